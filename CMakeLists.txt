@@ -20,6 +20,11 @@ if(NOT KOPT_HAVE_LLVM)
   message(FATAL_ERROR "The development files of LLVM, MLIR and Clang 22 were "
                       "not found. Run scripts/setup, or set LLVM_DIR.")
 endif()
+find_path(KOPT_Z3_INCLUDE_DIR z3.h PATH_SUFFIXES z3)
+find_library(KOPT_Z3_LIBRARY z3)
+if(NOT KOPT_Z3_INCLUDE_DIR OR NOT KOPT_Z3_LIBRARY)
+  message(FATAL_ERROR "The development files of Z3 were not found. Run scripts/setup.")
+endif()
 include(AddKernelOpt)
 
 add_subdirectory(lib)

@@ -20,12 +20,20 @@ kopt_add_library(Report
 
 kopt_add_library(Symbolic
   SOURCES Symbolic/Bounds.cpp Symbolic/Expr.cpp Symbolic/ExprParser.cpp
-          Symbolic/Polynomial.cpp
-  LINKS KernelOpt::Support)
+          Symbolic/Polynomial.cpp Symbolic/Relaxation.cpp Symbolic/Solver.cpp
+          Symbolic/Term.cpp Symbolic/TermArithmetic.cpp Symbolic/TermLogic.cpp
+          Symbolic/TermRewriting.cpp
+  LINKS KernelOpt::Support ${KOPT_Z3_LIBRARY})
+target_include_directories(KernelOptSymbolic SYSTEM PRIVATE ${KOPT_Z3_INCLUDE_DIR})
 
 kopt_add_library(Semantics
-  SOURCES Semantics/InlinePtx.cpp Semantics/Operation.cpp
-  LINKS KernelOpt::Target)
+  SOURCES Semantics/ArithmeticRows.cpp Semantics/AsyncRows.cpp
+          Semantics/Expand.cpp Semantics/ExpandPtx.cpp Semantics/InlinePtx.cpp
+          Semantics/MemoryRows.cpp Semantics/Operation.cpp
+          Semantics/Primitive.cpp Semantics/SyncRows.cpp
+  LINKS KernelOpt::Target
+  PRECOMPILE <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h>
+             <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>)
 
 kopt_add_library(Model
   SOURCES Model/Access.cpp Model/HostFacts.cpp Model/Kernel.cpp
@@ -33,9 +41,12 @@ kopt_add_library(Model
           Model/Prepare.cpp Model/Schedule.cpp Model/SelectArithmetic.cpp
           Model/SelectBlocks.cpp Model/SelectMemory.cpp Model/Selector.cpp
           Model/SourceInfo.cpp Model/Uniformity.cpp
-  LINKS KernelOpt::Report KernelOpt::Semantics KernelOpt::Symbolic
-  PRECOMPILE <llvm/Analysis/LoopInfo.h> <llvm/IR/IntrinsicInst.h>
-             <llvm/IR/Module.h>)
+          Model/Layout.cpp Model/LiftControl.cpp Model/LiftEffects.cpp
+          Model/LiftLaunch.cpp Model/LiftMemory.cpp Model/LiftValues.cpp
+          Model/Normalize.cpp Model/Recurrences.cpp Model/SyncModel.cpp
+          Model/Waits.cpp
+  LINKS KernelOpt::Report KernelOpt::Semantics KernelOpt::Symbolic)
+target_precompile_headers(KernelOptModel REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Performance
   SOURCES Performance/Advice.cpp Performance/Cubin.cpp Performance/HotPaths.cpp
@@ -46,13 +57,26 @@ kopt_add_library(Performance
           Performance/Registers.cpp Performance/SharedMemory.cpp
           Performance/ThreadIndex.cpp Performance/WarpSimulation.cpp
   LINKS KernelOpt::Model)
-target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptModel)
+target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptSemantics)
+
+kopt_add_library(Sync
+  SOURCES Sync/Arguments.cpp Sync/BlockSizes.cpp Sync/Clock.cpp
+          Sync/Convergence.cpp Sync/Describe.cpp Sync/Induction.cpp
+          Sync/Interpreter.cpp Sync/InterpreterEffects.cpp
+          Sync/LaunchVerifier.cpp Sync/Ordering.cpp Sync/Periods.cpp
+          Sync/Prover.cpp Sync/Races.cpp Sync/Signals.cpp Sync/Verify.cpp
+          Sync/Witness.cpp
+          Sync/Machine.cpp Sync/MachineAsync.cpp Sync/MachineBarriers.cpp
+          Sync/MachineMemory.cpp Sync/ReplayArithmetic.cpp Sync/ReplayMemory.cpp
+  LINKS KernelOpt::Model)
+target_precompile_headers(KernelOptSync REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Pipeline
   SOURCES Pipeline/Analyze.cpp Pipeline/Behaviour.cpp Pipeline/Budgets.cpp
           Pipeline/Launches.cpp Pipeline/Options.cpp Pipeline/Output.cpp
-  LINKS KernelOpt::Performance)
-target_precompile_headers(KernelOptPipeline REUSE_FROM KernelOptModel)
+          Pipeline/Synchronization.cpp
+  LINKS KernelOpt::Performance KernelOpt::Sync)
+target_precompile_headers(KernelOptPipeline REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Import
   SOURCES Import/LLVMInput.cpp Import/MLIRFacts.cpp Import/MLIRInput.cpp
@@ -83,4 +107,4 @@ kopt_add_library(Driver
   SOURCES Driver/Analysis.cpp Driver/Build.cpp Driver/ClangCommand.cpp
           Driver/Driver.cpp Driver/NvccCommand.cpp Driver/Project.cpp
   LINKS KernelOpt::Pipeline clang-cpp)
-target_precompile_headers(KernelOptDriver REUSE_FROM KernelOptModel)
+target_precompile_headers(KernelOptDriver REUSE_FROM KernelOptSemantics)

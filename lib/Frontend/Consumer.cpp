@@ -126,12 +126,7 @@ private:
         launch.differsOnHost = difference;
     if (Error error = exchangeFacts(host, others, generator))
       return error;
-    bool hasLaunch =
-        options.block || options.grid || options.dynamicSharedBytes ||
-        llvm::any_of(host.facts.kernels, [](const KernelUses &uses) {
-          return !uses.launches.empty();
-        });
-    if (!analyses || host.kernels.empty() || (isFaultsOnly && !hasLaunch))
+    if (!analyses || host.kernels.empty())
       return Report();
 
     Expected<DeviceModule> device = generator.generate(*this, host.kernels);

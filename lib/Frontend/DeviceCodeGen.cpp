@@ -230,7 +230,11 @@ DeviceCodeGen::generate(const RecordingConsumer &recording,
         locationOf(declaration->getLocation(), compiler.getSourceManager());
     addDroppedAttributes(*declaration, function, kernel.bounds);
     kernel.bounds.complete(readBounds(function));
+    if (declaration->getNumParams() == function.arg_size())
+      for (const clang::ParmVarDecl *parameter : declaration->parameters())
+        kernel.parameterNames.push_back(parameter->getNameAsString());
   }
+  device.source = llvm::CloneModule(*device.module);
   clang::emitBackendOutput(compiler, options,
                            compiler.getTarget().getDataLayoutString(),
                            device.module.get(), clang::Backend_EmitNothing,

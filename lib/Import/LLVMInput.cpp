@@ -99,6 +99,9 @@ Error finishModule(DeviceModule &device, const Options &options,
       device.module->getDataLayout().isDefault())
     preparer.retarget(*device.module);
 
+  if (!device.source && options.verifiesSync())
+    device.source = llvm::CloneModule(*device.module);
+
   bool callsLibdevice =
       llvm::any_of(*device.module, [](const llvm::Function &function) {
         return function.isDeclaration() &&

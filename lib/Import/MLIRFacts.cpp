@@ -62,6 +62,9 @@ LaunchBounds readBounds(Operation *kernel) {
                    extents("gpu.known_grid_size"),
                    extents("known_cluster_size")});
   bounds.complete({extents("gpu.known_block_size")});
+  bounds.knownBlock =
+      extents(kernel->hasAttr("known_block_size") ? "known_block_size"
+                                                  : "gpu.known_block_size");
   return bounds;
 }
 
@@ -107,15 +110,30 @@ static Expr toExpr(Value value, unsigned depth = 0) {
       .Default([](Operation *) { return Expr(); });
 }
 
+Strings loweredParameterNames(TypeRange types) {
+  Strings names;
+  for (auto [index, type] : llvm::enumerate(types)) {
+    std::string name = "arg" + std::to_string(index);
+    // A memref is passed as two pointers, an offset, its sizes and its strides.
+    auto memref = dyn_cast<BaseMemRefType>(type);
+    names.insert(names.end(), memref ? 2 : 1, name);
+    if (!memref || !memref.hasRank())
+      continue;
+    names.push_back(name + ".offset");
+    for (const char *part : {".size", ".stride"})
+      for (int64_t axis = 0; axis < memref.getRank(); ++axis)
+        names.push_back(name + part + std::to_string(axis));
+  }
+  return names;
+}
+
 std::vector<LaunchArgument> scalarParameters(TypeRange types) {
   std::vector<LaunchArgument> parameters;
   int64_t position = 0;
   for (auto [index, type] : llvm::enumerate(types)) {
     if (type.isIntOrIndex())
       parameters.push_back({position, "arg" + std::to_string(index)});
-    // A memref is passed as two pointers, an offset, its sizes and its strides.
-    auto memref = dyn_cast<BaseMemRefType>(type);
-    position += !memref ? 1 : memref.hasRank() ? 3 + 2 * memref.getRank() : 2;
+    position += loweredParameterNames(type).size();
   }
   return parameters;
 }

@@ -2,6 +2,7 @@
 
 #include "MLIRKernel.h"
 #include "kernel-opt/Import/LLVMInput.h"
+#include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Support/Text.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
@@ -183,6 +184,8 @@ private:
     kernel.launches = launches.lookup(op);
     kernel.parameters =
         scalarParameters(cast<FunctionOpInterface>(op).getArgumentTypes());
+    kernel.parameterNames =
+        loweredParameterNames(cast<FunctionOpInterface>(op).getArgumentTypes());
     kernel.declaredShared = measureDeclaredShared(op);
     result.operations[{module, kernel.symbol}] = originals.lookup(op);
     return kernel;
@@ -193,7 +196,7 @@ private:
     context->setDiagnosticHandlerCallBack(
         [](const llvm::DiagnosticInfo *, void *) {});
     Expected<std::unique_ptr<llvm::Module>> lowered =
-        lowerKernels(kernels, *context);
+        lowerKernels(kernels, *context, /*forSync=*/false);
     std::string problem = lowered ? "" : toString(lowered.takeError());
     // One kernel that cannot be lowered must not take its neighbours with it.
     if (!problem.empty() && kernels.size() > 1) {
@@ -202,6 +205,16 @@ private:
           return error;
       return Error::success();
     }
+
+    std::shared_ptr<llvm::Module> source;
+    if (problem.empty() && options.verifiesSync())
+      source = llvm::expectedToOptional(
+                   lowerKernels(kernels, *context, /*forSync=*/true))
+                   .value_or(nullptr);
+    // What the optimiser has seen is no basis for a proof.
+    if (!source)
+      source = std::make_shared<llvm::Module>("", *context);
+    Preparer(defaultArch).retarget(*source);
 
     size_t first = result.devices.size();
     for (Operation *op : kernels) {
@@ -236,6 +249,7 @@ private:
       if (!problem.empty())
         continue;
       device.module = llvm::CloneModule(**lowered);
+      device.source = source;
       if (Error error = finishModule(device, options, /*optimize=*/true))
         return error;
     }

@@ -17,6 +17,9 @@ reachableSymbols(ArrayRef<mlir::Operation *> kernels);
 
 LaunchBounds readBounds(mlir::Operation *kernel);
 
+/// A name for each parameter that the kernel has once it is lowered.
+Strings loweredParameterNames(mlir::TypeRange types);
+
 /// The integers among a kernel's parameters, named `arg0` and so on.
 std::vector<LaunchArgument> scalarParameters(mlir::TypeRange types);
 
@@ -33,8 +36,10 @@ Resources estimateRoughly(mlir::Operation *kernel);
 /// block-wide reductions, which need shared memory.
 Error outlineKernels(mlir::ModuleOp root);
 
-/// Lowers a copy of `kernels`, which share a module, to LLVM IR.
+/// Lowers a copy of `kernels`, which share a module, to LLVM IR. `forSync`
+/// keeps every access and barrier as it was written.
 Expected<std::unique_ptr<llvm::Module>>
-lowerKernels(ArrayRef<mlir::Operation *> kernels, llvm::LLVMContext &context);
+lowerKernels(ArrayRef<mlir::Operation *> kernels, llvm::LLVMContext &context,
+             bool forSync);
 
 } // namespace kopt

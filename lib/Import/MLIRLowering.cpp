@@ -2,6 +2,7 @@
 #include "MLIRKernel.h"
 
 #include "kernel-opt/Import/LLVMInput.h"
+#include "kernel-opt/Semantics/Primitive.h"
 #include "mlir/Conversion/Passes.h"
 #include "mlir/Dialect/Arith/Transforms/Passes.h"
 #include "mlir/Dialect/ControlFlow/IR/ControlFlow.h"
@@ -130,7 +131,22 @@ static void passTensorMapsAsPointers(gpu::GPUFuncOp function) {
       builder.getFunctionType(inputs, function.getResultTypes()));
 }
 
-static void addLoweringPasses(PassManager &passes) {
+/// NVVM's barrier lets threads exit first, so `gpu.barrier` becomes a call that
+/// the verifier knows.
+static void keepBarriersStrict(gpu::GPUModuleOp module) {
+  OpBuilder builder = OpBuilder::atBlockBegin(module.getBody());
+  auto function = LLVM::LLVMFuncOp::create(
+      builder, module.getLoc(), gpuBarrierFunction,
+      LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(module.getContext()),
+                                  {}));
+  module.walk([&](gpu::BarrierOp barrier) {
+    builder.setInsertionPoint(barrier);
+    LLVM::CallOp::create(builder, barrier.getLoc(), function, ValueRange());
+    barrier.erase();
+  });
+}
+
+static void addLoweringPasses(PassManager &passes, bool forSync) {
   passes.addPass(createConvertLinalgToLoopsPass());
   passes.addPass(createForallToForLoopPass());
   passes.addPass(createConvertNVGPUToNVVMPass());
@@ -140,20 +156,23 @@ static void addLoweringPasses(PassManager &passes) {
   passes.addPass(createSCFToControlFlowPass());
   passes.addPass(arith::createArithExpandOpsPass());
   passes.addPass(createConvertNVVMToLLVMPass());
-  passes.addPass(createCanonicalizerPass());
+  if (!forSync)
+    passes.addPass(createCanonicalizerPass());
   ConvertGpuOpsToNVVMOpsOptions gpuOptions;
   gpuOptions.hasRedux = true;
   passes.addNestedPass<gpu::GPUModuleOp>(
       createConvertGpuOpsToNVVMOps(gpuOptions));
   passes.addPass(createConvertVectorToLLVMPass());
   passes.addPass(createConvertToLLVMPass());
-  passes.addPass(createCanonicalizerPass());
+  if (!forSync)
+    passes.addPass(createCanonicalizerPass());
   passes.addPass(createReconcileUnrealizedCastsPass());
   passes.addPass(LLVM::createDIScopeForLLVMFuncOpPass());
 }
 
 Expected<std::unique_ptr<llvm::Module>>
-lowerKernels(ArrayRef<Operation *> kernels, llvm::LLVMContext &llvmContext) {
+lowerKernels(ArrayRef<Operation *> kernels, llvm::LLVMContext &llvmContext,
+             bool forSync) {
   MLIRContext *context = kernels.front()->getContext();
   context->loadDialect<gpu::GPUDialect, LLVM::LLVMDialect>();
   OpBuilder builder(context);
@@ -169,11 +188,13 @@ lowerKernels(ArrayRef<Operation *> kernels, llvm::LLVMContext &llvmContext) {
     builder.clone(*symbol);
   hoistSharedAllocations(device);
   device.walk(passTensorMapsAsPointers);
+  if (forSync)
+    keepBarriersStrict(device);
 
   std::unique_ptr<llvm::Module> module;
   Error error = guarded(context, [&] {
     PassManager passes = PassManager::on<ModuleOp>(context);
-    addLoweringPasses(passes);
+    addLoweringPasses(passes, forSync);
     if (succeeded(passes.run(*wrapper)) &&
         !wrapper->getOps<gpu::GPUModuleOp>().empty())
       module = translateModuleToLLVMIR(

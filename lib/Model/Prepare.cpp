@@ -67,6 +67,10 @@ Preparer::Preparer(StringRef archName)
     : state(std::make_unique<State>(archName)) {}
 Preparer::~Preparer() = default;
 
+void Preparer::run(Function &function, StringRef pipeline) const {
+  state->run(function, pipeline);
+}
+
 void Preparer::retarget(Module &module) const {
   module.setTargetTriple(state->machine->getTargetTriple());
   module.setDataLayout(state->machine->createDataLayout());

@@ -35,6 +35,24 @@ Location locationOf(const llvm::DILocation *location) {
   return {};
 }
 
+std::vector<Note> callersOf(const llvm::Instruction &instruction) {
+  std::vector<Note> notes;
+  bool isInUserCode = false;
+  for (const llvm::DILocation *frame = instruction.getDebugLoc().get();
+       frame && frame->getInlinedAt(); frame = frame->getInlinedAt()) {
+    isInUserCode |=
+        frame->getLine() > 0 && !isLibraryFile(pathOf(frame->getFile()));
+    const llvm::DILocation *call = frame->getInlinedAt();
+    if (isInUserCode && call->getLine() > 0 &&
+        !isLibraryFile(pathOf(call->getFile())))
+      notes.push_back({"in '" +
+                           frame->getScope()->getSubprogram()->getName().str() +
+                           "', called here",
+                       locationOf(call)});
+  }
+  return notes;
+}
+
 Location locationOf(const llvm::Instruction &instruction) {
   if (Location own = locationOf(instruction.getDebugLoc().get()))
     return own;

@@ -20,6 +20,7 @@ struct LoweredKernels {
 
   std::optional<MLIRKernels> kernels;
   Strings passOptions;
+  bool servesSync = false;
 };
 
 void emit(const Diagnostic &finding, mlir::MLIRContext *context) {
@@ -89,7 +90,11 @@ constexpr PassInfo memoryInfo{
     "analyze-memory",
     "Report thread-index forms, bank conflicts and coalescing",
     &Checks::memory};
-constexpr std::array allPasses{&occupancyInfo, &latencyInfo, &memoryInfo};
+constexpr PassInfo syncInfo{
+    "verify-sync", "Prove synchronisation right, or show a witness of a fault",
+    &Checks::sync};
+constexpr std::array allPasses{&occupancyInfo, &latencyInfo, &memoryInfo,
+                               &syncInfo};
 
 /// One class serves every analysis; its options come from the shared table.
 class AnalysisPass : public mlir::OperationPass<> {
@@ -156,10 +161,13 @@ private:
     if (!options)
       return options.takeError();
     auto &lowered = getAnalysis<LoweredKernels>();
-    if (!lowered.kernels || lowered.passOptions != ownOptions())
+    if (!lowered.kernels || lowered.passOptions != ownOptions() ||
+        (options->verifiesSync() && !lowered.servesSync)) {
       if (Error error =
               loadMLIRInput(getOperation(), *options).moveInto(lowered.kernels))
         return error;
+      lowered.servesSync = options->verifiesSync();
+    }
     lowered.passOptions = ownOptions();
     markAllAnalysesPreserved();
 
@@ -233,6 +241,10 @@ std::unique_ptr<mlir::Pass> createAnalyzeLatencyPass(PassSession *session) {
 
 std::unique_ptr<mlir::Pass> createAnalyzeMemoryPass(PassSession *session) {
   return std::make_unique<AnalysisPass>(memoryInfo, session);
+}
+
+std::unique_ptr<mlir::Pass> createVerifySyncPass(PassSession *session) {
+  return std::make_unique<AnalysisPass>(syncInfo, session);
 }
 
 bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes) {

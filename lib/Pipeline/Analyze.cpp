@@ -209,6 +209,12 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
       device.module ? llvm::CloneModule(*device.module) : nullptr;
   if (copy && device.isUnoptimized)
     preparer.optimize(*copy);
+  std::unique_ptr<llvm::Module> source;
+  if (const llvm::Module *original =
+          device.source ? device.source.get() : device.module.get();
+      original && options.verifiesSync())
+    source = llvm::CloneModule(*original);
+  Normalizer normalizer(preparer);
   for (const Kernel &kernel :
        llvm::make_filter_range(device.kernels, isSelected)) {
     KernelAnalysis analysis{kernel, **arch, options};
@@ -220,9 +226,8 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
     for (const Launch &launch : analysis.kernel.launches)
       analyzeLaunch(analysis, launch);
     checkBudgets(analysis);
-    if (options.checks && options.checks->sync)
-      analysis.report.sync = {"unknown",
-                              "this release has no synchronisation verifier"};
+    if (options.verifiesSync())
+      verifySynchronization(analysis, source.get(), normalizer);
     for (Diagnostic &diagnostic : analysis.diagnostics)
       diagnostic.archs = {archName};
     report.kernels.push_back(std::move(analysis.report));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernel-opt/Model/LaneTrace.h"
+#include "kernel-opt/Model/Normalize.h"
 #include "kernel-opt/Performance/Registers.h"
 #include "kernel-opt/Pipeline/Options.h"
 
@@ -34,5 +35,10 @@ void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
                       LaunchReport &report);
 
 void checkBudgets(KernelAnalysis &analysis);
+
+/// Adds the verdict. `source` is the code before optimisation, or null, and is
+/// changed.
+void verifySynchronization(KernelAnalysis &analysis, llvm::Module *source,
+                           Normalizer &normalizer);
 
 } // namespace kopt

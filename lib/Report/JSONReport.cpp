@@ -244,6 +244,8 @@ template <typename IO>
 void mapFields(IO &io, SyncReport &value) {
   io("verdict", value.verdict);
   io.sparse("reason", value.reason);
+  io.sparse("location", value.location);
+  io.sparse("remedy", value.remedy);
   io("assumptions", value.assumptions);
 }
 

@@ -48,7 +48,14 @@ static bool isSameLaunch(const LaunchReport &a, const LaunchReport &b) {
          llvm::equal(a.arguments, b.arguments, same);
 }
 
+/// A kernel in a header may be launched by only some files that include it.
+static bool isPlaceholder(const LaunchReport &launch) {
+  return launch.source == LaunchSource::Suggested && !launch.location;
+}
+
 static void mergeKernel(KernelReport &into, KernelReport from) {
+  bool isIntoUnlaunched = llvm::all_of(into.launches, isPlaceholder),
+       isFromUnlaunched = llvm::all_of(from.launches, isPlaceholder);
   for (LaunchReport &launch : from.launches) {
     auto known = llvm::find_if(into.launches, [&](const LaunchReport &old) {
       return isSameLaunch(old, launch);
@@ -64,16 +71,26 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
     if (!known->sweep)
       known->sweep = std::move(launch.sweep);
   }
-  // A kernel in a header may be launched by only some files that include it.
-  auto isPlaceholder = [](const LaunchReport &launch) {
-    return launch.source == LaunchSource::Suggested && !launch.location;
-  };
+
   if (!llvm::all_of(into.launches, isPlaceholder))
     llvm::erase_if(into.launches, isPlaceholder);
   into.resources.dynamicSharedBytes = std::max(
       into.resources.dynamicSharedBytes, from.resources.dynamicSharedBytes);
-  if (!into.sync)
+  // Each file's launches have their own verdict, and the worst stands.
+  auto rank = [](const std::optional<SyncReport> &sync) {
+    return !sync                       ? 0
+           : sync->verdict == "proved" ? 1
+           : sync->verdict == "fault"  ? 3
+                                       : 2;
+  };
+  if (isIntoUnlaunched != isFromUnlaunched && into.sync && from.sync)
+    into.sync = isIntoUnlaunched ? from.sync : into.sync;
+  else if (rank(from.sync) > rank(into.sync))
     into.sync = std::move(from.sync);
+  else if (rank(from.sync) == 1 && rank(into.sync) == 1)
+    for (const std::string &assumption : from.sync->assumptions)
+      if (!llvm::is_contained(into.sync->assumptions, assumption))
+        into.sync->assumptions.push_back(assumption);
 }
 
 /// Moves each item of `from` to `into`, or combines it with the item there that

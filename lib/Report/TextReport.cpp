@@ -68,12 +68,19 @@ public:
     if (kernel.launches.size() != 1)
       printResources();
     if (kernel.sync)
-      row("sync",
-          kernel.sync->verdict +
-              (kernel.sync->reason.empty() ? "" : ": " + kernel.sync->reason));
+      printSync(*kernel.sync);
   }
 
 private:
+  void printSync(const SyncReport &sync) {
+    row("sync",
+        sync.verdict + (sync.reason.empty() ? "" : ": " + sync.reason) +
+            (sync.location.line > 0 ? ", " + place(sync.location) : ""));
+    if (!sync.remedy.empty())
+      row("sync", sync.remedy);
+    for (const std::string &assumption : sync.assumptions)
+      row("assuming", assumption);
+  }
   /// A label that repeats is printed once.
   void row(StringRef label, const std::string &text) {
     out << formatv("  {0,-10} {1}\n", label == lastLabel ? "" : label,

@@ -22,8 +22,8 @@ static std::string withoutComments(StringRef text) {
   return result;
 }
 
-/// Drops the scope braces and labels before a statement.
-static StringRef withoutPrefixes(StringRef statement) {
+/// Drops the scope braces before a statement, and moves its labels to `labels`.
+static StringRef withoutPrefixes(StringRef statement, Strings &labels) {
   while (true) {
     // LLVM spells a literal brace `$(` or `$)` in assembly with dialects.
     statement = statement.ltrim(" \t\r\n{}");
@@ -37,6 +37,7 @@ static StringRef withoutPrefixes(StringRef statement) {
     rest = rest.ltrim();
     if (!rest.starts_with(":") || rest.starts_with("::"))
       return statement;
+    labels.push_back(statement.drop_back(rest.size()).rtrim().str());
     statement = rest.drop_front();
   }
 }
@@ -61,8 +62,9 @@ static Strings splitOperands(StringRef text) {
 std::vector<PtxInstruction> parseInlinePtx(StringRef text) {
   std::vector<PtxInstruction> instructions;
   std::string code = withoutComments(text);
+  Strings labels;
   for (StringRef statement : llvm::split(code, ';')) {
-    statement = withoutPrefixes(statement);
+    statement = withoutPrefixes(statement, labels);
     PtxInstruction instruction;
     if (statement.consume_front("@")) {
       auto [guard, rest] = llvm::getToken(statement);
@@ -75,6 +77,7 @@ std::vector<PtxInstruction> parseInlinePtx(StringRef text) {
       return llvm::isAlnum(letter) || StringRef("_.:").contains(letter);
     });
     instruction.mnemonic = mnemonic.str();
+    instruction.labels = std::exchange(labels, {});
     instruction.operands = splitOperands(statement.drop_front(mnemonic.size()));
     instructions.push_back(std::move(instruction));
   }

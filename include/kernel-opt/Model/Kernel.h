@@ -78,6 +78,8 @@ struct LaunchBounds {
   std::optional<Dim3> cluster;
   std::optional<int64_t> minBlocks;
   std::optional<int64_t> maxRegisters;
+  /// MLIR's `known_block_size`: a promise that no launch is checked against.
+  std::optional<Dim3> knownBlock;
 
   /// The most threads that a block may have, if that is bounded.
   std::optional<int64_t> mostThreads() const;
@@ -105,6 +107,8 @@ struct Kernel {
   std::optional<SharedUsage> declaredShared;
   /// Rough figures for a kernel that has no LLVM function.
   std::optional<Resources> roughResources;
+  /// For each parameter of the LLVM function, where the input names them.
+  Strings parameterNames;
 };
 
 /// Reads the `nvvm.*` attributes of a kernel.

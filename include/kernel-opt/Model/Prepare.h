@@ -29,6 +29,9 @@ public:
   /// the address and vector passes that precede instruction selection.
   void flatten(llvm::Function &kernel) const;
 
+  /// Runs a textual pipeline of function passes.
+  void run(llvm::Function &function, StringRef pipeline) const;
+
 private:
   struct State;
   std::unique_ptr<State> state;

@@ -15,6 +15,10 @@ namespace kopt {
 /// The innermost inlined frame that is not in a compiler or toolkit header.
 Location locationOf(const llvm::DILocation *location);
 
+/// The calls through which an instruction was inlined, innermost first, from
+/// the frame that locationOf gives outwards.
+std::vector<Note> callersOf(const llvm::Instruction &instruction);
+
 /// An instruction with no line borrows one from its first user that has one.
 Location locationOf(const llvm::Instruction &instruction);
 

@@ -31,6 +31,9 @@ createAnalyzeLatencyPass(PassSession *session = nullptr);
 std::unique_ptr<mlir::Pass>
 createAnalyzeMemoryPass(PassSession *session = nullptr);
 
+std::unique_ptr<mlir::Pass>
+createVerifySyncPass(PassSession *session = nullptr);
+
 /// Whether `passes` holds at least one pass, and only those of this library.
 bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes);
 

@@ -40,6 +40,10 @@ struct DeviceModule {
   /// Exact counts, or why there are none; kept from one analysis to the next.
   std::optional<CompiledKernels> compiled;
   std::string compileNote;
+
+  /// The code before optimisation, in which synchronisation is checked. Null if
+  /// `module` is all there is.
+  std::shared_ptr<const llvm::Module> source;
 };
 
 /// Analyses the kernels that `options` select. Unset `checks` means faults

@@ -79,6 +79,12 @@ struct Options {
   std::string hostFactsOut;
   std::string hostFactsIn;
 
+  /// The verifier's budget for a kernel, as a multiple of the default.
+  std::optional<int64_t> syncBudget;
+
+  /// A build that looks only for faults looks for these too.
+  bool verifiesSync() const { return !checks || checks->sync; }
+
   /// Checks the options against each other and looks the card up.
   Error resolve();
   /// The built-in cards and those of `gpuFiles`.

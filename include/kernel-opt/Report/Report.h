@@ -230,6 +230,9 @@ struct SyncReport {
   std::string verdict;
   std::string reason;
   Strings assumptions;
+  /// Of an unknown verdict: where the reason lies, and what would settle it.
+  Location location;
+  std::string remedy;
 };
 
 struct KernelReport {

@@ -17,9 +17,11 @@ struct PtxInstruction {
   Strings operands;
   /// The `@p` or `@!p` guard without its `@`, if there is one.
   std::string guard;
+  /// The labels that stand before it.
+  Strings labels;
 };
 
-/// The instructions of `text`, without comments, labels, scopes and directives.
+/// The instructions of `text`, without comments, scopes and directives.
 std::vector<PtxInstruction> parseInlinePtx(StringRef text);
 
 /// The N of an operand that is exactly `$N` or `${N...}`.

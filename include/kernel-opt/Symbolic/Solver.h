@@ -1,0 +1,54 @@
+// Deciding conditions on terms. This is the only interface to Z3.
+#pragma once
+
+#include "kernel-opt/Symbolic/Term.h"
+#include "llvm/ADT/DenseSet.h"
+
+#include <chrono>
+#include <memory>
+
+namespace kopt {
+
+/// The work that one kernel may take. It is counted in steps, so that results
+/// repeat; the clock is only a backstop for a machine that is very slow.
+class Budget {
+public:
+  /// A step is about a tenth of a microsecond of work.
+  static constexpr int64_t defaultSteps = 60'000'000;
+
+  explicit Budget(int64_t steps = defaultSteps);
+  void spend(int64_t steps) { left -= steps; }
+  int64_t stepsLeft() const { return left; }
+  bool isSpent() const { return left <= 0 || timeLeft().count() <= 0; }
+  std::chrono::milliseconds timeLeft() const;
+
+private:
+  int64_t left;
+  std::chrono::steady_clock::time_point deadline;
+};
+
+/// Products of unknowns are relaxed to linear facts about them, so `No` is
+/// always right, while `Maybe` can come with values that do not fit the terms.
+class Solver {
+public:
+  enum class Answer { No, Maybe, GaveUp };
+
+  explicit Solver(Budget &budget);
+  ~Solver();
+
+  /// Whether `condition` can hold. `differences` are sums whose sign it turns
+  /// on, such as the distance between two addresses.
+  Answer canHold(Term condition, ArrayRef<Term> differences = {});
+
+  /// After `Maybe`: the value that `term` takes.
+  int64_t valueOf(Term term);
+
+private:
+  struct Context;
+  Budget &budget;
+  /// Made on first use, since most conditions fold.
+  std::unique_ptr<Context> context;
+  llvm::DenseSet<Term> refuted;
+};
+
+} // namespace kopt

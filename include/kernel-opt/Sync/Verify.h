@@ -1,0 +1,32 @@
+// The synchronisation verifier. docs/sync.md says what a verdict means.
+#pragma once
+
+#include "kernel-opt/Model/Kernel.h"
+#include "kernel-opt/Symbolic/Solver.h"
+
+namespace kopt {
+
+inline constexpr StringRef provedVerdict = "proved", faultVerdict = "fault",
+                           unknownVerdict = "unknown";
+
+struct VerifyOptions {
+  const Arch &arch;
+  /// The user's.
+  ArrayRef<Expr> assumptions;
+  int64_t budgetSteps = Budget::defaultSteps;
+};
+
+struct Verdict {
+  SyncReport report;
+  /// The faults, or else a remark on why the verdict is unknown.
+  std::vector<Diagnostic> diagnostics;
+};
+
+/// `function` is the kernel, normalised, and `kernel` has at least one launch.
+Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
+                     const VerifyOptions &options);
+
+/// The verdict on a kernel that cannot be checked at all.
+Verdict unverifiable(const Kernel &kernel, const std::string &reason);
+
+} // namespace kopt

@@ -1,0 +1,43 @@
+// Runs the verifier on the kernels of a module.
+#include "KernelAnalysis.h"
+
+#include "kernel-opt/Model/SourceInfo.h"
+#include "kernel-opt/Sync/Verify.h"
+#include "llvm/IR/Module.h"
+
+namespace kopt {
+
+/// Fills in the names that the input's language has not given.
+static void nameParameters(Kernel &kernel, const llvm::Function &function) {
+  kernel.parameterNames.resize(function.arg_size());
+  for (auto [name, parameter] :
+       llvm::zip(kernel.parameterNames, function.args())) {
+    if (name.empty())
+      name = variableName(parameter);
+    if (name.empty())
+      name = parameter.hasName() ? parameter.getName().str()
+                                 : "arg" + std::to_string(parameter.getArgNo());
+  }
+}
+
+void verifySynchronization(KernelAnalysis &analysis, llvm::Module *source,
+                           Normalizer &normalizer) {
+  Kernel &kernel = analysis.kernel;
+  llvm::Function *function =
+      source ? source->getFunction(kernel.symbol) : nullptr;
+  Verdict verdict;
+  if (function && !function->isDeclaration()) {
+    nameParameters(kernel, *function);
+    normalizer.normalize(*function);
+    verdict = verifyKernel(
+        *function, kernel,
+        {analysis.arch, analysis.options.assumptions,
+         analysis.options.syncBudget.value_or(1) * Budget::defaultSteps});
+  } else {
+    verdict = unverifiable(kernel, "it cannot be lowered to LLVM IR");
+  }
+  analysis.report.sync = std::move(verdict.report);
+  llvm::append_range(analysis.diagnostics, verdict.diagnostics);
+}
+
+} // namespace kopt

@@ -1,0 +1,229 @@
+// The arithmetic that addresses and predicates are made of, and the special
+// registers. Any other arithmetic is an unknown function of its operands.
+#include "Rows.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace kopt {
+
+using namespace llvm;
+
+/// "Special Registers".
+Value *readSpecialRegister(const Site &site, StringRef name) {
+  using enum SpecialRegister;
+  IRBuilderBase &builder = site.builder;
+  std::string dotted = name.str();
+  replace(dotted, '_', '.');
+  name = dotted;
+  unsigned axis = 0;
+  for (auto [index, letter] : enumerate(axisNames))
+    if (name.consume_back(std::string{'.', letter}))
+      axis = index;
+  if (auto plain = StringSwitch<std::optional<SpecialRegister>>(name)
+                       .Case("tid", ThreadId)
+                       .Case("ntid", BlockSize)
+                       .Case("ctaid", BlockId)
+                       .Case("nctaid", GridSize)
+                       .Case("cluster.ctaid", ClusterRank)
+                       .Case("cluster.nctaid", ClusterSize)
+                       .Case("laneid", Lane)
+                       .Default(std::nullopt))
+    return site.special(*plain, axis);
+  if (name == "warpsize" || name == "WARP.SZ")
+    return site.number(warpSize);
+  if (name == "clusterid" || name == "nclusterid")
+    return builder.CreateUDiv(
+        site.special(name == "clusterid" ? BlockId : GridSize, axis),
+        site.special(ClusterSize, axis));
+  if (name == "cluster.ctarank" || name == "cluster.nctarank") {
+    bool isRank = name == "cluster.ctarank";
+    Value *result = site.number(!isRank);
+    for (unsigned each : {2, 1, 0}) {
+      result = builder.CreateNSWMul(result, site.special(ClusterSize, each));
+      if (isRank)
+        result = builder.CreateNSWAdd(result, site.special(ClusterRank, each));
+    }
+    return result;
+  }
+  if (!name.consume_front("lanemask."))
+    return nullptr;
+  Value *own = builder.CreateNSWMul(
+      builder.CreateShl(site.number(1), site.special(Lane), "", true, true),
+      site.number(name == "le" || name == "gt" ? 2 : 1));
+  Value *below = builder.CreateNSWSub(own, site.number(1));
+  Value *mask = name == "eq"     ? own
+                : name[0] == 'l' ? below
+                                 : builder.CreateNot(below);
+  // The top lane's bit is the sign of a 32-bit value.
+  return builder.CreateAShr(builder.CreateShl(mask, 32), 32);
+}
+
+static void readRegister(Site &site) {
+  if (Value *value = readSpecialRegister(
+          site, site.name.drop_front(StringRef("read.ptx.sreg.").size())))
+    site.give(value);
+}
+
+static bool isInteger(const Site &site) {
+  return site.typeBits() <= 64 && none_of(site.words, [](StringRef word) {
+           return word.starts_with("f") || word.starts_with("bf1") ||
+                  word.starts_with("tf") || word.starts_with("e4") ||
+                  word.starts_with("e5") || word.ends_with("x2") ||
+                  is_contained({"sat", "cc", "hi", "pack", "relu"}, word);
+         });
+}
+
+static bool isSigned(const Site &site) {
+  return site.words.back().starts_with("s");
+}
+
+/// "Integer Arithmetic Instructions" and "Logic and Shift Instructions".
+static void arithmetic(Site &site) {
+  if (!isInteger(site) || (site.isIntrinsic && site.words[0] != "mul24"))
+    return;
+  IRBuilderBase &builder = site.builder;
+  StringRef opcode = site.words[0];
+  unsigned bits = site.typeBits();
+  auto operand = [&](size_t index) {
+    Value *value = site.in(index, bits);
+    return site.has("wide")
+               ? builder.CreateIntCast(value, builder.getIntNTy(2 * bits),
+                                       isSigned(site))
+               : value;
+  };
+  Value *a = operand(0);
+  if (opcode == "not" || opcode == "neg")
+    return site.give(opcode == "not" ? builder.CreateNot(a)
+                                     : builder.CreateNeg(a));
+  Value *b = operand(1);
+  if (opcode == "min" || opcode == "max") {
+    Value *isLess = isSigned(site) ? builder.CreateICmpSLT(a, b)
+                                   : builder.CreateICmpULT(a, b);
+    return site.give(opcode == "min" ? builder.CreateSelect(isLess, a, b)
+                                     : builder.CreateSelect(isLess, b, a));
+  }
+  using I = Instruction;
+  Value *result =
+      builder.CreateBinOp(StringSwitch<I::BinaryOps>(opcode)
+                              .Case("add", I::Add)
+                              .Case("sub", I::Sub)
+                              .Case("and", I::And)
+                              .Case("or", I::Or)
+                              .Case("xor", I::Xor)
+                              .Case("shl", I::Shl)
+                              .Case("shr", isSigned(site) ? I::AShr : I::LShr)
+                              .Case("div", isSigned(site) ? I::SDiv : I::UDiv)
+                              .Case("rem", isSigned(site) ? I::SRem : I::URem)
+                              .Default(I::Mul),
+                          a, b);
+  // PTX clamps a shift's amount, where LLVM's result would be poison.
+  if (opcode == "shl" || opcode == "shr")
+    result = builder.CreateSelect(
+        builder.CreateICmpULT(b, builder.getIntN(bits, bits)), result,
+        opcode == "shr" && isSigned(site) ? builder.CreateAShr(a, bits - 1)
+                                          : builder.getIntN(bits, 0));
+  if (opcode == "mad")
+    result = builder.CreateAdd(
+        result, site.in(2, result->getType()->getIntegerBitWidth()));
+  site.give(result);
+}
+
+/// "Integer Arithmetic Instructions: bfe".
+static void extractField(Site &site) {
+  auto *length = dyn_cast<ConstantInt>(site.in(2));
+  unsigned bits = site.typeBits();
+  if (!isSigned(site) && length && length->getZExtValue() < bits)
+    site.give(site.builder.CreateAnd(
+        site.builder.CreateLShr(site.in(0, bits), site.in(1, bits)),
+        maskTrailingOnes<uint64_t>(length->getZExtValue())));
+}
+
+/// "Comparison and Selection Instructions: setp".
+static void compare(Site &site) {
+  if (!isInteger(site) || site.inputs.size() != 2 || site.words.size() < 3)
+    return;
+  using P = CmpInst::Predicate;
+  P predicate = StringSwitch<P>(site.words[1])
+                    .Case("eq", P::ICMP_EQ)
+                    .Case("ne", P::ICMP_NE)
+                    .Cases({"lt", "lo"}, P::ICMP_ULT)
+                    .Cases({"le", "ls"}, P::ICMP_ULE)
+                    .Case("gt", P::ICMP_UGT)
+                    .Cases({"ge", "hs"}, P::ICMP_UGE)
+                    .Default(P::BAD_ICMP_PREDICATE);
+  if (predicate == P::BAD_ICMP_PREDICATE)
+    return;
+  Value *holds = site.builder.CreateICmp(
+      isSigned(site) ? ICmpInst::getSignedPredicate(predicate) : predicate,
+      site.in(0, site.typeBits()), site.in(1, site.typeBits()));
+  site.give(holds);
+  site.give(site.builder.CreateNot(holds));
+}
+
+/// "Comparison and Selection Instructions: selp".
+static void choose(Site &site) {
+  site.give(site.builder.CreateSelect(site.in(2, 1), site.in(0), site.in(1)));
+}
+
+/// "Data Movement and Conversion Instructions: mov" and "cvta". An address is
+/// the same number in every space.
+static void move(Site &site) {
+  if (site.inputs.size() == 1 && site.resultCount == 1)
+    site.give(site.in(0));
+}
+
+/// "Data Movement and Conversion Instructions: cvt".
+static void convert(Site &site) {
+  if (!isInteger(site) || site.words.size() != 3)
+    return;
+  unsigned from = site.typeBits(), to = 0;
+  if (site.words[1].drop_front().getAsInteger(10, to) || to < 32 || to > 64)
+    return;
+  site.give(site.builder.CreateIntCast(
+      site.in(0, from), site.builder.getIntNTy(to), isSigned(site)));
+}
+
+/// "Data Movement and Conversion Instructions: isspacep".
+static void testSpace(Site &site) {
+  // An address of this block is one of its cluster too.
+  Space space = site.has("shared")   ? Space::Shared
+                : site.has("global") ? Space::Global
+                : site.has("local")  ? Space::Local
+                                     : Space::Constant;
+  site.give(emitPrimitive(site.builder, Primitive::IsSpace,
+                          {site.in(0), site.number(static_cast<int>(space)),
+                           site.number(site.has("cluster"))}));
+}
+
+/// "Data Movement and Conversion Instructions: mapa".
+static void mapToRank(Site &site) {
+  site.give(emitPrimitive(site.builder, Primitive::MapRank,
+                          {site.in(0), site.in(1)}));
+}
+
+/// These neither touch the kernel's data nor order anything. Textures are
+/// read-only for the length of a launch.
+static void noEffect(Site &) {}
+
+ArrayRef<Row> arithmeticRows() {
+  static constexpr Row rows[] = {
+      {"read", readRegister},
+      {"add sub mul mul24 mad div rem min max neg and or xor not shl shr",
+       arithmetic},
+      {"bfe", extractField},
+      {"setp", compare},
+      {"selp", choose},
+      {"mov cvta", move},
+      {"cvt", convert},
+      {"isspacep", testSpace},
+      {"mapa", mapToRank},
+      {"nanosleep setmaxnreg prefetch prefetchu createpolicy applypriority "
+       "pmevent pm brkpt getctarank is istypep tex tld4 txq suq texsurf "
+       "compiler movmatrix mma bmsk szext vabsdiff vabsdiff4 vadd4 vsub4 "
+       "vset4 vmin4 vmax4 vshl vshr vadd vsub vmad vset vmin vmax",
+       noEffect},
+  };
+  return rows;
+}
+
+} // namespace kopt

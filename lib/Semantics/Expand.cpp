@@ -1,0 +1,247 @@
+// Finds the row for each call of a function.
+#include "Rows.h"
+
+#include "kernel-opt/Support/Text.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/xxhash.h"
+
+namespace kopt {
+
+using namespace llvm;
+
+Site::Site(IRBuilderBase &builder, StringRef name, bool isIntrinsic)
+    : builder(builder), name(name), isIntrinsic(isIntrinsic) {
+  SplitString(name, words, "._:");
+  if (words.empty())
+    words.emplace_back();
+}
+
+StringRef Site::after(StringRef word) const {
+  const StringRef *found = find(words, word);
+  return words.end() - found > 1 ? found[1] : "";
+}
+
+unsigned Site::typeBits() const {
+  for (StringRef word : reverse(words)) {
+    unsigned bits = 0;
+    StringRef rest = word.ltrim("busfit");
+    if (rest.size() < word.size() && !rest.consumeInteger(10, bits) &&
+        is_contained({4, 8, 16, 32, 64, 128}, bits))
+      return rest == "x2" ? 2 * bits : bits;
+  }
+  return has("pred") ? 1 : 32;
+}
+
+SyncScope::ID Site::scopeId() const {
+  LLVMContext &context = builder.getContext();
+  // In `shared::cta`, the word is part of the state space.
+  for (auto [index, word] : enumerate(words)) {
+    if (index > 0 &&
+        (words[index - 1] == "shared" || words[index - 1] == "space"))
+      continue;
+    if (word == "cta" || word == "cluster")
+      return context.getOrInsertSyncScopeID(word == "cta" ? "block" : word);
+  }
+  return context.getOrInsertSyncScopeID("device");
+}
+
+Value *Site::in(size_t index) {
+  isUnderstood &= index < inputs.size();
+  return index < inputs.size() ? inputs[index] : number(0);
+}
+
+Value *Site::in(size_t index, unsigned bits) {
+  return fromBits(builder, in(index), builder.getIntNTy(bits));
+}
+
+Value *Site::special(SpecialRegister which, unsigned axis) const {
+  return emitPrimitive(builder, Primitive::Register,
+                       {number(static_cast<int64_t>(which)), number(axis)});
+}
+
+Value *Site::emit(Primitive primitive, unsigned flags,
+                  ArrayRef<Value *> operands) const {
+  SmallVector<Value *> all{number(flags)};
+  append_range(all, operands);
+  return emitPrimitive(builder, primitive, all);
+}
+
+/// Whether the cost table knows the instruction as one with no effect.
+static bool isPure(const Site &site) {
+  std::optional<Operation> operation = describePtx(site.name);
+  return operation && !operation->reads && !operation->writes &&
+         !operation->orders && operation->unit != Unit::Shuffle;
+}
+
+void expandSite(Site &site) {
+  static const StringMap<void (*)(Site &)> table = [] {
+    StringMap<void (*)(Site &)> rows;
+    for (ArrayRef<Row> group :
+         {arithmeticRows(), syncRows(), memoryRows(), asyncRows()})
+      for (const Row &row : group)
+        for (StringRef opcode : split(row.opcodes, ' '))
+          rows[opcode] = row.expand;
+    return rows;
+  }();
+  if (auto *expand = table.lookup(site.words[0]))
+    expand(site);
+  else
+    site.isUnderstood = isPure(site);
+  if (!site.isUnderstood)
+    emitUnknown(site.builder, "'" + site.name + "'");
+  // With a carry, or other lanes' operands, the inputs do not fix the result.
+  bool isFunction = site.isUnderstood && isPure(site) &&
+                    !site.words[0].ends_with("mma") &&
+                    !is_contained({"addc", "subc", "madc"}, site.words[0]);
+  while (site.results.size() < site.resultCount) {
+    SmallVector<Value *> operands{
+        site.number((xxh3_64bits(site.name) >> 8) + site.results.size())};
+    append_range(operands, site.inputs);
+    site.give(isFunction
+                  ? emitPrimitive(site.builder, Primitive::Opaque, operands)
+                  : emitPrimitive(site.builder, Primitive::Varying, {}));
+  }
+}
+
+static bool isGridSync(const Function &function) {
+  StringRef name = function.getName();
+  return name.starts_with("_ZNK18cooperative_groups") &&
+         name.ends_with("10grid_group4syncEv");
+}
+
+/// libdevice's functions touch memory only through their pointer operands.
+static bool isMath(const Function &function) {
+  return function.getName().starts_with("__nv_") &&
+         none_of(function.args(), [](const Argument &argument) {
+           return argument.getType()->isPointerTy();
+         });
+}
+
+bool hasOwnSemantics(const Function &function) {
+  StringRef name = function.getName();
+  // Integer helpers such as `min` are short, and indices depend on them.
+  bool isInteger = function.getReturnType()->isIntegerTy() &&
+                   all_of(function.args(), [](const Argument &argument) {
+                     return argument.getType()->isIntegerTy();
+                   });
+  return isGridSync(function) ||
+         (isMath(function) && !isInteger && !name.contains("_as_"));
+}
+
+static size_t resultCountOf(Type *type) {
+  return type->isStructTy() ? type->getStructNumElements() : !type->isVoidTy();
+}
+
+static SmallVector<Value *> expandIntrinsic(CallBase &call, StringRef name) {
+  IRBuilder<> builder(&call);
+  Site site(builder, name, /*isIntrinsic=*/true);
+  for (Value *operand : call.args())
+    site.inputs.push_back(toBits(builder, operand));
+  site.resultCount = resultCountOf(call.getType());
+  if (site.words[0] == "ldu" || site.words[0] == "ldg")
+    return {toBits(builder,
+                   builder.CreateLoad(call.getType(), call.getArgOperand(0)))};
+  if (site.words[0] == "atomic" && call.arg_size() > 1)
+    site.words.push_back(call.getType()->getPrimitiveSizeInBits() == 64 ? "b64"
+                         : call.getType()->getPrimitiveSizeInBits() == 16
+                             ? "b16"
+                             : "b32");
+  expandSite(site);
+  return site.results;
+}
+
+/// The results of `call` once it is rewritten, or nothing if it stays.
+static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
+  if (call.isInlineAsm())
+    return expandInlinePtx(call);
+  const Function *callee = call.getCalledFunction();
+  StringRef name = callee ? callee->getName() : "";
+  if (primitiveOf(call))
+    return std::nullopt;
+  // Conversions and other arithmetic have no row, and stay as they are.
+  if (StringRef rest = name; rest.consume_front("llvm.nvvm.")) {
+    bool isArithmetic =
+        call.doesNotAccessMemory() && !call.isConvergent() &&
+        !rest.starts_with("read.") && !rest.starts_with("mapa") &&
+        !rest.starts_with("getctarank") && !rest.starts_with("isspacep") &&
+        !rest.contains("mma") && !rest.starts_with("mul24");
+    if (isArithmetic)
+      return std::nullopt;
+    return expandIntrinsic(call, rest);
+  }
+  if (callee && (isMath(*callee) || isa<MemIntrinsic>(call) ||
+                 (callee->isIntrinsic() &&
+                  (call.doesNotAccessMemory() || isa<AssumeInst>(call) ||
+                   name == "llvm.fake.use" || name == "llvm.trap"))))
+    return std::nullopt;
+
+  IRBuilder<> builder(&call);
+  Site site(builder, name, /*isIntrinsic=*/true);
+  const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
+  if (name == gpuBarrierFunction)
+    site.emit(Primitive::Barrier, NeedsEveryThread,
+              {site.number(0), site.number(0), site.number(0)});
+  else if (callee && isGridSync(*callee))
+    site.emit(Primitive::GridBarrier, 0);
+  else if (!(intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
+                           call.onlyAccessesInaccessibleMemory() ||
+                           name.starts_with("llvm.stack"))) &&
+           !is_contained({"vprintf", "__assertfail", "malloc", "free",
+                          "__nvvm_reflect", "llvm.debugtrap",
+                          "llvm.prefetch.p0"},
+                         name))
+    emitUnknown(builder, !callee ? "a call through a pointer"
+                         : callee->isDeclaration()
+                             ? "a call of '" + displayName(name) +
+                                   "', whose body is not in this file,"
+                             : "a call of '" + displayName(name) +
+                                   "', which is recursive or too large,");
+  SmallVector<Value *> results;
+  while (results.size() < resultCountOf(call.getType()))
+    results.push_back(emitPrimitive(builder, Primitive::Varying, {}));
+  return results;
+}
+
+void expandToPrimitives(Function &function) {
+  SmallVector<CallBase *> calls;
+  for (Instruction &instruction : instructions(function)) {
+    if (auto *call = dyn_cast<CallBase>(&instruction))
+      calls.push_back(call);
+    // Clang spells CUDA's relaxed atomics as sequentially consistent ones.
+    auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+    auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
+    if (getAtomicSyncScopeID(&instruction) != SyncScope::System)
+      continue;
+    constexpr AtomicOrdering strongest = AtomicOrdering::SequentiallyConsistent;
+    if (update && update->getOrdering() == strongest)
+      update->setOrdering(AtomicOrdering::Monotonic);
+    if (exchange && exchange->getSuccessOrdering() == strongest) {
+      exchange->setSuccessOrdering(AtomicOrdering::Monotonic);
+      exchange->setFailureOrdering(AtomicOrdering::Monotonic);
+    }
+  }
+  for (CallBase *call : calls) {
+    std::optional<SmallVector<Value *>> results = expandCall(*call);
+    if (!results)
+      continue;
+    IRBuilder<> builder(call);
+    Type *type = call->getType();
+    Value *whole = type->isVoidTy() ? nullptr : PoisonValue::get(type);
+    for (auto [index, bits] :
+         enumerate(ArrayRef(*results).take_front(resultCountOf(type))))
+      whole =
+          type->isStructTy()
+              ? builder.CreateInsertValue(
+                    whole,
+                    fromBits(builder, bits, type->getStructElementType(index)),
+                    index)
+              : fromBits(builder, bits, type);
+    if (whole)
+      call->replaceAllUsesWith(whole);
+    call->eraseFromParent();
+  }
+}
+
+} // namespace kopt

@@ -1,0 +1,195 @@
+// Loads, stores and atomics, by one thread or by a warp.
+#include "Rows.h"
+
+#include "llvm/ADT/StringSwitch.h"
+
+namespace kopt {
+
+using namespace llvm;
+
+static AtomicOrdering orderingOf(const Site &site) {
+  return site.has("acquire")   ? AtomicOrdering::Acquire
+         : site.has("release") ? AtomicOrdering::Release
+         : site.has("acq")     ? AtomicOrdering::AcquireRelease
+                               : AtomicOrdering::Monotonic;
+}
+
+static Value *elementAt(Site &site, size_t index) {
+  return site.builder.CreateIntToPtr(
+      site.builder.CreateNSWAdd(site.in(0),
+                                site.number(index * site.typeBits() / 8)),
+      site.builder.getPtrTy());
+}
+
+template <typename Access>
+static void qualify(const Site &site, Access *access) {
+  access->setVolatile(site.has("volatile"));
+  if (site.has("relaxed") || site.has("acquire") || site.has("release"))
+    access->setAtomic(orderingOf(site), site.scopeId());
+}
+
+static Type *elementType(const Site &site) {
+  return site.builder.getIntNTy(std::max(site.typeBits(), 8U));
+}
+
+/// "Data Movement and Conversion Instructions: ld".
+static void load(Site &site) {
+  for (size_t index = 0; index < site.resultCount; ++index) {
+    LoadInst *value =
+        site.builder.CreateLoad(elementType(site), elementAt(site, index));
+    qualify(site, value);
+    // These bypass the first-level cache, as a volatile load does.
+    if (site.has("cg") || site.has("cv"))
+      value->setVolatile(true);
+    site.give(site.typeBits() < 32 && !site.words.back().starts_with("s")
+                  ? site.builder.CreateZExt(value, site.builder.getInt32Ty())
+                  : value);
+  }
+}
+
+static size_t vectorLength(const Site &site) {
+  return site.has("v8") ? 8 : site.has("v4") ? 4 : site.has("v2") ? 2 : 1;
+}
+
+/// "st.async" and "red.async" complete on an mbarrier, as a copy does.
+static void storeInBackground(Site &site, unsigned flags) {
+  size_t length = vectorLength(site);
+  Value *bytes = site.number(length * site.typeBits() / 8);
+  site.isUnderstood &= site.has("mbarrier");
+  site.emit(
+      Primitive::Access, flags | OnPhase,
+      {site.in(0), bytes, emitPrimitive(site.builder, Primitive::Varying, {})});
+  site.emit(Primitive::PhaseComplete, 0, {site.in(length + 1), bytes});
+}
+
+/// "Data Movement and Conversion Instructions: st" and "st.bulk".
+static void store(Site &site) {
+  if (site.has("async"))
+    return storeInBackground(site, Writes);
+  if (site.has("bulk")) {
+    site.emit(Primitive::Access, Writes,
+              {site.in(0), site.in(1), site.number(0)});
+    return;
+  }
+  for (size_t index = 0; index < vectorLength(site); ++index)
+    qualify(site,
+            site.builder.CreateStore(
+                fromBits(site.builder, site.in(index + 1), elementType(site)),
+                elementAt(site, index)));
+}
+
+/// "Parallel Synchronization and Communication Instructions: atom" and "red".
+static void atomic(Site &site) {
+  if (site.has("async"))
+    return storeInBackground(site, Reads | Writes | IsAtomic);
+  IRBuilderBase &builder = site.builder;
+  using Op = AtomicRMWInst;
+  bool isSigned = site.words.back().starts_with("s") || site.isIntrinsic;
+  bool isFloat = any_of(site.words, [](StringRef word) {
+    return word.starts_with("f") || word.starts_with("bf");
+  });
+  Op::BinOp operation = Op::Xchg;
+  for (StringRef word : site.words)
+    operation = StringSwitch<Op::BinOp>(isFloat ? "" : word)
+                    .Case("add", Op::Add)
+                    .Case("and", Op::And)
+                    .Case("or", Op::Or)
+                    .Case("xor", Op::Xor)
+                    .Case("inc", Op::UIncWrap)
+                    .Case("dec", Op::UDecWrap)
+                    .Case("min", isSigned ? Op::Min : Op::UMin)
+                    .Case("max", isSigned ? Op::Max : Op::UMax)
+                    .Default(operation);
+  for (size_t index = 0; index < vectorLength(site); ++index) {
+    auto operand = [&](Value *bits) {
+      return fromBits(builder, bits, elementType(site));
+    };
+    Value *address = elementAt(site, index), *value = site.in(index + 1);
+    if (site.has("cas")) {
+      site.give(builder.CreateExtractValue(
+          builder.CreateAtomicCmpXchg(
+              address, operand(value), operand(site.in(2)), MaybeAlign(),
+              orderingOf(site), AtomicOrdering::Monotonic, site.scopeId()),
+          0));
+      continue;
+    }
+    // What a float operation leaves there is not modelled.
+    if (isFloat && !site.has("exch"))
+      value = emitPrimitive(builder, Primitive::Varying, {});
+    site.give(builder.CreateAtomicRMW(operation, address, operand(value),
+                                      MaybeAlign(), orderingOf(site),
+                                      site.scopeId()));
+  }
+}
+
+static void accessCollectively(Site &site, bool writes, Value *address,
+                               Value *bytes) {
+  site.emit(
+      Primitive::Access, IsCollective | (writes ? Writes : Reads),
+      {address, bytes, emitPrimitive(site.builder, Primitive::Varying, {})});
+}
+
+/// "Warp-level matrix load instruction: ldmatrix", and "stmatrix". Each matrix
+/// takes the addresses of its rows from eight lanes.
+static void matrixRows(Site &site) {
+  constexpr int64_t rowBytes = 16;
+  IRBuilderBase &builder = site.builder;
+  int64_t lanes = (site.has("m16n16") ? 16 : 8) * (site.has("x4")   ? 4
+                                                   : site.has("x2") ? 2
+                                                                    : 1);
+  Value *supplies = builder.CreateICmpSLT(site.special(SpecialRegister::Lane),
+                                          site.number(lanes));
+  accessCollectively(
+      site, site.words[0] == "stmatrix", site.in(0),
+      builder.CreateSelect(supplies, site.number(rowBytes), site.number(0)));
+}
+
+/// "Warp-level Matrix Load Instruction: wmma.load", and "wmma.store". Two lanes
+/// take each row, so that no single lane owns any element.
+static void fragment(Site &site) {
+  if (!site.has("load") && !site.has("store"))
+    return;
+  IRBuilderBase &builder = site.builder;
+  int64_t m = 0, n = 0, k = 0;
+  for (StringRef word : site.words)
+    if (word.consume_front("m") && !word.consumeInteger(10, m) &&
+        word.consume_front("n") && !word.consumeInteger(10, n) &&
+        word.consume_front("k"))
+      word.consumeInteger(10, k);
+  int64_t rows = site.has("b") ? k : m, columns = site.has("a") ? k : n;
+  if (site.has("col"))
+    std::swap(rows, columns);
+  if (k == 0 || rows < 1 || rows > warpSize) {
+    site.isUnderstood = false;
+    return;
+  }
+  int64_t bits = site.has("b1") ? 1 : site.typeBits();
+  bool hasStride = site.isIntrinsic   ? site.has("stride")
+                   : site.has("load") ? site.inputs.size() > 1
+                                      : site.inputs.size() % 2 == 0;
+  Value *stride = hasStride ? site.inputs.back() : site.number(columns);
+  Value *pitch = bits < 8 ? builder.CreateSDiv(stride, site.number(8 / bits))
+                          : builder.CreateNSWMul(stride, site.number(bits / 8));
+  Value *lane = site.special(SpecialRegister::Lane);
+  for (int64_t turn = 0; turn < (2 * rows > warpSize ? 2 : 1); ++turn) {
+    Value *row = builder.CreateURem(
+        builder.CreateNSWAdd(lane, site.number(turn)), site.number(rows));
+    accessCollectively(
+        site, site.has("store"),
+        builder.CreateNSWAdd(site.in(0), builder.CreateNSWMul(row, pitch)),
+        site.number(columns * bits / 8));
+  }
+}
+
+ArrayRef<Row> memoryRows() {
+  static constexpr Row rows[] = {
+      {"ld ldu", load},
+      {"st", store},
+      {"atom atomic red", atomic},
+      {"ldmatrix stmatrix", matrixRows},
+      {"wmma", fragment},
+  };
+  return rows;
+}
+
+} // namespace kopt

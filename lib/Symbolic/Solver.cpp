@@ -1,0 +1,298 @@
+// Terms as Z3's linear integer arithmetic with unknown functions.
+#include "kernel-opt/Symbolic/Solver.h"
+
+#include "Relaxation.h"
+
+#include <z3.h>
+
+namespace kopt {
+
+using Kind = Term::Kind;
+
+Budget::Budget(int64_t steps)
+    : left(steps),
+      deadline(std::chrono::steady_clock::now() +
+               std::chrono::milliseconds(std::max(steps, defaultSteps) * 9000 /
+                                         defaultSteps)) {}
+
+std::chrono::milliseconds Budget::timeLeft() const {
+  return std::chrono::duration_cast<std::chrono::milliseconds>(
+      deadline - std::chrono::steady_clock::now());
+}
+
+struct Solver::Context {
+  Context() {
+    Z3_config config = Z3_mk_config();
+    z3 = Z3_mk_context(config);
+    Z3_del_config(config);
+    Z3_set_error_handler(z3, nullptr);
+    integer = Z3_mk_int_sort(z3);
+    solver = Z3_mk_simple_solver(z3);
+    Z3_solver_inc_ref(z3, solver);
+  }
+  ~Context() {
+    dropModel();
+    Z3_solver_dec_ref(z3, solver);
+    Z3_del_context(z3);
+  }
+
+  void dropModel() {
+    if (model)
+      Z3_model_dec_ref(z3, std::exchange(model, nullptr));
+  }
+
+  void setLimits(unsigned work, unsigned milliseconds) const {
+    Z3_params parameters = Z3_mk_params(z3);
+    Z3_params_inc_ref(z3, parameters);
+    for (auto [name, value] :
+         {std::pair("rlimit", work), std::pair("timeout", milliseconds),
+          std::pair("arith.solver", 2U), std::pair("relevancy", 0U)})
+      Z3_params_set_uint(z3, parameters, Z3_mk_string_symbol(z3, name), value);
+    Z3_solver_set_params(z3, solver, parameters);
+    Z3_params_dec_ref(z3, parameters);
+  }
+
+  /// The work that Z3 has done since the last call.
+  int64_t takeWork() {
+    Z3_stats statistics = Z3_solver_get_statistics(z3, solver);
+    Z3_stats_inc_ref(z3, statistics);
+    unsigned before = workDone;
+    for (unsigned index = 0; index < Z3_stats_size(z3, statistics); ++index)
+      if (StringRef(Z3_stats_get_key(z3, statistics, index)) == "rlimit count")
+        workDone = Z3_stats_get_uint_value(z3, statistics, index);
+    Z3_stats_dec_ref(z3, statistics);
+    return workDone - before;
+  }
+
+  Z3_ast number(int64_t value) const { return Z3_mk_int64(z3, value, integer); }
+  Z3_ast sum(ArrayRef<Z3_ast> parts) const {
+    return Z3_mk_add(z3, parts.size(), parts.data());
+  }
+  Z3_ast scaled(Z3_ast value, int64_t factor) const {
+    std::array parts{number(factor), value};
+    return factor == 1 ? value : Z3_mk_mul(z3, 2, parts.data());
+  }
+  void require(Z3_ast fact) const { Z3_solver_assert(z3, solver, fact); }
+  Z3_ast fresh(Z3_sort sort) const { return Z3_mk_fresh_const(z3, "v", sort); }
+
+  Z3_ast bounded(Z3_ast value, const Interval &range) const {
+    if (range.low != INT64_MIN)
+      require(Z3_mk_ge(z3, value, number(range.low)));
+    if (range.high != INT64_MAX)
+      require(Z3_mk_le(z3, value, number(range.high)));
+    return value;
+  }
+
+  /// An unknown function of the operands.
+  Z3_ast unknown(Term term) {
+    SmallVector<Z3_ast> operands;
+    for (Term operand : term->operands)
+      operands.push_back(asInteger(operand));
+    Z3_func_decl &function =
+        functions[{term->symbol,
+                   operands.size() << 8 | static_cast<unsigned>(term->kind)}];
+    if (!function) {
+      SmallVector<Z3_sort> sorts(operands.size(), integer);
+      function =
+          Z3_mk_fresh_func_decl(z3, "f", sorts.size(), sorts.data(), integer);
+    }
+    Z3_ast value = Z3_mk_app(z3, function, operands.size(), operands.data());
+    if (term.is(Kind::Apply) && term->trailingZeros > 0)
+      value = scaled(value, int64_t(1) << term->trailingZeros);
+    return bounded(value, term->range);
+  }
+
+  /// The quotient and the remainder.
+  std::pair<Z3_ast, Z3_ast> divide(Term term, int64_t divisor) {
+    if (auto known = divisions.find({term, divisor}); known != divisions.end())
+      return known->second;
+    Z3_ast quotient = fresh(integer),
+           remainder = bounded(fresh(integer), {0, divisor - 1});
+    if (term->range.isFinite())
+      bounded(quotient, {floorQuotient(term->range.low, divisor),
+                         floorQuotient(term->range.high, divisor)});
+    require(Z3_mk_eq(z3, asInteger(term),
+                     sum({scaled(quotient, divisor), remainder})));
+    return divisions[{term, divisor}] = {quotient, remainder};
+  }
+
+  Z3_ast weigh(ArrayRef<Z3_ast> bits) const {
+    SmallVector<Z3_ast> parts{number(0)};
+    for (auto [index, bit] : llvm::enumerate(bits))
+      parts.push_back(
+          Z3_mk_ite(z3, bit, number(int64_t(1) << index), number(0)));
+    return sum(parts);
+  }
+
+  SmallVector<Z3_ast> lowBits(Term term, unsigned width) {
+    if (auto known = bitsOf.find({term, width}); known != bitsOf.end())
+      return known->second;
+    SmallVector<Z3_ast> bits;
+    for (unsigned index = 0; index < width; ++index)
+      bits.push_back(!term.constant()           ? fresh(Z3_mk_bool_sort(z3))
+                     : term->value >> index & 1 ? Z3_mk_true(z3)
+                                                : Z3_mk_false(z3));
+    if (!term.constant())
+      require(
+          Z3_mk_eq(z3, divide(term, int64_t(1) << width).second, weigh(bits)));
+    return bitsOf[{term, width}] = bits;
+  }
+
+  /// `a | b` and `a ^ b` are `a + b` less one or two times `a & b`.
+  Z3_ast bitwise(Term term, unsigned width) {
+    Term a = term->operands[0], b = term->operands[1];
+    SmallVector<Z3_ast> both = lowBits(a, width);
+    for (auto [bit, other] : llvm::zip(both, lowBits(b, width))) {
+      std::array pair{bit, other};
+      bit = Z3_mk_and(z3, 2, pair.data());
+    }
+    if (term.is(Kind::BitAnd))
+      return weigh(both);
+    return sum({asInteger(a), asInteger(b),
+                scaled(weigh(both), term.is(Kind::BitOr) ? -1 : -2)});
+  }
+
+  Z3_ast translate(Term term) {
+    ArrayRef<Term> operands = term->operands;
+    SmallVector<Z3_ast> parts;
+    switch (term->kind) {
+    case Kind::Constant:
+      return number(term->value);
+    case Kind::Sum:
+      parts.push_back(number(term->value));
+      for (auto [part, factor] : llvm::zip(operands, term->coefficients))
+        parts.push_back(scaled(asInteger(part), factor));
+      return sum(parts);
+    case Kind::Div:
+    case Kind::Mod:
+      if (operands[1].constant() > 0) {
+        auto [quotient, remainder] = divide(operands[0], operands[1]->value);
+        return term.is(Kind::Div) ? quotient : remainder;
+      }
+      return unknown(term);
+    case Kind::BitAnd:
+    case Kind::BitOr:
+    case Kind::BitXor:
+      if (std::optional<unsigned> width = narrowWidth(term))
+        return bitwise(term, *width);
+      return unknown(term);
+    case Kind::Select: {
+      Z3_ast condition = asTruth(operands[0]), ifTrue = asInteger(operands[1]);
+      return Z3_mk_ite(z3, condition, ifTrue, asInteger(operands[2]));
+    }
+    case Kind::NonPositive:
+      return Z3_mk_le(z3, asInteger(operands[0]), number(0));
+    case Kind::Zero:
+      return Z3_mk_eq(z3, asInteger(operands[0]), number(0));
+    case Kind::Not:
+      return Z3_mk_not(z3, asTruth(operands[0]));
+    case Kind::And:
+    case Kind::Or:
+      for (Term operand : operands)
+        parts.push_back(asTruth(operand));
+      return (term.is(Kind::And) ? Z3_mk_and : Z3_mk_or)(z3, parts.size(),
+                                                         parts.data());
+    default:
+      return unknown(term);
+    }
+  }
+
+  Z3_ast translated(Term term) {
+    if (Z3_ast known = values.lookup(term))
+      return known;
+    Z3_ast value = translate(term);
+    return values[term] = value;
+  }
+  Z3_ast asTruth(Term term) {
+    if (term.constant())
+      return term.isFalse() ? Z3_mk_false(z3) : Z3_mk_true(z3);
+    return translated(term);
+  }
+  Z3_ast asInteger(Term term) {
+    Z3_ast value = translated(term);
+    return term->kind >= Kind::NonPositive
+               ? Z3_mk_ite(z3, value, number(1), number(0))
+               : value;
+  }
+
+  /// Forgets the last condition.
+  void restart() {
+    dropModel();
+    if (std::exchange(hasScope, true))
+      Z3_solver_pop(z3, solver, 1);
+    Z3_solver_push(z3, solver);
+    values.clear();
+    functions.clear();
+    divisions.clear();
+    bitsOf.clear();
+  }
+
+  Z3_context z3;
+  Z3_sort integer;
+  Z3_solver solver;
+  Z3_model model = nullptr;
+  bool hasScope = false;
+  unsigned workDone = 0;
+  llvm::DenseMap<Term, Z3_ast> values;
+  llvm::DenseMap<std::pair<const Symbol *, size_t>, Z3_func_decl> functions;
+  llvm::DenseMap<std::pair<Term, int64_t>, std::pair<Z3_ast, Z3_ast>> divisions;
+  llvm::DenseMap<std::pair<Term, unsigned>, SmallVector<Z3_ast>> bitsOf;
+};
+
+Solver::Solver(Budget &budget) : budget(budget) {}
+Solver::~Solver() = default;
+
+Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
+  constexpr unsigned mostWork = 3'000'000;
+  // The budget's steps for a unit of Z3's work, a term and a question.
+  constexpr int64_t workCost = 3, termCost = 50, questionCost = 2000;
+  if (condition.isFalse() || refuted.contains(condition))
+    return Answer::No;
+  if (budget.isSpent())
+    return Answer::GaveUp;
+  Term relaxed = relax(condition, differences);
+  if (relaxed.isFalse())
+    return Answer::No;
+  if (!context)
+    context = std::make_unique<Context>();
+  context->restart();
+  context->require(context->asTruth(relaxed));
+  context->setLimits(
+      std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork),
+      std::max<int64_t>(budget.timeLeft().count(), 1));
+  Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
+  budget.spend(questionCost + termCost * context->values.size() +
+               workCost * context->takeWork());
+  if (outcome == Z3_L_FALSE) {
+    refuted.insert(condition);
+    return Answer::No;
+  }
+  if (outcome == Z3_L_TRUE)
+    context->model = Z3_solver_get_model(context->z3, context->solver);
+  if (!context->model)
+    return Answer::GaveUp;
+  Z3_model_inc_ref(context->z3, context->model);
+  return Answer::Maybe;
+}
+
+int64_t Solver::valueOf(Term term) {
+  if (term.constant())
+    return term->value;
+  // What the condition leaves free takes its value nearest to 0.
+  int64_t value = std::clamp<int64_t>(0, term->range.low, term->range.high);
+  if (context->values.contains(term)) {
+    Z3_ast result = nullptr;
+    if (Z3_model_eval(context->z3, context->model, context->asInteger(term),
+                      /*model_completion=*/true, &result))
+      Z3_get_numeral_int64(context->z3, result, &value);
+    return value;
+  }
+  if (term.is(Kind::Apply))
+    return value;
+  Terms operands;
+  for (Term operand : term->operands)
+    operands.push_back(term.number(valueOf(operand)));
+  return rebuild(term, operands).constant().value_or(value);
+}
+
+} // namespace kopt

@@ -1,0 +1,164 @@
+// Choosing values for what a launch leaves open, and telling a race that the
+// kernel has from one that only odd arguments would give it.
+#include "Prover.h"
+
+#include "llvm/ADT/MapVector.h"
+
+namespace kopt {
+
+using Answer = Solver::Answer;
+using Kind = Term::Kind;
+
+std::optional<Substitution>
+pinVariables(Prover &prover, Term &condition, ArrayRef<Term> differences,
+             ArrayRef<std::pair<Term, int64_t>> wishes) {
+  Substitution pinned;
+  Terms left(differences);
+  auto tryValue = [&](Term variable, int64_t value) {
+    Substitution one;
+    one.set(variable, variable.number(value));
+    Terms moved;
+    for (Term difference : left)
+      moved.push_back(one(difference));
+    Term rest = one(condition);
+    if (rest != condition &&
+        prover.solver.canHold(rest, moved) != Answer::Maybe)
+      return false;
+    pinned.set(variable, variable.number(value));
+    condition = rest;
+    left = moved;
+    return true;
+  };
+  for (auto [variable, wish] : wishes) {
+    if (variable.constant() || pinned(variable).constant())
+      continue;
+    bool isPinned = tryValue(variable, wish);
+    for (Interval range : {Interval{1, 8},
+                           {1, 128},
+                           {1, 2048},
+                           {1, 1 << 16},
+                           {1, 1 << 24},
+                           {0, INT64_MAX - 1},
+                           {-(1 << 24), 0}}) {
+      if (isPinned)
+        break;
+      // Only the last resort may be far below a large wish.
+      if (wish > range.high && range.low == 1)
+        continue;
+      isPinned =
+          prover.solver.canHold(condition & (!less(variable, range.low)) &
+                                    (range.high < INT32_MAX
+                                         ? lessEqual(variable, range.high)
+                                         : variable.number(1)),
+                                left) == Answer::Maybe &&
+          tryValue(variable, prover.solver.valueOf(variable));
+    }
+    if (!isPinned)
+      return std::nullopt;
+  }
+  return pinned;
+}
+
+/// The arguments, and the values in memory that all threads read, in `terms`.
+static Terms openValuesOf(ArrayRef<Term> terms) {
+  Terms found;
+  forEachPart(terms, OnArgument | OnData, [&](Term part) {
+    if (part.is(Kind::Apply) && !part.dependsOn(OnVariables) &&
+        (part->symbol->dependence & OnData || part->operands.empty()))
+      found.push_back(part);
+  });
+  return found;
+}
+
+/// The host's variables that `value` is made of, if a fact says.
+static Terms sourcesOf(const SyncModel &model, Term value) {
+  for (Term fact : model.facts)
+    if (fact.is(Kind::Zero) && mentions(fact, value))
+      return variablesOf(fact, OnArgument);
+  return {};
+}
+
+bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
+  // Primes, so that no size divides them, and far enough apart that each pitch
+  // exceeds whatever is indexed by the ones before.
+  constexpr int64_t usual = 4099,
+                    pitches[] = {100'003, 2'000'000'011, 40'000'000'000'013};
+  const SyncModel &model = prover.model;
+  Terms inAddress = openValuesOf(race.differences), freeGrid;
+  bool isGuarded = llvm::any_of(inAddress, [&](Term value) {
+    return mentions(race.first->guard & race.second->guard, value);
+  });
+  for (Term extent : model.gridSize)
+    if (!extent.constant() && !isGuarded && sourcesOf(model, extent).empty())
+      freeGrid.push_back(extent);
+  if (inAddress.empty() && freeGrid.empty())
+    return false;
+
+  Term setting = prover.withAllFacts(bothRun),
+       whole = prover.withAllFacts(race.condition);
+  for (unsigned attempt = 0;
+       attempt < std::min<size_t>(inAddress.size(), 2) + 1; ++attempt) {
+    llvm::MapVector<Term, int64_t> wishes;
+    for (auto [index, value] : llvm::enumerate(inAddress)) {
+      size_t rank = attempt == 2 ? inAddress.size() - 1 - index : index;
+      int64_t wish = attempt == 0 ? usual : pitches[std::min<size_t>(rank, 2)];
+      for (Term source : sourcesOf(model, value))
+        if (llvm::is_contained(model.hostVariables, source))
+          wishes.try_emplace(source, wish);
+      wishes.try_emplace(value, wish);
+    }
+    for (Term variable : model.hostVariables)
+      wishes.try_emplace(variable, usual);
+    // With no argument in the address, the race need only exist for some.
+    if (inAddress.empty())
+      wishes.clear();
+    for (Term value : inAddress.empty() ? Terms() : openValuesOf(bothRun))
+      wishes.try_emplace(value, usual);
+    for (Term extent : freeGrid)
+      wishes.try_emplace(extent, 2);
+    for (Term extent : model.blockSize)
+      wishes.try_emplace(extent, 16);
+    Term rest = setting;
+    std::optional<Substitution> values =
+        pinVariables(prover, rest, {}, wishes.getArrayRef());
+    if (values &&
+        prover.solver.canHold((*values)(whole),
+                              (*values)(race.differences[0])) == Answer::No)
+      return true;
+  }
+  return false;
+}
+
+static bool isPitch(Term factor) {
+  return !factor.dependsOn(OnVariables) &&
+         factor.dependsOn(OnArgument | OnData);
+}
+
+Term isInSameRow(Term difference) {
+  TermPool &pool = *difference->pool;
+  Linear sum(difference);
+  llvm::MapVector<Term, unsigned> uses;
+  for (Term part : llvm::make_first_range(sum.parts))
+    if (part.is(Kind::Product))
+      for (Term factor : llvm::make_filter_range(part->operands, isPitch))
+        ++uses[factor];
+  if (uses.empty())
+    return pool.number(1);
+  Term pitch = llvm::max_element(uses, llvm::less_second())->first;
+  Term row = pool.number(0);
+  for (auto [part, coefficient] : sum.parts) {
+    if (!part.is(Kind::Product) || !llvm::is_contained(part->operands, pitch))
+      continue;
+    Terms factors(ArrayRef(part->operands));
+    *llvm::find(factors, pitch) = pool.number(1);
+    row = row + rebuild(part, factors) * coefficient;
+    difference = difference - part * coefficient;
+  }
+  auto [lead, unit] = Linear(pitch).parts[0];
+  int64_t whole = sum.coefficientOf(lead) / unit;
+  row = row + whole;
+  return equal(row, 0) & isInSameRow(row) &
+         isInSameRow(difference - pitch * whole);
+}
+
+} // namespace kopt

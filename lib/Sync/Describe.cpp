@@ -1,0 +1,280 @@
+// The wording of a fault: what happens, to which threads, and what to do.
+#include "Witness.h"
+
+#include "kernel-opt/Model/SourceInfo.h"
+#include "kernel-opt/Support/Text.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/GlobalVariable.h"
+#include "llvm/IR/Module.h"
+
+namespace kopt {
+
+using Kind = Hazard::Kind;
+
+static std::string idsOf(const Dim3 &ids) {
+  return "(" + std::to_string(ids[0]) + "," + std::to_string(ids[1]) + "," +
+         std::to_string(ids[2]) + ")";
+}
+
+static std::string nounOf(const Party &party) {
+  std::optional<Primitive> primitive = primitiveOf(*party.site);
+  if (primitive >= Primitive::PhaseInit)
+    return primitive == Primitive::PhaseInit ? "mbarrier initialisation"
+                                             : "mbarrier use";
+  std::string noun = !(party.flags & Writes)  ? "read"
+                     : party.flags & IsAtomic ? "atomic update"
+                                              : "write";
+  return party.flags & InAnyQueue ? "asynchronous " + noun : noun;
+}
+
+static std::string withArticle(const std::string &noun) {
+  return (StringRef("am").contains(noun[0]) ? "an " : "a ") + noun;
+}
+
+static std::string verbOf(const Party &party) {
+  if (party.flags & InAnyQueue)
+    return party.flags & Writes ? "starts a copy into" : "starts to read";
+  return !(party.flags & Writes)  ? "reads"
+         : party.flags & IsAtomic ? "atomically updates"
+                                  : "writes";
+}
+
+namespace {
+
+class Describer {
+public:
+  Describer(const Witness &witness, const SyncModel &model,
+            const Wording &wording)
+      : witness(witness), hazard(witness.hazard), scenario(witness.scenario),
+        model(model), wording(wording) {}
+
+  Diagnostic describe() {
+    finding.severity = Severity::Error;
+    if (hazard.kind <= Kind::ProxyFence)
+      describeRace();
+    else if (hazard.kind == Kind::ClusterExit)
+      describeExit();
+    else
+      describeWait();
+    return finding;
+  }
+
+private:
+  const Dim3 &blockOf(const Party &party) const {
+    return scenario.blocks[party.thread / scenario.block.count()];
+  }
+  bool isOneBlock() const {
+    return blockOf(hazard.first) == blockOf(hazard.second);
+  }
+
+  std::string threadOf(const Party &party, bool isSecond = false) const {
+    if (isSecond && hazard.first.thread == hazard.second.thread)
+      return "the same thread";
+    const Dim3 &block = scenario.block;
+    int64_t number = party.thread % block.count();
+    std::string text =
+        "thread " + idsOf({number % block[0], number / block[0] % block[1],
+                           number / block[0] / block[1]});
+    if (isOneBlock() && isSecond)
+      return text + " of the same block";
+    return isOneBlock() && blockOf(party) == Dim3(0, 0, 0)
+               ? text
+               : text + " of block " + idsOf(blockOf(party));
+  }
+
+  void note(const Party &party, const std::string &message) {
+    Location location = party.site ? locationOf(*party.site) : finding.location;
+    finding.related.push_back({message, location});
+    if (party.site)
+      for (const Note &call : callersOf(*party.site))
+        if (!llvm::is_contained(finding.related, call))
+          finding.related.push_back(call);
+  }
+
+  void noteLaunch() {
+    Strings values;
+    for (auto [input, value] : llvm::zip(model.inputs, scenario.inputs))
+      if (!input.term.constant() && isUsed(input.term))
+        values.push_back(input.name + " = " + std::to_string(value));
+    finding.related.push_back(
+        {"with block " + scenario.block.str() + ", grid " +
+             scenario.grid.str() +
+             (values.empty() ? "" : ", " + llvm::join(values, ", ")),
+         finding.location});
+  }
+
+  bool isUsed(Term input) const {
+    Terms roots;
+    for (const LoopModel &loop : model.loops)
+      roots.push_back(loop.continues);
+    for (const Event &event : model.events)
+      if (event.instruction == hazard.first.site ||
+          event.instruction == hazard.second.site || !event.object)
+        roots.append({event.guard, event.offset ? event.offset : event.guard});
+    return llvm::is_contained(variablesOf(roots, OnArgument), input);
+  }
+
+  /// "tile[3][5]" where the type allows, and else the array's name.
+  std::string element() const {
+    std::string text = witness.objectName;
+    const auto *global =
+        llvm::dyn_cast_or_null<llvm::GlobalVariable>(witness.object);
+    int64_t offset = witness.offsetBytes;
+    if (!global && hazard.bytes > 0 && hazard.bytes <= 16 &&
+        offset % hazard.bytes == 0)
+      return "'" + text + "[" + std::to_string(offset / hazard.bytes) + "]'";
+    for (llvm::Type *type = global ? global->getValueType() : nullptr;
+         type && type->isArrayTy();) {
+      type = type->getArrayElementType();
+      int64_t size =
+          std::max<int64_t>(global->getDataLayout().getTypeAllocSize(type), 1);
+      text += "[" + std::to_string(offset / size) + "]";
+      offset %= size;
+    }
+    return "'" + text + "'";
+  }
+
+  std::string bytes() const {
+    return std::string(witness.isShared ? "shared" : "global") + " bytes " +
+           std::to_string(witness.offsetBytes) + "-" +
+           std::to_string(witness.offsetBytes + hazard.bytes - 1) + " of '" +
+           witness.objectName + "'";
+  }
+
+  /// Which run of the statement it is, if it is not the first.
+  static std::string turnOf(const Party &party) {
+    return party.tag > 1 && primitiveOf(*party.site) <= Primitive::Access
+               ? ", on its pass " + std::to_string(party.tag) + " here"
+               : "";
+  }
+
+  /// Whether `a` comes first in the kernel's text, once calls are inlined.
+  bool isEarlier(const Party &a, const Party &b) const {
+    for (const Event &event : model.events)
+      if (event.instruction == a.site || event.instruction == b.site)
+        return event.instruction != b.site;
+    return false;
+  }
+
+  void describeRace() {
+    Party main = hazard.second, other = hazard.first;
+    bool isAsync = hazard.kind == Kind::AsyncRace;
+    // The headline is at the access that should have waited.
+    if (hazard.kind == Kind::Race && !witness.lacksFence &&
+        (main.tag == other.tag || main.site == other.site
+             ? isEarlier(main, other)
+             : isEarlier(main, other) && main.tag < other.tag))
+      std::swap(main, other);
+    bool isFence = witness.lacksFence || hazard.kind == Kind::ProxyFence;
+    finding.id = isFence            ? "missing-fence"
+                 : isAsync          ? "async-race"
+                 : witness.isShared ? "shared-race"
+                                    : "global-race";
+    finding.location = locationOf(*main.site);
+    finding.message = nounOf(main) + " of " + element() +
+                      (isFence ? " is not fenced from " : " races with ") +
+                      withArticle(nounOf(other)) +
+                      (main.thread == other.thread ? " by the same thread"
+                       : isOneBlock()              ? " by another thread"
+                                                   : " by another block");
+    std::string gap =
+        hazard.kind == Kind::ProxyFence
+            ? "and no proxy fence follows that write"
+        : witness.lacksFence ? "and the flag between the accesses lacks a fence"
+        : other.flags & InAnyQueue ? "and that may still be in flight"
+        : isOneBlock()             ? "with no barrier between the accesses"
+                                   : "and nothing orders the two blocks";
+    note(main,
+         threadOf(main) + " " + verbOf(main) + " " + bytes() + turnOf(main));
+    note(other, threadOf(other, true) + " " + verbOf(other) + " those bytes" +
+                    turnOf(other) + ", " + gap);
+    noteLaunch();
+    suggest(main, other);
+  }
+
+  void suggest(const Party &main, const Party &other) {
+    auto advise = [&](const Party &party, const std::string &text) {
+      finding.related.push_back({text, locationOf(*party.site)});
+    };
+    if (hazard.kind == Kind::ProxyFence)
+      advise(other, "insert 'fence.proxy.async' after this write");
+    else if (witness.lacksFence)
+      advise(other, "put a device-wide fence between this access and the flag, "
+                    "and another after the flag is read");
+    else if (other.flags & InAnyQueue)
+      advise(main, "wait for that operation before this statement");
+    else if (main.site == other.site && main.tag == other.tag)
+      advise(main, "give each thread its own element, or use an atomic");
+    else if (!isOneBlock() && !witness.isShared)
+      advise(main, "write to a separate array, or split the kernel in two");
+    else if (!isOneBlock())
+      advise(main, "synchronise the cluster before this statement");
+    else
+      advise(main, std::string("insert '") +
+                       (wording.isMLIR ? "gpu.barrier" : "__syncthreads()") +
+                       "' before this statement");
+  }
+
+  void describeExit() {
+    finding.id = "cluster-exit";
+    finding.location = locationOf(*hazard.first.site);
+    finding.message =
+        "access to " + element() + " of a block that " + hazard.detail;
+    note(hazard.first, threadOf(hazard.first) + " " + verbOf(hazard.first) +
+                           " " + bytes() + " in block " +
+                           idsOf(blockOf(hazard.second)));
+    noteLaunch();
+    finding.related.push_back(
+        {StringRef(hazard.detail).ends_with("started")
+             ? "synchronise the cluster before the first access to another "
+               "block"
+             : "synchronise the cluster before the kernel returns",
+         finding.location});
+  }
+
+  void describeWait() {
+    const Party &first = hazard.first, &second = hazard.second;
+    finding.location = locationOf(*first.site);
+    if (hazard.kind == Kind::Mask) {
+      finding.id = "warp-mask";
+      finding.message = "the mask of this warp operation " + hazard.detail;
+    } else if (hazard.kind == Kind::Deadlock) {
+      finding.id = "barrier-deadlock";
+      finding.message = "this barrier never completes: " + hazard.detail;
+    } else {
+      finding.id = "barrier-divergence";
+      finding.message = second.site ? "threads wait at different barriers"
+                                    : "not every thread reaches this barrier";
+    }
+    note(first, threadOf(first) +
+                    (hazard.kind == Kind::Mask ? " runs it" : " waits here"));
+    if (second.site && primitiveOf(*second.site) < Primitive::Barrier)
+      note(second, "the undefined value reaches this store");
+    else if (second.site)
+      note(second,
+           threadOf(second, true) +
+               (primitiveOf(*second.site) == Primitive::PhaseArrive ||
+                        primitiveOf(*second.site) == Primitive::PhaseComplete
+                    ? " arrives here"
+                    : " waits here"));
+    else if (second.thread != first.thread)
+      note(second, threadOf(second, true) + " has already returned");
+    noteLaunch();
+  }
+
+  const Witness &witness;
+  const Hazard &hazard;
+  const Scenario &scenario;
+  const SyncModel &model;
+  const Wording &wording;
+  Diagnostic finding;
+};
+
+} // namespace
+
+Diagnostic describe(const Witness &witness, const SyncModel &model,
+                    const Wording &wording) {
+  return Describer(witness, model, wording).describe();
+}
+
+} // namespace kopt

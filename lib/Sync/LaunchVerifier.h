@@ -1,0 +1,45 @@
+// Runs the engines on one launch, the cheapest first.
+#pragma once
+
+#include "kernel-opt/Sync/Verify.h"
+
+#include <set>
+
+namespace kopt {
+
+struct Uncertainty {
+  std::string reason, remedy;
+  Location location;
+};
+
+struct LaunchVerdict {
+  std::vector<Diagnostic> faults;
+  std::optional<Uncertainty> unknown;
+  std::set<std::string> assumptions;
+  /// The facts about the launch cannot all hold.
+  bool isImpossible = false;
+  /// A run of it stays within its shared arrays, and reads what it writes.
+  bool isPlausible = true;
+
+  bool isProved() const { return faults.empty() && !unknown && !isImpossible; }
+};
+
+enum class Effort {
+  /// Stops at the first doubt.
+  Prove,
+  /// Replays doubts too.
+  Decide,
+  /// Also says whether the launch is plausible.
+  Explore,
+};
+
+LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
+                           const Launch &launch, const VerifyOptions &options,
+                           Effort effort, Budget &budget);
+
+/// For a launch whose block is not constant: finds the sizes that are right.
+LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
+                               const Kernel &kernel, const Launch &launch,
+                               const VerifyOptions &options, Budget &budget);
+
+} // namespace kopt

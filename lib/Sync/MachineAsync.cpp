@@ -1,0 +1,232 @@
+// The machine's background work. An access in a queue is made when it is issued
+// and stays unordered until its token is known to be complete.
+//
+// One schedule speaks for all of them if each arrival and wait belongs to the
+// same phase in every one. That holds if an arrival follows the completion of
+// the phase before its own, and a wait both follows the completion of the phase
+// before the one it sees and precedes the completion of the one after.
+#include "Machine.h"
+
+#include "kernel-opt/Target/Arch.h"
+
+namespace kopt {
+
+static constexpr unsigned warpgroupThreads = 4 * warpSize;
+
+uint32_t Machine::tokenFor(unsigned thread, unsigned flags) {
+  Queue &queue = threads[thread].queues[flags & InAnyQueue];
+  uint32_t &token = queue.open[(flags & Writes) != 0];
+  // A warpgroup's product is over once any of its threads has waited for it.
+  uint32_t &source =
+      flags & InMmaQueue
+          ? productTokens[{thread - numberOf(thread) % warpgroupThreads,
+                           queue.commits}]
+          : token;
+  if (!source) {
+    source = tokens.size();
+    tokens.emplace_back();
+  }
+  return token = source;
+}
+
+void Machine::commit(unsigned thread, unsigned flags) {
+  Queue &queue = threads[thread].queues[flags & InAnyQueue];
+  queue.tracked.push_back(std::exchange(queue.open, {}));
+  queue.committed.emplace_back(ArrayRef(queue.tracked));
+  queue.tracked.clear();
+  ++queue.commits;
+}
+
+void Machine::waitForGroups(unsigned thread, const Action &action) {
+  Queue &queue = threads[thread].queues[action.flags & InAnyQueue];
+  int64_t count = static_cast<int64_t>(queue.committed.size()) -
+                  std::max<int64_t>(action.operands[0], 0);
+  auto complete = [&](uint32_t &token) {
+    if (token)
+      tokens[std::exchange(token, 0)].push_back(now(thread));
+  };
+  for (; static_cast<int64_t>(queue.haveRead) < count; ++queue.haveRead)
+    for (Group &group : queue.committed[queue.haveRead])
+      complete(group[0]);
+  for (; count > 0 && !(action.flags & OnlyReads); --count, --queue.haveRead) {
+    for (Group &group : queue.committed.front())
+      complete(group[1]);
+    queue.committed.pop_front();
+  }
+}
+
+bool Machine::tryPass(Phase &phase, unsigned thread) {
+  const Action &action = threads[thread].waitsFor;
+  if (!phase.isInitialized ||
+      (action.operands[1] & 1) == (phase.moment.epoch & 1))
+    return false;
+  Moment earlier = phase.moment;
+  earlier.epoch -= earlier.epoch > 0;
+  if (!threads[thread].clock.knows(earlier))
+    report({Hazard::Kind::LoosePhase, partyOf(thread, action), phase.last});
+  if (action.flags & IsRelaxed) {
+    Clock &observed =
+        threads[thread].observed[static_cast<size_t>(Scope::Block)];
+    observed = kopt::join(observed, phase.completed);
+  } else {
+    learn(thread, phase.completed);
+  }
+  phase.passed.emplace_back(partyOf(thread, action), now(thread));
+  wake(thread, 1);
+  return true;
+}
+
+void Machine::advance(Phase &phase) {
+  if (phase.pending != 0 || phase.bytes != 0 || phase.hasUnsized)
+    return;
+  ++phase.moment.epoch;
+  phase.pending = phase.expected;
+  phase.completed = phase.arrivals.add(phase.moment).take();
+  for (const auto &[party, moment] : std::exchange(phase.passed, {}))
+    if (!phase.completed.knows(moment))
+      report({Hazard::Kind::LoosePhase, party, phase.last});
+  llvm::erase_if(phase.waiting,
+                 [&](unsigned thread) { return tryPass(phase, thread); });
+}
+
+void Machine::contribute(Phase &phase, unsigned thread, const Action &action) {
+  Thread &self = threads[thread];
+  if (!self.clock.knows(phase.moment))
+    report({Hazard::Kind::LoosePhase, partyOf(thread, action), phase.last});
+  auto completeHere = [&](const Group &group) {
+    for (uint32_t token : group)
+      if (token && tokens[token].size() < 4)
+        tokens[token].push_back(
+            {phase.moment.block, phase.moment.agent, phase.moment.epoch + 1});
+  };
+  int64_t arrivals = 0;
+  if (action.kind == Primitive::PhaseComplete) {
+    completeHere(std::exchange(self.queues[OnPhase].open, {}));
+    phase.bytes -= action.operands[1];
+    phase.hasUnsized |= (action.flags & IsUnsized) != 0;
+  } else if (action.kind == Primitive::PhaseArriveAfterCopies) {
+    // The copies stay in their group, but later ones are not covered here.
+    Queue &queue = self.queues[InCopyQueue];
+    if (queue.open != Group{})
+      queue.tracked.push_back(std::exchange(queue.open, {}));
+    for (ArrayRef<Group> groups : queue.committed)
+      llvm::for_each(groups, completeHere);
+    llvm::for_each(queue.tracked, completeHere);
+    arrivals = !(action.flags & IsExtra);
+  } else {
+    arrivals = action.operands[1];
+    phase.bytes += action.operands[2];
+    mostExpectedBytes = std::max(mostExpectedBytes, action.operands[2]);
+  }
+  if (arrivals > phase.pending) {
+    report({Hazard::Kind::Deadlock, partyOf(thread, action), phase.last, 0, 0,
+            "phase " + std::to_string(phase.moment.epoch) +
+                " of the mbarrier gets more than its " +
+                std::to_string(phase.expected) + " arrivals"});
+    return abandon(thread);
+  }
+  if (arrivals > 0)
+    publish(thread, phase.arrivals, action.flags & IsRelaxed);
+  phase.pending -= arrivals;
+  phase.expected -= action.flags & Drops ? arrivals : 0;
+  if (action.operands[2] != 0 || phase.bytes == 0 || !phase.last.site)
+    phase.last = partyOf(thread, action);
+  wake(thread, phase.moment.epoch);
+  advance(phase);
+}
+
+void Machine::usePhase(unsigned thread, const Action &action) {
+  constexpr int64_t barrierBytes = 8;
+  uint64_t location = locate(thread, action.operands[0]);
+  Phase &phase = phases[location];
+  bool initializes = action.kind == Primitive::PhaseInit;
+  Action touch{Primitive::Access,
+               initializes ? Writes : Reads | IsAtomic,
+               Scope::Device,
+               action.site,
+               action.tag,
+               {action.operands[0], barrierBytes, action.operands[1]}};
+  access(thread, touch);
+  if (initializes) {
+    unsigned block = location / SharedLayout::remoteUnit;
+    SmallVector<unsigned> waiting = std::move(phase.waiting);
+    phase = {true, action.operands[1], action.operands[1], 0,
+             Moment{block, blocks[block].agents++, 0}};
+    llvm::erase_if(waiting,
+                   [&](unsigned each) { return tryPass(phase, each); });
+    phase.waiting = std::move(waiting);
+    return wake(thread);
+  }
+  if (action.kind == Primitive::PhaseTest) {
+    if (!tryPass(phase, thread)) {
+      threads[thread].state = State::Ready;
+      threads[thread].result = 0;
+    }
+  } else if (action.kind == Primitive::PhaseWait) {
+    if (!tryPass(phase, thread))
+      phase.waiting.push_back(thread);
+  } else if (phase.isInitialized) {
+    contribute(phase, thread, action);
+  } else {
+    abandon(thread);
+  }
+}
+
+/// Once every arrival is in, copies of unknown size have brought the rest.
+bool Machine::settleUnsized() {
+  bool isSettled = false;
+  for (auto &[location, phase] : phases) {
+    if (!phase.hasUnsized || phase.pending != 0 || phase.bytes <= 0)
+      continue;
+    phase.hasUnsized = false;
+    phase.bytes = 0;
+    advance(phase);
+    isSettled = true;
+  }
+  return isSettled;
+}
+
+int64_t Machine::sizeUnsized(int64_t address, unsigned flags, int64_t &start) {
+  constexpr int64_t leastBytes = 16;
+  unsized[address] |= !(flags & InMmaQueue);
+  auto tile = setup.extents.upper_bound(address);
+  if (tile == setup.extents.begin() ||
+      std::prev(tile)->first + std::prev(tile)->second <= address)
+    return leastBytes;
+  --tile;
+  start -= address - tile->first;
+  return tile->second;
+}
+
+std::map<int64_t, int64_t>
+Machine::inferExtents(const SharedLayout &layout) const {
+  // A tile ends where the next one, an mbarrier or its variable does. A product
+  // reads the whole of the tile that its descriptor points into.
+  std::map<int64_t, int64_t> extents;
+  for (bool isCopy : {true, false}) {
+    for (auto [address, byCopy] : unsized) {
+      auto inside = extents.upper_bound(address);
+      const SharedLayout::Variable *variable = layout.at(address);
+      if (byCopy != isCopy || !variable ||
+          (inside != extents.begin() &&
+           std::prev(inside)->first + std::prev(inside)->second > address))
+        continue;
+      int64_t end = variable->address + variable->bytes.value_or(INT32_MAX);
+      if (isCopy && mostExpectedBytes > 0)
+        end = std::min(end, address + mostExpectedBytes);
+      for (auto [other, otherByCopy] : unsized)
+        if (other > address && (otherByCopy || !isCopy))
+          end = std::min(end, other);
+      if (auto barrier = phases.upper_bound(address); barrier != phases.end())
+        end = std::min<int64_t>(end, barrier->first);
+      // The last of a dynamic array's tiles is as large as the one before.
+      if (end - address > SharedLayout::remoteUnit / 2)
+        end = address +
+              (inside == extents.begin() ? 16 : std::prev(inside)->second);
+      extents[address] = end - address;
+    }
+  }
+  return extents;
+}
+
+} // namespace kopt

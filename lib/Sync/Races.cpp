@@ -1,0 +1,378 @@
+// Pairs of accesses, for two symbolic threads. Accesses that differ only by a
+// fixed offset are asked about as one family, which is halved only if it may
+// race, so that the work grows with the kernel and not with its square.
+#include "Prover.h"
+
+#include "llvm/ADT/MapVector.h"
+#include "llvm/IR/Argument.h"
+
+namespace kopt {
+
+using Answer = Solver::Answer;
+using Family = ArrayRef<const Event *>;
+
+static Term varyingPartOf(Term offset) {
+  return Linear(offset)
+      .filter([](Term part, int64_t) { return part.dependsOn(OnVariables); })
+      .build(*offset->pool);
+}
+
+namespace {
+
+class RaceChecker {
+public:
+  RaceChecker(Prover &prover, const llvm::BitVector &settled)
+      : prover(prover), model(prover.model), pool(prover.pool),
+        settled(settled) {
+    unsigned slot = 0;
+    for (const Event &event : model.events) {
+      slot += event.kind != Primitive::Access ||
+              (event.has(IsAtomic) && prover.hasSignals());
+      slots.push_back(slot);
+      if (event.kind == Primitive::Access && !event.guard.isFalse())
+        byObject[event.object].push_back(&event);
+    }
+  }
+
+  bool check(DoubtSink doubts) {
+    sink = doubts;
+    if (!checkUnnamed())
+      return false;
+    bool hasOtherBlocks = !model.blockVariables.empty();
+    for (auto &[object, accesses] : byObject) {
+      if (!object->isWritten)
+        continue;
+      noteAssumptions(*object);
+      for (bool isOneBlock : {true, false})
+        if ((isOneBlock ||
+             (hasOtherBlocks && object->space != Space::Shared)) &&
+            !forEachPair(accesses, isOneBlock, [&](Family a, Family b) {
+              return checkFamilies(a, b, isOneBlock);
+            }))
+          return false;
+    }
+    return true;
+  }
+
+  size_t countShared() {
+    size_t count = 0;
+    for (auto &[object, accesses] : byObject)
+      if (object->space == Space::Shared)
+        forEachPair(accesses, /*isOneBlock=*/true,
+                    [&](Family, Family) { return ++count < 1000; });
+    return count;
+  }
+
+private:
+  bool isSettled(const Event &event) const {
+    return event.position < settled.size() && settled[event.position];
+  }
+
+  void noteAssumptions(const MemoryObject &object) {
+    prover.assumptions.insert("index arithmetic does not overflow");
+    prover.assumptions.insert("accesses are in bounds");
+    if (object.space == Space::Global &&
+        llvm::count_if(byObject, [](const auto &entry) {
+          return entry.first->space == Space::Global;
+        }) > 1)
+      prover.assumptions.insert("pointer arguments do not alias");
+  }
+
+  /// An address with no known object may be in any other.
+  bool checkUnnamed() {
+    for (auto &[object, accesses] : byObject)
+      for (const Event *event : accesses) {
+        if ((object->base || object->isFamily) && !event->isRemote)
+          continue;
+        for (auto &[other, others] : byObject)
+          for (const Event *second : others) {
+            bool mayAlias =
+                event->isRemote
+                    ? other == object
+                    : other != object && (object->space == Space::Generic ||
+                                          other->space == object->space);
+            if (!mayAlias || !((event->flags | second->flags) & Writes) ||
+                (isSettled(*event) && isSettled(*second)))
+              continue;
+            Doubt doubt{Doubt::Kind::Execution, event, second, event->guard};
+            doubt.reason =
+                event->isRemote
+                    ? "this access to another block's shared memory "
+                      "could not be followed"
+                    : "which array this address points into is not known";
+            return sink(doubt);
+          }
+      }
+    return true;
+  }
+
+  bool forEachPair(Family accesses, bool isOneBlock,
+                   llvm::function_ref<bool(Family, Family)> visit) {
+    bool needsOrder =
+        isOneBlock || prover.hasWideBarrier() || prover.hasSignals();
+    using Key = std::tuple<Term, Term, unsigned, int, unsigned, unsigned>;
+    llvm::MapVector<Key, SmallVector<const Event *>> families;
+    for (const Event *event : accesses)
+      families[{varyingPartOf(event->offset), event->bytes(), event->flags,
+                event->loop, needsOrder ? slots[event->position] : 0,
+                2 * static_cast<unsigned>(event->scope) + isSettled(*event)}]
+          .push_back(event);
+    auto all = families.getArrayRef();
+    for (auto [index, earlier] : llvm::enumerate(all)) {
+      const Event &a = *earlier.second.front();
+      for (const auto &later : all.drop_front(index)) {
+        const Event &b = *later.second.front();
+        if (!((a.flags | b.flags) & Writes) || (isSettled(a) && isSettled(b)) ||
+            ((a.flags & b.flags & IsAtomic) &&
+             std::min(a.scope, b.scope) >=
+                 (isOneBlock ? Scope::Block : Scope::Device)))
+          continue;
+        prover.budget.spend(1);
+        if (isOneBlock && areParted(earlier.second, later.second))
+          continue;
+        if (!visit(earlier.second, later.second))
+          return false;
+      }
+    }
+    return true;
+  }
+
+  bool areParted(Family a, Family b) const {
+    return llvm::all_of(
+               a,
+               [&](const Event *x) { return prover.areParted(*x, *b[0]); }) &&
+           llvm::all_of(
+               b, [&](const Event *y) { return prover.areParted(*a[0], *y); });
+  }
+
+  /// One event that makes every access of the family, and perhaps more.
+  Event summarize(Family family, Term &choice) const {
+    Event summary = *family.front();
+    if (family.size() == 1)
+      return summary;
+    Term varying = varyingPartOf(summary.offset);
+    Terms common = conjunctsOf(summary.guard), offsets;
+    for (const Event *member : family) {
+      llvm::erase_if(common, [&](Term condition) {
+        return !plainlyImplies(member->guard, condition);
+      });
+      offsets.push_back(member->offset - varying);
+    }
+    summary.guard = allOf(pool, common);
+    if (llvm::all_of(offsets,
+                     [&](Term o) { return (o - offsets[0]).constant(); }))
+      llvm::sort(offsets, [&](Term x, Term y) { return (x - y)->value < 0; });
+    offsets.erase(llvm::unique(offsets), offsets.end());
+    Term index = pool.variable(
+        {"member", {0, static_cast<int64_t>(offsets.size()) - 1}, OnProbe});
+    Term step = offsets.size() > 1 ? offsets[1] - offsets[0] : pool.number(0);
+    bool isEven = true;
+    for (size_t each = 1; each < offsets.size(); ++each)
+      isEven &= offsets[each] - offsets[each - 1] == step;
+    if (isEven) {
+      summary.offset = varying + offsets[0] + index * step;
+      return summary;
+    }
+    Term any = pool.variable({"offset", {}, OnProbe});
+    Terms cases;
+    for (Term offset : offsets)
+      cases.push_back(equal(any, offset));
+    choice = choice & anyOf(pool, cases);
+    summary.offset = varying + any;
+    return summary;
+  }
+
+  static Term isInBounds(const Event &event) {
+    const MemoryObject &object = *event.object;
+    Term always = event.offset.number(1);
+    if (!object.base || event.isRemote ||
+        (object.space != Space::Shared && !object.bytes))
+      return always;
+    return (!less(event.offset, 0)) &
+           (object.bytes
+                ? lessEqual(event.offset + event.bytes(), *object.bytes)
+                : always);
+  }
+
+  /// That the two belong to threads that can race.
+  Term areRivals(const Event &a, const Event &b, const View &other,
+                 bool isOneBlock) const {
+    const View &self = prover.self;
+    if (!isOneBlock)
+      return !prover.isSameBlock(self, other);
+    if (a.flags & b.flags & IsCollective)
+      return !prover.isSameWarp(self, other);
+    // A thread races with its own background accesses, but for the very same.
+    Terms identity = model.threadVariables;
+    if ((a.flags | b.flags) & InAnyQueue) {
+      if (a.position != b.position)
+        return pool.number(1);
+      for (int loop : model.loopsAround(a))
+        identity.push_back(model.loops[loop].counter);
+    }
+    return !prover.isSame(self, other, identity);
+  }
+
+  /// Before sm_70, a warp runs one instruction at a time, though its lanes take
+  /// the two sides of a branch in no fixed order.
+  Term isInLockstep(const Instance &a, const Instance &b) const {
+    if (!prover.isLockstep || (a.event.guard & b.event.guard).isFalse())
+      return pool.number(0);
+    return prover.isSameWarp(a.view, b.view) &
+           (prover.precedes(a, b) | prover.precedes(b, a));
+  }
+
+  bool checkFamilies(Family first, Family second, bool isOneBlock) {
+    if (prover.budget.isSpent())
+      return false;
+    const View &other = isOneBlock ? prover.peer : prover.stranger;
+    bool isSingle = first.size() == 1 && second.size() == 1;
+    Term choice = pool.number(1);
+    Event x = summarize(first, choice), y = summarize(second, choice);
+    Instance a{x, prover.self}, b{y, other};
+    Term difference = x.offset - other(y.offset);
+    Term overlaps = less(difference, other(y.bytes())) &
+                    less(difference * -1, x.bytes()) & !less(x.bytes(), 1) &
+                    !less(other(y.bytes()), 1);
+    if (overlaps.isFalse())
+      return true;
+    Term bothRun = a.runs() & b.runs() & choice;
+    Term race = bothRun & overlaps & isInBounds(x) & other(isInBounds(y)) &
+                (isSingle || !((x.flags | y.flags) & InAnyQueue) ||
+                         (first.data() == second.data() && haveOwnBytes(first))
+                     ? areRivals(x, y, other, isOneBlock)
+                 : isOneBlock ? pool.number(1)
+                              : areRivals(x, y, other, isOneBlock));
+    if (isSingle && !((x.flags | y.flags) & Reads))
+      race =
+          race & !(equal(difference, 0) & equal(x.bytes(), other(y.bytes())) &
+                   equal(x.value(), other(y.value())));
+    Term unordered = pool.number(1);
+    // Members of one family have no barrier between them, so its first stands
+    // for all of them against another thread.
+    if ((isOneBlock || prover.hasWideBarrier()) &&
+        (isSingle || !((x.flags | y.flags) & InAnyQueue)))
+      unordered = (!prover.isOrdered(a, b)) & !prover.isOrdered(b, a);
+    if (isOneBlock && isSingle)
+      unordered = unordered & !isInLockstep(a, b);
+    // Most pairs never meet, which is the easier question.
+    if (unordered.isFalse() ||
+        (!unordered.isTrue() && !x.has(Reads) == !y.has(Reads) &&
+         prover.canHold(race, difference) == Answer::No))
+      return true;
+    race = race & unordered;
+    Answer answer = prover.canHold(race, difference);
+    if (answer != Answer::No && prover.hasSignals()) {
+      race = race & prover.isNotSignalled(a, b) & prover.isNotSignalled(b, a);
+      if (answer = prover.canHold(race, difference); answer == Answer::No)
+        prover.assumptions.insert(
+            "a flag or counter starts a launch at its initial value, which for "
+            "an argument is 0");
+    }
+    if (answer == Answer::No)
+      return true;
+    if (!isSingle)
+      return checkHalves(first, second, isOneBlock);
+    return settle(
+        {Doubt::Kind::Race, first[0], second[0], race, {difference}, &other},
+        bothRun, answer);
+  }
+
+  /// Whether no two members of the family touch one byte in one thread.
+  static bool haveOwnBytes(Family family) {
+    std::optional<int64_t> bytes = family[0]->bytes().constant();
+    for (size_t index = 1; index < family.size(); ++index)
+      if (!bytes ||
+          (family[index]->offset - family[index - 1]->offset).constant() <
+              bytes)
+        return false;
+    return true;
+  }
+
+  bool checkHalves(Family first, Family second, bool isOneBlock) {
+    bool isOneFamily =
+        first.data() == second.data() && first.size() == second.size();
+    bool splitsFirst = first.size() >= second.size();
+    Family whole = splitsFirst ? first : second,
+           rest = splitsFirst ? second : first;
+    Family low = whole.take_front(whole.size() / 2),
+           high = whole.drop_front(low.size());
+    SmallVector<std::pair<Family, Family>> pairs{{low, rest}, {high, rest}};
+    if (isOneFamily)
+      pairs = {{low, low}, {low, high}, {high, high}};
+    for (auto [a, b] : pairs) {
+      if (!splitsFirst)
+        std::swap(a, b);
+      if (!doubted.contains(causeOf(*a[0], *b[0], isOneBlock)) &&
+          !checkFamilies(a, b, isOneBlock))
+        return false;
+    }
+    return true;
+  }
+
+  using Cause = std::tuple<const MemoryObject *, unsigned, unsigned, unsigned>;
+  Cause causeOf(const Event &a, const Event &b, bool isOneBlock) const {
+    auto [low, high] = std::minmax(slots[a.position], slots[b.position]);
+    return {a.object, low, high, 2 * (a.flags & b.flags & Writes) + isOneBlock};
+  }
+
+  bool settle(Doubt doubt, Term bothRun, Answer answer) {
+    const Event &a = *doubt.first, &b = *doubt.second;
+    std::string name = "'" + a.object->name + "'";
+    bool isAvoidable = dependsOnArguments(prover, bothRun, doubt);
+    if (Term sameRow = isInSameRow(doubt.differences[0]);
+        !sameRow.isTrue() && isAvoidable &&
+        prover.canHold(doubt.condition & sameRow, doubt.differences) ==
+            Answer::No) {
+      prover.assumptions.insert(
+          "a runtime pitch is at least the range of the index added to it");
+      return true;
+    }
+    if (isAvoidable) {
+      doubt.condition = Term();
+      doubt.reason = "whether threads meet in " + name +
+                     " depends on the arguments or the grid";
+      doubt.remedy = "an assume option that relates them, or the grid option, "
+                     "would settle it";
+    } else if (a.offset.dependsOn(OnData) || b.offset.dependsOn(OnData)) {
+      doubt.reason = "an index into " + name +
+                     " depends on values in memory, or on arithmetic that is "
+                     "not modelled";
+    } else if (a.guard.dependsOn(OnData) || b.guard.dependsOn(OnData)) {
+      doubt.reason =
+          "whether threads meet in " + name + " depends on values in memory";
+    } else {
+      doubt.reason =
+          "accesses to " + name +
+          (answer == Answer::GaveUp
+               ? " are too hard for the solver"
+               : " could not be told apart, though no replay shows a race");
+    }
+    // The rest of these two families would only show the same cause again.
+    doubted.insert(causeOf(a, b, doubt.other == &prover.peer));
+    return sink(doubt);
+  }
+
+  Prover &prover;
+  const SyncModel &model;
+  TermPool &pool;
+  const llvm::BitVector &settled;
+  DoubtSink sink;
+  /// For each event, how many that synchronise come before it.
+  std::vector<unsigned> slots;
+  llvm::MapVector<const MemoryObject *, std::vector<const Event *>> byObject;
+  std::set<Cause> doubted;
+};
+
+} // namespace
+
+bool checkRaces(Prover &prover, const llvm::BitVector &settled,
+                DoubtSink sink) {
+  return RaceChecker(prover, settled).check(sink);
+}
+
+size_t countSharedPairs(Prover &prover) {
+  return RaceChecker(prover, llvm::BitVector()).countShared();
+}
+
+} // namespace kopt
