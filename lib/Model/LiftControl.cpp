@@ -142,8 +142,8 @@ void Lifter::liftBlock(const BasicBlock &block, Term local, Flows &out) {
   for (unsigned side = 0; branch && side < branch->getNumSuccessors(); ++side) {
     Flow flow{branch->getSuccessor(side), local};
     if (branch->isConditional()) {
-      Term fails = !scalarOf(*branch->getCondition());
-      flow.guard = local & (side == 0 ? !fails : fails);
+      Term fails = ~scalarOf(*branch->getCondition());
+      flow.guard = local & (side == 0 ? ~fails : fails);
     }
     if (flow.guard.isFalse())
       continue;

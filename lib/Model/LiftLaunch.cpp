@@ -91,7 +91,7 @@ private:
         {Op::Greater, [&] { return less(b, a); }},
         {Op::GreaterEqual, [&] { return lessEqual(b, a); }},
         {Op::Equal, [&] { return equal(a, b); }},
-        {Op::NotEqual, [&] { return !equal(a, b); }},
+        {Op::NotEqual, [&] { return ~equal(a, b); }},
         {Op::And, [&] { return a & b; }},
         {Op::Or, [&] { return a | b; }},
         {Op::Min, [&] { return select(less(a, b), a, b); }},

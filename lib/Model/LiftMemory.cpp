@@ -112,7 +112,7 @@ SmallVector<Lifter::Place, 1> Lifter::resolve(Term address) {
       continue;
     SmallVector<Place, 1> places;
     for (unsigned side : {1, 2}) {
-      Term isTaken = side == 1 ? part->operands[0] : !part->operands[0];
+      Term isTaken = side == 1 ? part->operands[0] : ~part->operands[0];
       // Nothing is accessed through a null pointer.
       if (part->operands[side].isFalse())
         continue;
@@ -225,7 +225,7 @@ void Lifter::access(const Instruction &instruction, unsigned flags,
       if (writer) {
         Terms conditions = conjunctsOf(guard & place.condition);
         for (auto [id, extent] : zip(model.threadId, model.blockSize))
-          conditions.push_back(less(id, extent) & !less(id, 0));
+          conditions.push_back(less(id, extent) & ~less(id, 0));
         if (Term isStored = (*writer)(allOf(pool, conditions));
             !isStored.dependsOn(OnProbe))
           broadcasts[&object].push_back(

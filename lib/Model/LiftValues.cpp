@@ -33,7 +33,7 @@ static Term wrap(Term value, unsigned bits) {
   if (Interval::ofSigned(bits).contains(value->range))
     return value;
   if (bits == 1)
-    return !equal(floorMod(value, 2), 0);
+    return ~equal(floorMod(value, 2), 0);
   int64_t half = int64_t(1) << (bits - 1);
   return floorMod(value + half, 2 * half) - half;
 }
@@ -65,14 +65,14 @@ static Term asUnsigned(Term term, unsigned bits) {
 static Term compare(CmpInst::Predicate predicate, Term a, Term b,
                     unsigned bits) {
   if (ICmpInst::isEquality(predicate))
-    return predicate == CmpInst::ICMP_EQ ? equal(a, b) : !equal(a, b);
+    return predicate == CmpInst::ICMP_EQ ? equal(a, b) : ~equal(a, b);
   if (ICmpInst::isGT(predicate) || ICmpInst::isLE(predicate))
     std::swap(a, b);
   Term isLess =
       bits == 1 && ICmpInst::isSigned(predicate) ? less(b, a) : less(a, b);
   if (ICmpInst::isUnsigned(predicate))
-    isLess = select(signOf(b), (!signOf(a)) | isLess, (!signOf(a)) & isLess);
-  return ICmpInst::isStrictPredicate(predicate) ? isLess : !isLess;
+    isLess = select(signOf(b), ~signOf(a) | isLess, ~signOf(a) & isLess);
+  return ICmpInst::isStrictPredicate(predicate) ? isLess : ~isLess;
 }
 
 Term Lifter::divide(unsigned opcode, Term a, Term b, unsigned bits) {
@@ -133,7 +133,7 @@ Term Lifter::liftBinary(const User &user, unsigned opcode, Term a, Term b,
   case Instruction::Or:
     return bits == 1 ? a | b : bitOr(a, b);
   case Instruction::Xor:
-    return bits == 1 ? select(a, !b, !!b) : bitXor(a, b);
+    return bits == 1 ? select(a, ~b, ~~b) : bitXor(a, b);
   case Instruction::AShr:
     return b.constant() == 63 ? less(a, 0) * -1 : floorDiv(a, pow2(b));
   case Instruction::LShr:
@@ -337,7 +337,7 @@ Leaves Lifter::valueOf(const Value &value) {
     result = {baseOf(value)};
   } else if (const auto *expression = dyn_cast<ConstantExpr>(&value)) {
     result = liftValue(*expression, expression->getOpcode());
-  } else if (constant && constant->getAggregateElement(0U)) {
+  } else if (constant && !value.getType()->subtypes().empty()) {
     for (unsigned index = 0; result.size() < shape.size(); ++index)
       append_range(result, valueOf(*constant->getAggregateElement(index)));
   } else {

@@ -88,7 +88,7 @@ private:
         return truncatedDiv(initial, power);
       // An unsigned quotient differs only for values that look negative.
       if (Term sign = less(x, 0);
-          substitute(recurrence.next, sign.is(Kind::Not) ? !sign : sign,
+          substitute(recurrence.next, sign.is(Kind::Not) ? ~sign : sign,
                      pool.number(sign.is(Kind::Not))) == floorDiv(x, factor))
         return select(less(initial, 0),
                       anyValue(variablesOf({initial, counter}),

@@ -143,7 +143,7 @@ private:
     for (int64_t x : {1, -1})
       for (int64_t y : {1, -1})
         facts.push_back(
-            implies((!less(a * x, 1)) & (!less(b * y, 1)),
+            implies(~less(a * x, 1) & ~less(b * y, 1),
                     lessEqual(a * x + b * y - 1, product * (x * y))));
   }
 
@@ -161,18 +161,18 @@ private:
   void describeQuotient(Term a, Term b) {
     Term quotient = pool.intern(Kind::Div, {a, b}),
          remainder = pool.intern(Kind::Mod, {a, b});
-    facts.push_back(implies(!less(b, 1), equal(a, quotient * b + remainder) &
+    facts.push_back(implies(~less(b, 1), equal(a, quotient * b + remainder) &
                                              less(remainder, b)));
   }
 
   void describeBits(Term term) {
     Term a = term->operands[0], b = term->operands[1];
-    Term arePositive = (!less(a, 0)) & (!less(b, 0));
+    Term arePositive = ~less(a, 0) & ~less(b, 0);
     Term limits = term.is(Kind::BitAnd)
                       ? lessEqual(term, a) & lessEqual(term, b)
                       : lessEqual(term, a + b) & lessEqual(a - b, term) &
                             lessEqual(b - a, term);
-    facts.push_back(implies(arePositive, limits & !less(term, 0)));
+    facts.push_back(implies(arePositive, limits & ~less(term, 0)));
     if (!term.is(Kind::BitXor))
       return;
     // Any two of a, b and a ^ b give the third.

@@ -260,7 +260,7 @@ static Term bitwise(Kind kind, Term a, Term b) {
   if (a.isTruthValue() && b.isTruthValue())
     return kind == Kind::BitAnd  ? a & b
            : kind == Kind::BitOr ? a | b
-                                 : select(a, !b, b);
+                                 : select(a, ~b, b);
   for (auto [x, y] : {std::pair(a, b), std::pair(b, a)}) {
     if (y.isFalse())
       return kind == Kind::BitAnd ? y : x;

@@ -57,7 +57,7 @@ Term lessEqual(Term a, Term b) {
     part.second /= divisor;
   sum.constant = -floorQuotient(-sum.constant, divisor);
   Term result = a->pool->intern(Kind::NonPositive, {sum.build(*a->pool)});
-  return isFlipped ? !result : result;
+  return isFlipped ? ~result : result;
 }
 
 Term equal(Term a, Term b) {
@@ -80,13 +80,13 @@ Term equal(Term a, Term b) {
   return a->pool->intern(Kind::Zero, {sum.build(*a->pool)});
 }
 
-Term operator!(Term a) {
+Term operator~(Term a) {
   if (a.constant() || !a.isTruthValue())
     return equal(a, 0);
   return a.is(Kind::Not) ? a->operands[0] : a->pool->intern(Kind::Not, {a});
 }
 
-static Term truthOf(Term a) { return a.isTruthValue() ? a : !equal(a, 0); }
+static Term truthOf(Term a) { return a.isTruthValue() ? a : ~equal(a, 0); }
 
 static bool holds(ArrayRef<Term> sorted, Term term) {
   return std::binary_search(sorted.begin(), sorted.end(), term, byId);
@@ -166,10 +166,10 @@ Term select(Term condition, Term ifTrue, Term ifFalse) {
   if (ifTrue.isTruthValue() && ifFalse.isTruthValue()) {
     if (ifTrue.isTrue() || ifFalse.isTrue())
       return ifTrue.isTrue() ? condition | ifFalse : implies(condition, ifTrue);
-    return (condition & ifTrue) | ((!condition) & ifFalse);
+    return (condition & ifTrue) | (~condition & ifFalse);
   }
   if (condition.is(Kind::Not))
-    return select(!condition, ifFalse, ifTrue);
+    return select(~condition, ifFalse, ifTrue);
   // What both sides add, such as the start of an array, stays outside.
   Linear other(ifFalse);
   Term common = Linear(ifTrue)

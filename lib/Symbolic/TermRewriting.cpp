@@ -47,7 +47,7 @@ Term rebuild(Term term, ArrayRef<Term> operands) {
   case Kind::Zero:
     return equal(operands[0], 0);
   case Kind::Not:
-    return !operands[0];
+    return ~operands[0];
   case Kind::And:
     return allOf(pool, operands);
   case Kind::Or:

@@ -46,7 +46,7 @@ pinVariables(Prover &prover, Term &condition, ArrayRef<Term> differences,
       if (wish > range.high && range.low == 1)
         continue;
       isPinned =
-          prover.solver.canHold(condition & (!less(variable, range.low)) &
+          prover.solver.canHold(condition & ~less(variable, range.low) &
                                     (range.high < INT32_MAX
                                          ? lessEqual(variable, range.high)
                                          : variable.number(1)),

@@ -79,7 +79,7 @@ private:
   bool checkBlockBarrier(const Event &event, bool &needsExecution) {
     if (!event.guard.dependsOn(OnThread))
       return true;
-    Term parts = event.guard & !twin(event.guard);
+    Term parts = event.guard & ~twin(event.guard);
     if (prover.canHold(parts) == Answer::No)
       return true;
     if (!event.has(NeedsEveryThread))
@@ -104,7 +104,7 @@ private:
   }
 
   bool checkWideBarrier(const Event &event, bool reports) {
-    Term parts = event.guard & !farTwin(event.guard);
+    Term parts = event.guard & ~farTwin(event.guard);
     if (!reports)
       return prover.canHold(parts) == Answer::No;
     return refute(parts,
@@ -135,7 +135,7 @@ private:
          isNamed = prover.names(mask, self, twin),
          joins = twin(event.guard) & equal(mask, twin(mask));
     doubt.reason = "the mask may not match the lanes that run this operation";
-    Term misses = event.guard & isMate & isNamed & !joins;
+    Term misses = event.guard & isMate & isNamed & ~joins;
     if (prover.canHold(misses) != Answer::No)
       misses = misses &
                (twin(event.guard) | waitsLater(event, [](const Event &other) {
@@ -143,7 +143,7 @@ private:
                          (other.kind <= Primitive::WarpCombine ||
                           other.kind == Primitive::PhaseWait);
                 }));
-    if (!refute(event.guard & !prover.names(mask, self, self), doubt) ||
+    if (!refute(event.guard & ~prover.names(mask, self, self), doubt) ||
         !refute(misses, doubt))
       return false;
     if (!isShuffle || event.instruction->use_empty())
@@ -156,7 +156,7 @@ private:
                         ? pool.number(0)
                         : lessEqual(size, model.threadNumber -
                                               prover.laneOf(self) + source);
-    Term isInactive = isMate & !(isNamed & twin(event.guard));
+    Term isInactive = isMate & ~(isNamed & twin(event.guard));
     if (!isInactive.isFalse() &&
         prover.canHold(event.guard & isInactive) == Answer::No)
       isInactive = pool.number(0);

@@ -471,7 +471,7 @@ private:
     Terms path;
     for (auto [form, range] : run.decisions) {
       if (range.low != INT64_MIN)
-        path.push_back(!less(form, range.low));
+        path.push_back(~less(form, range.low));
       if (range.high != INT64_MAX)
         path.push_back(lessEqual(form, range.high));
     }

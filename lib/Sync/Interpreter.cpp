@@ -52,7 +52,7 @@ SmallVector<Datum, 1> Interpreter::evaluateConstant(const Value &value) {
             : std::nullopt;
     result.assign(leaves.size(),
                   bits ? Datum{*bits} : Datum{0, Trust::Invented});
-  } else if (constant.getAggregateElement(0U)) {
+  } else if (!value.getType()->subtypes().empty()) {
     for (unsigned index = 0; result.size() < leaves.size(); ++index)
       append_range(result,
                    evaluateConstant(*constant.getAggregateElement(index)));

@@ -30,6 +30,22 @@ public:
         prover(model, budget, options.arch.major() < 7) {}
 
   LaunchVerdict verify() {
+    if (getenv("KD")) { // DEBUG
+      if (getenv("KD")[0] == 'i')
+        model.kernel.print(llvm::errs()); // DEBUG
+      for (const Event &e : model.events) {
+        llvm::errs() << e.position << " L" << locationOf(*e.instruction).line
+                     << " k" << (int)e.kind << " f" << e.flags << " loop "
+                     << e.loop << " " << (e.object ? e.object->name : "")
+                     << " if " << e.guard.str() << " :";
+        for (Term t : ArrayRef(e.operands).take_front(e.object ? 2 : 3))
+          llvm::errs() << " " << t.str();
+        llvm::errs() << "\n";
+      } // DEBUG
+      for (auto &l : model.loops)
+        llvm::errs() << "loop " << l.counter->range.high << " "
+                     << l.continues.str() << "\n"; // DEBUG
+    } // DEBUG
     Term facts =
         allOf(model.pool, model.facts) & allOf(model.pool, model.threadFacts);
     if (!facts.isTrue() && prover.canHold(facts) == Solver::Answer::No) {

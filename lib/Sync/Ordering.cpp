@@ -109,7 +109,7 @@ Term Prover::separates(const Barrier &barrier, const Instance &a,
     Term counter = model.loops[loop].counter;
     first.set(counter, value);
     second.set(counter, value);
-    conditions.push_back(!less(value, 0));
+    conditions.push_back(~less(value, 0));
     if (counter->range.isFinite())
       conditions.push_back(lessEqual(value, counter->range.high));
   }
@@ -120,7 +120,7 @@ Term Prover::separates(const Barrier &barrier, const Instance &a,
   Term isAfterA = precedes(a, arrival);
   if (barrier.scope == Scope::Block) {
     // A thread that does not come has exited before the barrier lets go.
-    conditions.push_back(isAfterA | !arrival.runs());
+    conditions.push_back(isAfterA | ~arrival.runs());
   } else {
     conditions.append({isAfterA, arrival.runs()});
   }

@@ -62,7 +62,7 @@ Term Prover::names(Term mask, const View &caller, const View &member) const {
            names(ballot.operands[0], caller, member);
   }
   if (!mask.constant())
-    return !equal(floorMod(floorDiv(caller(mask), pow2(laneOf(member))), 2), 0);
+    return ~equal(floorMod(floorDiv(caller(mask), pow2(laneOf(member))), 2), 0);
   Terms lanes;
   uint32_t left = mask->value;
   while (left != 0) {
@@ -95,7 +95,7 @@ Term Prover::describeLoopEnd(Term last, const LoopModel &loop,
     View entering = thread->copy();
     for (auto [formal, actual] : llvm::zip(loop.lastOperands, last->operands))
       entering.set(formal, actual);
-    facts.push_back(implies(entering(loop.entry), !continuesAt(last)));
+    facts.push_back(implies(entering(loop.entry), ~continuesAt(last)));
     assumptions.insert("every loop ends");
   }
   return allOf(pool, facts);

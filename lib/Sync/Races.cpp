@@ -188,7 +188,7 @@ private:
     if (!object.base || event.isRemote ||
         (object.space != Space::Shared && !object.bytes))
       return always;
-    return (!less(event.offset, 0)) &
+    return ~less(event.offset, 0) &
            (object.bytes
                 ? lessEqual(event.offset + event.bytes(), *object.bytes)
                 : always);
@@ -199,9 +199,9 @@ private:
                  bool isOneBlock) const {
     const View &self = prover.self;
     if (!isOneBlock)
-      return !prover.isSameBlock(self, other);
+      return ~prover.isSameBlock(self, other);
     if (a.flags & b.flags & IsCollective)
-      return !prover.isSameWarp(self, other);
+      return ~prover.isSameWarp(self, other);
     // A thread races with its own background accesses, but for the very same.
     Terms identity = model.threadVariables;
     if ((a.flags | b.flags) & InAnyQueue) {
@@ -210,7 +210,7 @@ private:
       for (int loop : model.loopsAround(a))
         identity.push_back(model.loops[loop].counter);
     }
-    return !prover.isSame(self, other, identity);
+    return ~prover.isSame(self, other, identity);
   }
 
   /// Before sm_70, a warp runs one instruction at a time, though its lanes take
@@ -232,8 +232,8 @@ private:
     Instance a{x, prover.self}, b{y, other};
     Term difference = x.offset - other(y.offset);
     Term overlaps = less(difference, other(y.bytes())) &
-                    less(difference * -1, x.bytes()) & !less(x.bytes(), 1) &
-                    !less(other(y.bytes()), 1);
+                    less(difference * -1, x.bytes()) & ~less(x.bytes(), 1) &
+                    ~less(other(y.bytes()), 1);
     if (overlaps.isFalse())
       return true;
     Term bothRun = a.runs() & b.runs() & choice;
@@ -245,16 +245,16 @@ private:
                               : areRivals(x, y, other, isOneBlock));
     if (isSingle && !((x.flags | y.flags) & Reads))
       race =
-          race & !(equal(difference, 0) & equal(x.bytes(), other(y.bytes())) &
+          race & ~(equal(difference, 0) & equal(x.bytes(), other(y.bytes())) &
                    equal(x.value(), other(y.value())));
     Term unordered = pool.number(1);
     // Members of one family have no barrier between them, so its first stands
     // for all of them against another thread.
     if ((isOneBlock || prover.hasWideBarrier()) &&
         (isSingle || !((x.flags | y.flags) & InAnyQueue)))
-      unordered = (!prover.isOrdered(a, b)) & !prover.isOrdered(b, a);
+      unordered = ~prover.isOrdered(a, b) & ~prover.isOrdered(b, a);
     if (isOneBlock && isSingle)
-      unordered = unordered & !isInLockstep(a, b);
+      unordered = unordered & ~isInLockstep(a, b);
     // Most pairs never meet, which is the easier question.
     if (unordered.isFalse() ||
         (!unordered.isTrue() && !x.has(Reads) == !y.has(Reads) &&

@@ -90,7 +90,7 @@ Term Prover::ticketsDiffer(Term condition) const {
       facts.push_back(
           implies(view(isUnique) & isOneCounter & view(event->guard) &
                       otherView(event->guard) &
-                      !isSame(view, otherView, event->result->operands),
+                      ~isSame(view, otherView, event->result->operands),
                   lessEqual(part + view(event->increment), other) |
                       lessEqual(other + otherView(event->increment), part)));
     }
@@ -107,7 +107,7 @@ std::optional<View> Prover::soleRunner(const Event &event,
   View runner = view.copy();
   for (auto [id, extent] : llvm::zip(model.threadId, model.blockSize)) {
     Term fixed = (*ids)(id);
-    if (!(less(fixed, extent) & !less(fixed, 0)).isTrue())
+    if (!(less(fixed, extent) & ~less(fixed, 0)).isTrue())
       return std::nullopt;
     runner.set(id, fixed);
   }
@@ -193,9 +193,9 @@ Term Prover::isNotSignalled(const Instance &a, const Instance &b) {
           writer(write->guard) &
           less(writer(write->offset), reader(read->offset + read->bytes())) &
           less(reader(read->offset), writer(write->offset + write->bytes())) &
-          !(isSameBlock(writer, a.view) &
+          ~(isSameBlock(writer, a.view) &
             isReleased(a, {*write, neighbour}, scope)));
-    facts.push_back(implies(sees & !equal(value, 0), anyOf(pool, unreleased)));
+    facts.push_back(implies(sees & ~equal(value, 0), anyOf(pool, unreleased)));
 
     // A count of all the blocks includes that of a.
     const Event *count = signals.size() == 1 ? signals[0] : nullptr;
@@ -206,7 +206,7 @@ Term Prover::isNotSignalled(const Instance &a, const Instance &b) {
         !count->offset.dependsOn(OnVariables)) {
       auto [width, height, depth] = model.gridSize;
       facts.push_back(
-          !(sees & lessEqual(width * height * depth, value + (count == read)) &
+          ~(sees & lessEqual(width * height * depth, value + (count == read)) &
             isReleased(a, {*count, *counter}, scope)));
     }
   }

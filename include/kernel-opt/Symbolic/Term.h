@@ -214,15 +214,15 @@ inline Term less(Term a, Term b) { return lessEqual(a + 1, b); }
 inline Term lessEqual(Term a, int64_t b) { return lessEqual(a, a.number(b)); }
 inline Term less(Term a, int64_t b) { return less(a, a.number(b)); }
 inline Term equal(Term a, int64_t b) { return equal(a, a.number(b)); }
-/// These take any operand that is not zero as true.
-Term operator!(Term a);
+/// Logic, with any operand that is not zero as true. `!` tests for a null term.
+Term operator~(Term a);
 Term operator&(Term a, Term b);
 Term operator|(Term a, Term b);
 Term allOf(TermPool &pool, ArrayRef<Term> conditions);
 Term anyOf(TermPool &pool, ArrayRef<Term> conditions);
-inline Term implies(Term a, Term b) { return (!a) | b; }
+inline Term implies(Term a, Term b) { return ~a | b; }
 inline Term within(Term a, int64_t low, int64_t high) {
-  return (!less(a, low)) & lessEqual(a, high);
+  return ~less(a, low) & lessEqual(a, high);
 }
 
 /// The conditions whose conjunction `condition` is, ordered by id.
