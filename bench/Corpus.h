@@ -45,4 +45,14 @@ Expected<Strings> gatherModules(ArrayRef<std::string> paths,
 Expected<Corpus> loadCorpus(ArrayRef<std::string> modules, const Arch &arch,
                             const CorpusOptions &options);
 
+struct Input {
+  std::string path;
+  Strings flags;
+};
+
+/// Adds the sources of a compilation database, or the files under `path` that
+/// have one of `extensions`.
+Error findInputs(StringRef path, const CorpusOptions &options,
+                 ArrayRef<StringRef> extensions, std::vector<Input> &inputs);
+
 } // namespace kopt::bench

@@ -13,14 +13,7 @@ namespace kopt::bench {
 
 namespace fs = llvm::sys::fs;
 
-namespace {
-struct Input {
-  std::string path;
-  Strings flags;
-};
-} // namespace
-
-static Error findInputs(StringRef path, const CorpusOptions &options,
+Error findInputs(StringRef path, const CorpusOptions &options, ArrayRef<StringRef> extensions,
                         std::vector<Input> &inputs) {
   if (!fs::exists(path))
     return makeError("'" + path + "' does not exist");
@@ -32,9 +25,7 @@ static Error findInputs(StringRef path, const CorpusOptions &options,
     for (Command &command : *commands) {
       command.flags.push_back("-working-directory=" + command.directory);
       for (const std::string &source : command.cudaSources)
-        inputs.push_back({llvm::sys::path::is_absolute(source)
-                              ? source
-                              : joinPath(command.directory, source),
+        inputs.push_back({llvm::sys::path::is_absolute(source) ? source : joinPath(command.directory, source),
                           command.flags});
     }
     return Error::success();
@@ -47,7 +38,7 @@ static Error findInputs(StringRef path, const CorpusOptions &options,
       files.push_back(entry->path());
   llvm::sort(files);
   for (const std::string &file : files)
-    if (llvm::is_contained({".bc", ".ll", ".cu"},
+    if (llvm::is_contained(extensions,
                            llvm::sys::path::extension(file)))
       inputs.push_back({file, options.clangFlags});
   return Error::success();
@@ -83,7 +74,7 @@ Expected<Strings> gatherModules(ArrayRef<std::string> paths,
                      "': " + error.message());
   std::vector<Input> inputs;
   for (const std::string &path : paths)
-    if (Error error = findInputs(path, options, inputs))
+    if (Error error = findInputs(path, options, {".bc", ".ll", ".cu"}, inputs))
       return error;
   Strings modules(inputs.size());
   llvm::parallelFor(0, inputs.size(), [&](size_t index) {

@@ -1,5 +1,7 @@
-// Measures the register estimate against ptxas, or fits its terms.
+// Measures the verifier, or the register estimate against ptxas, or fits the
+// estimate's terms.
 #include "Fit.h"
+#include "Verdicts.h"
 
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
@@ -15,9 +17,9 @@ namespace cl = llvm::cl;
 
 static cl::OptionCategory category("kernel-bench options");
 static cl::opt<std::string> mode(cl::Positional, cl::Required,
-                                 cl::desc("registers|fit"), cl::cat(category));
+                                 cl::desc("registers|fit|sync|scaling"), cl::cat(category));
 static cl::list<std::string>
-    paths(cl::Positional, cl::OneOrMore,
+    paths(cl::Positional, 
           cl::desc("<file, folder or compilation database>..."),
           cl::cat(category));
 static cl::list<std::string>
@@ -75,15 +77,22 @@ static void measure(const Corpus &corpus, const Arch &arch,
 }
 
 static Error run(const char *program) {
-  if (mode != "registers" && mode != "fit")
+  if (!llvm::is_contained({"registers", "fit", "sync", "scaling"}, mode.getValue()))
     return makeError("unknown mode '" + mode +
-                     "'; expected 'registers' or 'fit'");
+                     "'; expected 'registers', 'fit', 'sync' or 'scaling'");
+  if (paths.empty() && mode != "scaling")
+    return makeError("no input");
   std::string self = llvm::sys::fs::getMainExecutable(program, &category);
   llvm::SmallString<128> cacheFolder(cache);
   std::ignore = llvm::sys::fs::make_absolute(cacheFolder);
   CorpusOptions options{
       std::string(cacheFolder), flags,
       joinPath(llvm::sys::path::parent_path(self), "kernel-cc")};
+  std::string firstArch = archNames.empty() ? "sm_80" : archNames.front();
+  if (mode == "sync")
+    return measureVerdicts(paths, firstArch, options, listKernels);
+  if (mode == "scaling")
+    return measureScaling(firstArch, options);
   Expected<Strings> modules = gatherModules(paths, options);
   if (!modules)
     return modules.takeError();
@@ -109,7 +118,7 @@ int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   cl::HideUnrelatedOptions(category);
   cl::ParseCommandLineOptions(argc, argv,
-                              "Measures or fits the register estimate\n");
+                              "Measures the verifier and the register estimate\n");
   if (Error error = run(argv[0])) {
     llvm::errs() << "kernel-bench: error: " << toString(std::move(error))
                  << "\n";

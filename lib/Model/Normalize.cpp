@@ -114,6 +114,38 @@ static bool copyChangedParameters(Function &kernel) {
   return isCopied;
 }
 
+const Value *objectBehind(const Value *address) {
+  // Inline PTX takes its address as a number.
+  while (true) {
+    address = getUnderlyingObject(address, 0);
+    const auto *step = dyn_cast<Operator>(address);
+    if (!step || !(isa<PtrToIntOperator>(step) ||
+                   is_contained<unsigned>({Instruction::IntToPtr, Instruction::Add,
+                                 Instruction::Trunc, Instruction::SExt, Instruction::ZExt},
+                                step->getOpcode())))
+      return address;
+    address = step->getOperand(0);
+  }
+}
+
+/// Libraries branch on the space of an address, which hides their loops' shape.
+static void foldSpaceTests(Function &kernel) {
+  for (Instruction &test : make_early_inc_range(instructions(kernel))) {
+    if (primitiveOf(test) != Primitive::IsSpace)
+      continue;
+    const Value *object = objectBehind(test.getOperand(0));
+    const auto *global = dyn_cast<GlobalVariable>(object);
+    const auto *parameter = dyn_cast<Argument>(object);
+    bool isShared = global && spaceOfAddressSpace(global->getAddressSpace()) == Space::Shared;
+    if (!isShared && !(parameter && parameter->getType()->isPointerTy() && !parameter->hasByValAttr()))
+      continue;
+    test.replaceAllUsesWith(ConstantInt::get(
+        test.getType(), cast<ConstantInt>(test.getOperand(1))
+                            ->equalsInt(static_cast<uint64_t>(isShared ? Space::Shared : Space::Global))));
+    test.eraseFromParent();
+  }
+}
+
 static void endPaths(Function &kernel) {
   for (BasicBlock &block : kernel) {
     auto end = find_if(block, [](const Instruction &instruction) {
@@ -228,6 +260,7 @@ void Normalizer::normalize(Function &kernel) {
   if (copyChangedParameters(kernel))
     cleanUp(kernel);
   expandToPrimitives(kernel);
+  foldSpaceTests(kernel);
   endPaths(kernel);
   preparer.run(kernel, "lower-switch");
   assumeNoAbort(kernel);

@@ -159,19 +159,7 @@ static bool isFirstGuess(const LoadInst &load) {
   return false;
 }
 
-static const Value *objectOf(const Value *address) {
-  // Inline PTX takes its address as a number.
-  while (true) {
-    address = getUnderlyingObject(address, 0);
-    const auto *step = dyn_cast<Operator>(address);
-    if (!step || !is_contained({unsigned(Instruction::IntToPtr),
-                                unsigned(Instruction::PtrToInt),
-                                unsigned(Instruction::Add)},
-                               step->getOpcode()))
-      return address;
-    address = step->getOperand(0);
-  }
-}
+
 
 static void promoteFlags(Function &kernel) {
   DominatorTree dominators(kernel);
@@ -180,20 +168,20 @@ static void promoteFlags(Function &kernel) {
   SmallPtrSet<const Value *, 4> polled, updated;
   for (Instruction &instruction : instructions(kernel)) {
     if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction))
-      updated.insert(objectOf(instruction.getOperand(0)));
+      updated.insert(objectBehind(instruction.getOperand(0)));
     auto *load = dyn_cast<LoadInst>(&instruction);
     if (!load || !load->getType()->isIntOrPtrTy())
       continue;
     if (load->isVolatile() && !steering)
       steering = findSteeringValues(kernel);
     if (load->isVolatile() && isPolled(*load, loops, *steering))
-      polled.insert(objectOf(load->getPointerOperand()));
+      polled.insert(objectBehind(load->getPointerOperand()));
   }
   for (Instruction &instruction : instructions(kernel)) {
     const Value *address = getLoadStorePointerOperand(&instruction);
     if (!address || instruction.isAtomic())
       continue;
-    const Value *object = objectOf(address);
+    const Value *object = objectBehind(address);
     bool isFlag = instruction.isVolatile() && polled.contains(object);
     if (auto *load = dyn_cast<LoadInst>(&instruction);
         load && (isFlag || (updated.contains(object) && isFirstGuess(*load))))

@@ -181,6 +181,8 @@ ArrayRef<OptionInfo> optionTable() {
       {"sync-budget", "N",
        "Give the verifier N times its usual work for each kernel", Everywhere,
        [](O &o, StringRef v) { return parseNumber(v, 1, 1000, o.syncBudget); }},
+      {"timing", "", "Put the verifier's time for each kernel in the JSON report", Everywhere,
+       setSwitch<&O::timing>},
       {"registers", "N", "Use this register count", Everywhere,
        [](O &o, StringRef v) { return parseNumber(v, 1, 255, o.registers); }},
       {"register-source", "auto|estimate|ptxas",

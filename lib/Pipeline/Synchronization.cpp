@@ -26,6 +26,7 @@ void verifySynchronization(KernelAnalysis &analysis, llvm::Module *source,
   llvm::Function *function =
       source ? source->getFunction(kernel.symbol) : nullptr;
   Verdict verdict;
+  auto start = std::chrono::steady_clock::now();
   if (function && !function->isDeclaration()) {
     nameParameters(kernel, *function);
     normalizer.normalize(*function);
@@ -36,6 +37,8 @@ void verifySynchronization(KernelAnalysis &analysis, llvm::Module *source,
   } else {
     verdict = unverifiable(kernel, "it cannot be lowered to LLVM IR");
   }
+  if (analysis.options.timing)
+    verdict.report.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
   analysis.report.sync = std::move(verdict.report);
   llvm::append_range(analysis.diagnostics, verdict.diagnostics);
 }

@@ -246,6 +246,7 @@ void mapFields(IO &io, SyncReport &value) {
   io.sparse("reason", value.reason);
   io.sparse("location", value.location);
   io.sparse("remedy", value.remedy);
+  io.sparse("milliseconds", value.milliseconds);
   io("assumptions", value.assumptions);
 }
 

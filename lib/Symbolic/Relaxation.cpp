@@ -102,8 +102,10 @@ public:
 
   Term collect(Term condition, ArrayRef<Term> differences) {
     describeParts(condition);
-    for (Term difference : differences)
+    for (Term difference : differences) {
       compareDigits(difference, 0);
+      splitAtStrides(difference);
+    }
     // Two multiples of one factor compare as their other factors do.
     constexpr size_t mostPairs = 60;
     size_t pairs = 0;
@@ -204,6 +206,23 @@ private:
           describeQuotient(part->operands[0], part->operands[1]);
       });
       condition = allOf(pool, ArrayRef(facts).drop_front(before));
+    }
+  }
+
+  /// For each constant stride, the multiples of it sum to less than, exactly or
+  /// more than 0. That is trivial, but it names the cases that a search over
+  /// fractions would take very long to find.
+  void splitAtStrides(Term difference) {
+    constexpr size_t mostStrides = 12;
+    Linear sum(difference);
+    llvm::SetVector<int64_t> strides;
+    for (int64_t coefficient : llvm::make_second_range(sum.parts))
+      if (coefficient > INT64_MIN)
+        strides.insert(std::abs(coefficient));
+    for (int64_t stride : strides.getArrayRef().take_front(mostStrides)) {
+      Term high = sum.filter([&](Term, int64_t c) { return c % stride == 0; }).build(pool);
+      Term digit = floorDiv(high, stride) + floorQuotient(sum.constant + stride / 2, stride);
+      facts.push_back(less(digit, 0) | equal(digit, 0) | ~lessEqual(digit, 0));
     }
   }
 

@@ -46,7 +46,10 @@ struct Solver::Context {
     Z3_params_inc_ref(z3, parameters);
     for (auto [name, value] :
          {std::pair("rlimit", work), std::pair("timeout", milliseconds),
-          std::pair("arith.solver", 2U), std::pair("relevancy", 0U)})
+          std::pair("arith.solver",
+                    getenv("KA") ? (unsigned)atoi(getenv("KA")) : 2U),
+          std::pair("relevancy",
+                    getenv("KR") ? (unsigned)atoi(getenv("KR")) : 0U)})
       Z3_params_set_uint(z3, parameters, Z3_mk_string_symbol(z3, name), value);
     Z3_solver_set_params(z3, solver, parameters);
     Z3_params_dec_ref(z3, parameters);
@@ -243,9 +246,10 @@ Solver::Solver(Budget &budget) : budget(budget) {}
 Solver::~Solver() = default;
 
 Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
-  constexpr unsigned mostWork = 3'000'000;
+  constexpr unsigned mostWork = 500'000;
+  constexpr int64_t mostMilliseconds = 2500;
   // The budget's steps for a unit of Z3's work, a term and a question.
-  constexpr int64_t workCost = 3, termCost = 50, questionCost = 2000;
+  constexpr int64_t workCost = 8, termCost = 100, questionCost = 2000;
   if (condition.isFalse() || refuted.contains(condition))
     return Answer::No;
   if (budget.isSpent())
@@ -259,10 +263,21 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
   context->require(context->asTruth(relaxed));
   context->setLimits(
       std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork),
-      std::max<int64_t>(budget.timeLeft().count(), 1));
+      std::clamp<int64_t>(budget.timeLeft().count(), 1, mostMilliseconds));
+  auto t0 = std::chrono::steady_clock::now();
+  int64_t s0 = budget.stepsLeft(); // DEBUG
   Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
   budget.spend(questionCost + termCost * context->values.size() +
                workCost * context->takeWork());
+  if (getenv("KZ"))
+    llvm::errs() << "z3 " << outcome << " us "
+                 << std::chrono::duration_cast<std::chrono::microseconds>(
+                        std::chrono::steady_clock::now() - t0)
+                        .count()
+                 << " steps " << s0 - budget.stepsLeft() << " terms "
+                 << context->values.size() << " "
+                 << (getenv("KZ")[0] == 'v' ? condition.str() : "")
+                 << "\n"; // DEBUG
   if (outcome == Z3_L_FALSE) {
     refuted.insert(condition);
     return Answer::No;

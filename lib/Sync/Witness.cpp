@@ -126,6 +126,17 @@ public:
     result.isFinished = machine.run(interpreter, review);
     review();
     prover.budget.spend(before - budget.stepsLeft());
+    if (getenv("KD")) {
+      llvm::errs() << "replay fin " << result.isFinished << " inv "
+                   << interpreter.isInvalid << " hz " << machine.hazards.size()
+                   << " steps " << before - budget.stepsLeft() << " in";
+      for (auto v : scenario.inputs)
+        llvm::errs() << " " << v;
+      for (auto &h : machine.hazards)
+        llvm::errs() << " [" << (int)h.kind << " L"
+                     << locationOf(*h.first.site).line << "]";
+      llvm::errs() << "\n";
+    } // DEBUG
     result.isInvalid = interpreter.isInvalid;
     result.readsUnwritten = interpreter.memory.readsUnwrittenShared();
     if (std::map<int64_t, int64_t> extents = machine.inferExtents(model.shared);
@@ -227,8 +238,16 @@ static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
                               Contents::Spread, Contents::Zeros}) {
       if (contents == shown || (!isRace && contents == Contents::Zeros))
         continue;
-      if (Replayer::Result result = replayer.run(contents);
-          !result.hasMet && !result.isInvalid)
+      // An acquire may order the two in one schedule and not in the other.
+      auto shows = [&](bool isReversed) {
+        Replayer again(prover, doubt, scenario);
+        again.setup.isReversed = isReversed;
+        if (isReversed)
+          again.setup.firstThreads.clear();
+        Replayer::Result result = again.run(contents);
+        return result.hasMet || result.isInvalid;
+      };
+      if (!shows(false) && !shows(true))
         return std::nullopt;
     }
   if (witness->hazard.kind == Kind::Race && prover.hasSignals()) {
@@ -240,23 +259,17 @@ static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
 }
 
 std::optional<Witness> confirm(Prover &prover, const Doubt &doubt) {
-  // A pipeline's fault may show only once its ring has wrapped.
-  for (int64_t wish : {1, 19}) {
-    std::optional<Scenario> scenario = findScenario(prover, doubt, wish);
-    if (!scenario)
-      break;
-    if (std::optional<Witness> witness = replay(prover, doubt, *scenario))
-      return witness;
-    if (doubt.kind != Doubt::Kind::Execution)
-      break;
-    if (scenario = findScenario(
-            prover, {doubt.kind, doubt.first, nullptr, prover.pool.number(1)},
-            wish == 1 ? 19 : 1200);
-        scenario)
-      if (std::optional<Witness> witness = replay(prover, doubt, *scenario))
-        return witness;
-  }
-  return std::nullopt;
+  auto attempt = [&](const Doubt &setting, int64_t wish) {
+    std::optional<Scenario> scenario = findScenario(prover, setting, wish);
+    return scenario ? replay(prover, doubt, *scenario) : std::nullopt;
+  };
+  std::optional<Witness> witness = attempt(doubt, 1);
+  // The run that went wrong may stand for longer ones that the host can make.
+  Doubt any{doubt.kind, doubt.first, nullptr, prover.pool.number(1)};
+  for (int64_t wish : {1, 19, 1200})
+    if (!witness && doubt.kind == Doubt::Kind::Execution)
+      witness = attempt(any, wish);
+  return witness;
 }
 
 bool isPlausibleLaunch(Prover &prover) {

@@ -43,6 +43,9 @@ private:
 llvm::DenseSet<const llvm::Value *>
 findSteeringValues(const llvm::Function &kernel);
 
+/// The variable or parameter that an address is computed from, if just one.
+const llvm::Value *objectBehind(const llvm::Value *address);
+
 /// Gives the idioms of waiting their meaning: a spin on an mbarrier blocks, and
 /// a volatile flag that a loop polls is a relaxed atomic.
 void recognizeWaits(llvm::Function &kernel);

@@ -81,6 +81,7 @@ struct Options {
 
   /// The verifier's budget for a kernel, as a multiple of the default.
   std::optional<int64_t> syncBudget;
+  bool timing = false;
 
   /// A build that looks only for faults looks for these too.
   bool verifiesSync() const { return !checks || checks->sync; }

@@ -233,6 +233,8 @@ struct SyncReport {
   /// Of an unknown verdict: where the reason lies, and what would settle it.
   Location location;
   std::string remedy;
+  /// Only with the `timing` option.
+  std::optional<double> milliseconds;
 };
 
 struct KernelReport {
