@@ -60,7 +60,7 @@ kopt_add_library(Performance
 target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Sync
-  SOURCES Sync/Arguments.cpp Sync/BlockSizes.cpp Sync/Clock.cpp
+  SOURCES Sync/Accumulators.cpp Sync/Arguments.cpp Sync/GridDependency.cpp Sync/BlockSizes.cpp Sync/Clock.cpp
           Sync/Convergence.cpp Sync/Describe.cpp Sync/Induction.cpp
           Sync/Interpreter.cpp Sync/InterpreterEffects.cpp
           Sync/LaunchVerifier.cpp Sync/Ordering.cpp Sync/Periods.cpp

@@ -120,11 +120,11 @@ private:
   bool callRuntime(RuntimeCall kind, const clang::CallExpr &call);
   ExprDim3 readExtents(const Place &place);
   void readConfiguration(const Place &configuration, Launch &launch);
-  std::vector<Expr> readArgumentArray(const Place &array,
+  std::vector<Value> readArgumentArray(const Place &array,
                                       const clang::FunctionDecl *kernel);
   void setAttribute(const clang::CallExpr &call);
   void recordLaunch(const clang::FunctionDecl *kernel, Launch launch,
-                    ArrayRef<Expr> arguments, const clang::Expr &site);
+                    ArrayRef<Value> arguments, const Value &stream, const clang::Expr &site);
   void recordForeignCall(const clang::FunctionDecl &callee,
                          const clang::Expr &site, ArrayRef<Place> places);
   std::vector<Note> callers() const;

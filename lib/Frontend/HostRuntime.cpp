@@ -11,6 +11,7 @@ using Op = Expr::Op;
 // The values of cudaLaunchAttributeID and cudaFuncAttribute in driver_types.h.
 static constexpr int64_t cooperativeAttribute = 2;
 static constexpr int64_t clusterAttribute = 4;
+static constexpr int64_t overlapAttribute = 6;
 static constexpr int64_t maxDynamicSharedAttribute = 8;
 static constexpr int64_t carveOutAttribute = 9;
 static constexpr int64_t largeClusterAttribute = 14;
@@ -66,9 +67,20 @@ static void splitOnBlockChoice(const Launch &launch,
   }
 }
 
+/// The same for two pointers or handles only if they are equal; "" if unknown.
+static std::string identityOf(const Value &value) {
+  return value.kind == Value::Kind::Named ? value.name
+         : value.integer().isKnown()      ? value.integer().str()
+                                          : "";
+}
+
 void Interpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
-                               ArrayRef<Expr> arguments,
+                               ArrayRef<Value> arguments, const Value &stream,
                                const clang::Expr &site) {
+  std::shared_ptr<const PreviousLaunch> previous = std::exchange(state.lastLaunch, nullptr);
+  if (launch.overlapsPrevious && previous &&
+      (previous->symbol.empty() || previous->stream == identityOf(stream)))
+    launch.previous = std::move(previous);
   if (!isRecording || !state.isReachable || !kernel ||
       kernel->isDependentContext())
     return;
@@ -80,7 +92,9 @@ void Interpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
                                   parameter->getIdentifier()
                                       ? parameter->getName().str()
                                       : "arg" + std::to_string(position),
-                                  value});
+                                  value.integer()});
+    else if (parameter->getType()->isPointerType())
+      launch.buffers.push_back({static_cast<int64_t>(position), identityOf(value)});
   std::set<std::string> symbols;
   launch.transform([&](const Expr &value) {
     Expr result = simplified(value);
@@ -106,6 +120,10 @@ void Interpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
       state.dependsOnDevice && llvm::any_of(state.facts, [&](const Expr &fact) {
         return llvm::any_of(fact.operands(), isExtent);
       });
+  auto last = std::make_shared<PreviousLaunch>(
+      PreviousLaunch{symbolOf(*kernel), launch, identityOf(stream)});
+  last->launch.previous = nullptr;
+  state.lastLaunch = std::move(last);
   splitOnBlockChoice(launch, facts.usesOf(symbolOf(*kernel)).launches);
 }
 
@@ -148,13 +166,13 @@ void Interpreter::launchWithChevrons(const clang::CUDAKernelCallExpr &call) {
   launch.grid = readExtents(locate(*configuration.getArg(0)));
   launch.block = readExtents(locate(*configuration.getArg(1)));
   launch.dynamicSharedBytes = evaluate(*configuration.getArg(2)).integer();
-  for (const clang::Expr *stream :
-       llvm::drop_begin(configuration.arguments(), 3))
-    evaluateForEffects(*stream);
-  std::vector<Expr> arguments;
+  Value stream;
+  for (const clang::Expr *given : llvm::drop_begin(configuration.arguments(), 3))
+    stream = evaluate(*given);
+  std::vector<Value> arguments;
   for (const clang::Expr *argument : call.arguments())
-    arguments.push_back(evaluate(*argument).integer());
-  recordLaunch(kernel, launch, arguments, call);
+    arguments.push_back(evaluate(*argument));
+  recordLaunch(kernel, launch, arguments, stream, call);
 }
 
 void Interpreter::readConfiguration(const Place &configuration,
@@ -181,6 +199,9 @@ void Interpreter::readConfiguration(const Place &configuration,
     Expr id = memory.read(state, attribute.at("id")).integer();
     if (id == clusterAttribute)
       launch.cluster = readExtents(attribute.at("val").at("clusterDim"));
+    else if (id == overlapAttribute)
+      launch.overlapsPrevious =
+          memory.read(state, attribute.at("val").at("programmaticStreamSerializationAllowed")).integer() != 0;
     else if (id == cooperativeAttribute)
       launch.cooperative =
           memory.read(state, attribute.at("val").at("cooperative")).integer() ==
@@ -189,9 +210,9 @@ void Interpreter::readConfiguration(const Place &configuration,
 }
 
 /// The values behind `void *arguments[] = {&a, &b}`.
-std::vector<Expr> Interpreter::readArgumentArray(const Place &first,
+std::vector<Value> Interpreter::readArgumentArray(const Place &first,
                                                  const FunctionDecl *kernel) {
-  std::vector<Expr> arguments;
+  std::vector<Value> arguments;
   for (unsigned position = 0;
        kernel && first.path == "0/" && position < kernel->getNumParams();
        ++position)
@@ -199,8 +220,7 @@ std::vector<Expr> Interpreter::readArgumentArray(const Place &first,
         memory
             .read(state,
                   memory.read(state, Place{first.object}.at(Twine(position)))
-                      .pointee())
-            .integer());
+                      .pointee()));
   return arguments;
 }
 
@@ -244,21 +264,23 @@ bool Interpreter::callRuntime(RuntimeCall kind, const clang::CallExpr &call) {
     Place array = evaluate(*call.getArg(3)).pointee();
     launch.dynamicSharedBytes = evaluate(*call.getArg(4)).integer();
     launch.cooperative = kind == RuntimeCall::CooperativeLaunch;
-    recordLaunch(kernel, launch, readArgumentArray(array, kernel), call);
+    recordLaunch(kernel, launch, readArgumentArray(array, kernel),
+                 count > 5 ? evaluate(*call.getArg(5)) : Value(), call);
     return true;
   }
   if (kind == RuntimeCall::ConfiguredLaunch && count >= 2) {
-    readConfiguration(evaluate(*call.getArg(0)).pointee(), launch);
+    Place configuration = evaluate(*call.getArg(0)).pointee();
+    readConfiguration(configuration, launch);
     const FunctionDecl *kernel = evaluate(*call.getArg(1)).function;
-    std::vector<Expr> arguments;
+    std::vector<Value> arguments;
     if (call.getDirectCallee() &&
         call.getDirectCallee()->getName().contains("ExC") && count == 3)
       arguments =
           readArgumentArray(evaluate(*call.getArg(2)).pointee(), kernel);
     else
       for (const clang::Expr *argument : llvm::drop_begin(call.arguments(), 2))
-        arguments.push_back(evaluate(*argument).integer());
-    recordLaunch(kernel, launch, arguments, call);
+        arguments.push_back(evaluate(*argument));
+    recordLaunch(kernel, launch, arguments, memory.read(state, configuration.at("stream")), call);
     return true;
   }
   return false;

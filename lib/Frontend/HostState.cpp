@@ -190,6 +190,8 @@ State Memory::join(State one, State other, const Expr &condition) {
 
   one.dependsOnDevice |= other.dependsOnDevice;
   one.exposed.merge(other.exposed);
+  if (one.lastLaunch != other.lastLaunch)
+    one.lastLaunch = nullptr;
   return one;
 }
 

@@ -1,7 +1,7 @@
 // The abstract values and memory of the host interpreter.
 #pragma once
 
-#include "kernel-opt/Symbolic/Expr.h"
+#include "kernel-opt/Model/Kernel.h"
 #include "llvm/ADT/StringMap.h"
 
 #include <set>
@@ -71,6 +71,8 @@ struct State {
   bool dependsOnDevice = false;
   /// Objects that code we do not follow could change.
   std::set<unsigned> exposed;
+  /// The last work given to the device; null if that is not known.
+  std::shared_ptr<const PreviousLaunch> lastLaunch;
 };
 
 /// Operations on states, and the objects and symbol names that they share.

@@ -60,6 +60,7 @@ void mapFields(IO &io, Launch &value) {
   io("arguments", value.arguments);
   io("facts", value.facts);
   io("cooperative", value.cooperative);
+  io("overlaps_previous", value.overlapsPrevious);
   io("checks_shape", value.checksShape);
   io("differs_on_host", value.differsOnHost);
   io("depends_on_device", value.dependsOnDevice);

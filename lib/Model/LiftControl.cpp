@@ -32,6 +32,22 @@ Lifter::Lifter(SyncModel &model, const Kernel &kernel,
   }
 }
 
+/// Returns whether a fact has made a constant of any parameter.
+bool Lifter::fixAssertedParameters() {
+  bool isFixed = false;
+  Term known = allOf(pool, model.facts) & allOf(pool, model.threadFacts);
+  for (Term fact : conjunctsOf(known))
+    for (auto [term, parameter] : zip(parameters, model.kernel.args()))
+      if (Term value = term && !term.constant() && fact.is(Term::Kind::Zero)
+                           ? term - fact->operands[0] : Term();
+          value && value.constant()) {
+        model.facts.push_back(fact);
+        values[&parameter] = {term = value};
+        isFixed = true;
+      }
+  return isFixed;
+}
+
 bool Lifter::lift() {
   size_t knownFacts = model.threadFacts.size();
   // A load is a function of its address only if nothing writes the object,
@@ -45,9 +61,10 @@ bool Lifter::lift() {
     broadcasts.clear();
     liftRegion(nullptr, pool.number(1));
   } while (!budget.isSpent() &&
+           (fixAssertedParameters() ||
            any_of(takenAsReadOnly, [&](const MemoryObject *object) {
              return object->isWritten || anywhere->isWritten;
-           }));
+           })));
   return !budget.isSpent();
 }
 
@@ -203,11 +220,11 @@ Lifter::Flows Lifter::liftIteration(const Loop &loop, Term outer,
 /// Nothing if the loop does not end by itself within a few iterations.
 std::optional<Lifter::Flows> Lifter::unroll(const Loop &loop, Term entry,
                                             ArrayRef<Term> initial) {
-  constexpr unsigned mostTrips = 34;
+  constexpr unsigned mostTrips = 34, mostGuardedTrips = 17;
   Flows exits;
   Flow current{nullptr, pool.number(1), initial};
   for (unsigned trip = 0; !current.guard.isFalse(); ++trip) {
-    if (trip == mostTrips)
+    if (trip == mostTrips || (trip == mostGuardedTrips && !current.guard.isTrue()))
       return std::nullopt;
     Flow back;
     for (Flow &exit :

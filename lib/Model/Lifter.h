@@ -60,6 +60,7 @@ private:
   };
 
   // LiftControl.cpp
+  bool fixAssertedParameters();
   const Region &regionOf(const llvm::Loop *loop);
   Flows liftRegion(const llvm::Loop *loop, Term outer);
   void liftBlock(const llvm::BasicBlock &block, Term local, Flows &out);

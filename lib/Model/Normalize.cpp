@@ -254,6 +254,8 @@ bool Normalizer::unrollOverLocals(Function &kernel) const {
 void Normalizer::normalize(Function &kernel) {
   constexpr StringRef loopForm = "loop-simplify,lcssa";
   constexpr unsigned mostUnrollings = 4;
+  if (!normalized.insert(&kernel).second)
+    return;
   if (!isFlat.contains(&kernel))
     keepLoads(kernel);
   flatten(kernel);

@@ -227,7 +227,7 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
       analyzeLaunch(analysis, launch);
     checkBudgets(analysis);
     if (options.verifiesSync())
-      verifySynchronization(analysis, source.get(), normalizer);
+      verifySynchronization(analysis, device.kernels, source.get(), normalizer);
     for (Diagnostic &diagnostic : analysis.diagnostics)
       diagnostic.archs = {archName};
     report.kernels.push_back(std::move(analysis.report));

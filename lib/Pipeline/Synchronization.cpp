@@ -20,22 +20,31 @@ static void nameParameters(Kernel &kernel, const llvm::Function &function) {
   }
 }
 
-void verifySynchronization(KernelAnalysis &analysis, llvm::Module *source,
+void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels, llvm::Module *source,
                            Normalizer &normalizer) {
-  Kernel &kernel = analysis.kernel;
-  llvm::Function *function =
-      source ? source->getFunction(kernel.symbol) : nullptr;
-  Verdict verdict;
-  auto start = std::chrono::steady_clock::now();
-  if (function && !function->isDeclaration()) {
+  auto prepare = [&](Kernel kernel) {
+    llvm::Function *function = source ? source->getFunction(kernel.symbol) : nullptr;
+    if (!function || function->isDeclaration())
+      return NormalKernel();
     nameParameters(kernel, *function);
     normalizer.normalize(*function);
+    return NormalKernel{function, std::move(kernel)};
+  };
+  auto findKernel = [&](StringRef symbol) {
+    for (const Kernel &other : kernels)
+      if (other.symbol == symbol)
+        return prepare(other);
+    return NormalKernel();
+  };
+  Verdict verdict;
+  auto start = std::chrono::steady_clock::now();
+  if (auto [function, kernel] = prepare(analysis.kernel); function) {
     verdict = verifyKernel(
         *function, kernel,
         {analysis.arch, analysis.options.assumptions,
-         analysis.options.syncBudget.value_or(1) * Budget::defaultSteps});
+         analysis.options.syncBudget.value_or(1) * Budget::defaultSteps, findKernel});
   } else {
-    verdict = unverifiable(kernel, "it cannot be lowered to LLVM IR");
+    verdict = unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
   }
   if (analysis.options.timing)
     verdict.report.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();

@@ -25,6 +25,8 @@ namespace {
 /// of which it is linear.
 class CaseSplitter {
 public:
+  explicit CaseSplitter(bool splitsPowers) : splitsPowers(splitsPowers) {}
+
   Term operator()(Term term) {
     if (term->operands.empty())
       return term;
@@ -41,12 +43,18 @@ public:
   }
 
 private:
+  bool isPivotPower(Term term) const {
+    constexpr int64_t fewExponents = 12;
+    return term.is(Kind::Pow2) &&
+           (splitsPowers || term->range.high >> fewExponents < term->range.low);
+  }
+
   /// The first part of `term` whose cases are worth listing.
-  static Term findPivot(Term term) {
+  Term findPivot(Term term) const {
     constexpr int64_t fewValues = 8;
     Term pivot;
     auto consider = [&](Term part) {
-      if (!pivot && (part.is(Kind::Pow2) ||
+      if (!pivot && (isPivotPower(part) ||
                      (part.is(Kind::Select) && part->range.isFinite() &&
                       part->operands[1].constant())))
         pivot = part;
@@ -55,7 +63,7 @@ private:
     if (term.is(Kind::Div) || term.is(Kind::Mod))
       factors = factors.drop_front();
     else if (!term.is(Kind::Product))
-      return term.is(Kind::Pow2) ? term : Term();
+      return isPivotPower(term) ? term : Term();
     for (Term factor : factors)
       for (Term part : llvm::make_first_range(Linear(factor).parts))
         consider(part);
@@ -93,6 +101,7 @@ private:
   }
 
   llvm::DenseMap<Term, Term> done;
+  bool splitsPowers;
   unsigned splits = 0;
 };
 
@@ -278,8 +287,8 @@ private:
 
 } // namespace
 
-Term relax(Term condition, ArrayRef<Term> differences) {
-  CaseSplitter split;
+Term relax(Term condition, ArrayRef<Term> differences, bool splitsPowers) {
+  CaseSplitter split(splitsPowers);
   Terms splitDifferences;
   for (Term difference : differences)
     splitDifferences.push_back(split(difference));

@@ -246,15 +246,27 @@ Solver::Solver(Budget &budget) : budget(budget) {}
 Solver::~Solver() = default;
 
 Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
+  if (condition.isFalse() || refuted.contains(condition))
+    return Answer::No;
+  // Most proofs need only that a power of two is positive.
+  Term coarse = relax(condition, differences, /*splitsPowers=*/false);
+  bool hasPower = false;
+  forEachPart(coarse, 0, [&](Term part) { hasPower |= part.is(Kind::Pow2); });
+  Answer answer = check(coarse);
+  if (answer != Answer::No && hasPower)
+    answer = check(relax(condition, differences, /*splitsPowers=*/true));
+  if (answer == Answer::No)
+    refuted.insert(condition);
+  return answer;
+}
+
+Solver::Answer Solver::check(Term relaxed) {
   constexpr unsigned mostWork = 500'000;
   constexpr int64_t mostMilliseconds = 2500;
   // The budget's steps for a unit of Z3's work, a term and a question.
   constexpr int64_t workCost = 8, termCost = 100, questionCost = 2000;
-  if (condition.isFalse() || refuted.contains(condition))
-    return Answer::No;
   if (budget.isSpent())
     return Answer::GaveUp;
-  Term relaxed = relax(condition, differences);
   if (relaxed.isFalse())
     return Answer::No;
   if (!context)
@@ -276,12 +288,10 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
                         .count()
                  << " steps " << s0 - budget.stepsLeft() << " terms "
                  << context->values.size() << " "
-                 << (getenv("KZ")[0] == 'v' ? condition.str() : "")
+                 << (getenv("KZ")[0] == 'v' ? relaxed.str() : "")
                  << "\n"; // DEBUG
-  if (outcome == Z3_L_FALSE) {
-    refuted.insert(condition);
+  if (outcome == Z3_L_FALSE)
     return Answer::No;
-  }
   if (outcome == Z3_L_TRUE)
     context->model = Z3_solver_get_model(context->z3, context->solver);
   if (!context->model)

@@ -52,6 +52,8 @@ public:
     finding.severity = Severity::Error;
     if (hazard.kind <= Kind::ProxyFence)
       describeRace();
+    else if (hazard.kind == Kind::Accumulator)
+      describeAccumulator();
     else if (hazard.kind == Kind::ClusterExit)
       describeExit();
     else
@@ -213,6 +215,15 @@ private:
       advise(main, std::string("insert '") +
                        (wording.isMLIR ? "gpu.barrier" : "__syncthreads()") +
                        "' before this statement");
+  }
+
+  void describeAccumulator() {
+    finding.id = "async-race";
+    finding.location = locationOf(*hazard.first.site);
+    finding.message = "an accumulator is used while its product may be in flight";
+    note(hazard.first, threadOf(hazard.first) + " uses it here");
+    note(hazard.second, "no 'wgmma.wait_group' covers this product yet");
+    noteLaunch();
   }
 
   void describeExit() {

@@ -39,6 +39,8 @@ struct Datum {
   };
   int64_t bits = 0;
   Trust trust = Trust::Exact;
+  /// Of an accumulator: the number of its product's group, from 1.
+  uint32_t group = 0;
 };
 
 /// The memory of a run. Each global object starts at a multiple of
@@ -71,6 +73,7 @@ private:
     uint64_t bits = 0;
     uint8_t written = 0;
     Datum::Trust trust = Datum::Trust::Exact;
+    uint32_t group = 0;
   };
   int64_t initial(uint64_t location, const Leaf &leaf);
 
@@ -100,6 +103,8 @@ public:
   void resume(unsigned thread, Machine &machine) override;
 
   ReplayMemory memory;
+  bool stopsAtGridWait = false;
+  std::function<void(const llvm::Instruction &, unsigned flags, uint64_t location)> onAccess;
   /// A thread left its shared variables, or failed an assertion.
   bool isInvalid = false;
 
@@ -137,6 +142,10 @@ private:
     /// It has branched on such a value.
     bool isAstray = false;
     uint64_t lastPolled = 0;
+    /// Its groups of warpgroup products: how many are committed and how many
+    /// complete, and the last product.
+    uint32_t committed = 0, completed = 0;
+    const llvm::Instruction *product = nullptr;
   };
 
   enum class Outcome { GoesOn, Pauses, IsLost };
@@ -149,6 +158,8 @@ private:
   Outcome execute(const Step &step);
   void compute(const Step &step);
   void reinterpret(const Step &step);
+  /// Reports a use of an accumulator that is in flight.
+  void use(const Step &step, const Datum &value);
   Outcome branch(const Step &step);
   Outcome accessMemory(const Step &step);
   Outcome callPrimitive(const Step &step);

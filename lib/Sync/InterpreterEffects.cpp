@@ -8,6 +8,12 @@ namespace kopt {
 using namespace llvm;
 using Trust = Datum::Trust;
 
+void Interpreter::use(const Step &step, const Datum &value) {
+  if (value.group > frame->completed)
+    machine->report({Hazard::Kind::Accumulator, {thread, step.instruction},
+                     {thread, frame->product}});
+}
+
 std::optional<uint64_t> Interpreter::touch(const Step &step, unsigned flags,
                                            Datum address, int64_t bytes,
                                            Datum value) {
@@ -36,6 +42,10 @@ std::optional<uint64_t> Interpreter::touch(const Step &step, unsigned flags,
                      0,
                      "names a lane that does not run it, and the value read "
                      "from that lane is used"});
+  if (onAccess)
+    onAccess(*step.instruction, flags, location);
+  if (location < ReplayMemory::firstLocal)
+    use(step, value);
   if (memory.isWatched(location))
     machine->perform(thread, {Primitive::Access,
                               flags,
@@ -78,7 +88,7 @@ Interpreter::Outcome Interpreter::accessMemory(const Step &step) {
     Datum part = at((isStore ? step.operands[0] : step.operands.back()) + leaf);
     value = {
         static_cast<int64_t>(value.bits * uint64_t(0x9E3779B1) + part.bits),
-        std::max(value.trust, part.trust)};
+        std::max(value.trust, part.trust), std::max(value.group, part.group)};
   }
   std::optional<uint64_t> location =
       touch(step, step.flags, in(isStore),
@@ -160,9 +170,23 @@ Interpreter::Outcome Interpreter::callPrimitive(const Step &step) {
     return Outcome::GoesOn;
   case Primitive::Varying:
   case Primitive::ActiveMask:
-  case Primitive::Accumulate:
-    result = {++invented, Trust::Invented};
+  result = {++invented, Trust::Invented};
     return Outcome::GoesOn;
+  case Primitive::Accumulate:
+    result = {++invented, Trust::Invented, frame->committed + 1};
+    frame->product = step.instruction;
+    return Outcome::GoesOn;
+  case Primitive::Commit:
+    frame->committed += (step.flags & InMmaQueue) != 0;
+    break;
+  case Primitive::WaitGroups:
+    if (step.flags & InMmaQueue)
+      frame->completed = std::max<int64_t>(frame->completed, frame->committed - in(1).bits);
+    break;
+  case Primitive::GridWait:
+    if (stopsAtGridWait)
+      return Outcome::IsLost;
+    break;
   case Primitive::MapRank:
     result = {in(0).bits % SharedLayout::remoteUnit +
                   (in(1).bits + 1) * SharedLayout::remoteUnit,

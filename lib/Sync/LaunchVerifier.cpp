@@ -24,9 +24,9 @@ namespace {
 
 class LaunchVerifier {
 public:
-  LaunchVerifier(SyncModel &model, const Kernel &kernel,
+  LaunchVerifier(SyncModel &model, const Kernel &kernel, const Launch &launch,
                  const VerifyOptions &options, Effort effort, Budget &budget)
-      : model(model), kernel(kernel), effort(effort), budget(budget),
+      : model(model), kernel(kernel), launch(launch), options(options), effort(effort), budget(budget),
         prover(model, budget, options.arch.major() < 7) {}
 
   LaunchVerdict verify() {
@@ -84,6 +84,9 @@ private:
     auto sink = [&](const Doubt &each) { return take(each); };
     bool needsExecution = isPipeline(model);
     if (!checkConvergence(prover, sink, needsExecution))
+      return;
+    checkGridDependency(prover, launch, options, verdict);
+    if (std::optional<Doubt> early = checkAccumulators(model); early && !take(*early))
       return;
     llvm::BitVector settled;
     if (needsExecution && !model.constantBlock()) {
@@ -165,6 +168,8 @@ private:
 
   SyncModel &model;
   const Kernel &kernel;
+  const Launch &launch;
+  const VerifyOptions &options;
   Effort effort;
   Budget &budget;
   Prover prover;
@@ -186,7 +191,7 @@ LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
             Uncertainty{toString(model.takeError()),
                         "a larger sync-budget option may settle it",
                         kernel.location}};
-  return LaunchVerifier(**model, kernel, options, effort, budget).verify();
+  return LaunchVerifier(**model, kernel, launch, options, effort, budget).verify();
 }
 
 } // namespace kopt

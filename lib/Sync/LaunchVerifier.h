@@ -37,6 +37,11 @@ LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,
                            Effort effort, Budget &budget);
 
+class Prover;
+/// Adds to `verdict` what the kernel does too early after the one before it.
+void checkGridDependency(Prover &prover, const Launch &launch,
+                         const VerifyOptions &options, LaunchVerdict &verdict);
+
 /// For a launch whose block is not constant: finds the sizes that are right.
 LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
                                const Kernel &kernel, const Launch &launch,

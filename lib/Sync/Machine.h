@@ -38,6 +38,8 @@ struct Hazard {
     SameValue,
     AsyncRace,
     ProxyFence,
+    /// The result of a warpgroup product is used before a wait covers it.
+    Accumulator,
     Divergence,
     Mask,
     Deadlock,

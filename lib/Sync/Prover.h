@@ -114,6 +114,8 @@ public:
   Term isNotSignalled(const Instance &a, const Instance &b);
   /// That different runs of one atomic addition take different tickets.
   Term ticketsDiffer(Term condition) const;
+  /// `view`'s block, and the one thread of it that can run `event`.
+  std::optional<View> soleRunner(const Event &event, const View &view) const;
   bool hasSignals() const { return !observations.empty(); }
 
   SyncModel &model;
@@ -137,8 +139,7 @@ private:
   Term separates(const Barrier &barrier, const Instance &a, const Instance &b,
                  ArrayRef<Term> counters);
   void findSignals();
-  /// `view`'s block, and the one thread of it that can run `event`.
-  std::optional<View> soleRunner(const Event &event, const View &view) const;
+  
   Term isReleased(const Instance &a, const Instance &signal, Scope scope);
   Term isAcquired(const Instance &observation, const Instance &b, Scope scope);
 
@@ -179,6 +180,9 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race);
 
 /// That two offsets a `difference` apart are in one row of each runtime pitch.
 Term isInSameRow(Term difference);
+
+/// A path on which a warpgroup product's result is used before it is complete.
+std::optional<Doubt> checkAccumulators(const SyncModel &model);
 
 struct ExecutionProof {
   /// The accesses between which there is no race.

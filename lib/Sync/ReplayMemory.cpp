@@ -113,6 +113,7 @@ Datum ReplayMemory::load(uint64_t location, const Leaf &leaf) {
     if (word && word->written >> at % 8 & 1) {
       bits |= (word->bits >> at % 8 * 8 & 0xFF) << byte * 8;
       result.trust = std::max(result.trust, word->trust);
+      result.group = word->group;
     } else {
       missing |= uint64_t(0xFF) << byte * 8;
     }
@@ -131,6 +132,7 @@ void ReplayMemory::store(uint64_t location, unsigned bytes, Datum value) {
     uint64_t at = location + byte, shift = at % 8 * 8;
     if (byte == 0 || at % 8 == 0) {
       word = &words[at / 8];
+      word->group = location >= firstLocal ? value.group : 0;
       word->trust = bytes == 8 && at % 8 == 0 && byte == 0
                         ? value.trust
                         : std::max(word->trust, value.trust);

@@ -26,7 +26,7 @@ Verdict unverifiable(const Kernel &kernel, const std::string &reason) {
 
 static bool isSameLaunch(const Launch &a, const Launch &b) {
   return a.block == b.block && a.grid == b.grid && a.cluster == b.cluster &&
-         a.facts == b.facts &&
+         a.facts == b.facts && !a.overlapsPrevious && !b.overlapsPrevious &&
          llvm::equal(a.arguments, b.arguments,
                      [](const LaunchArgument &x, const LaunchArgument &y) {
                        return x.value == y.value;

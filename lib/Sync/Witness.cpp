@@ -221,6 +221,18 @@ static bool turnsOnData(const Prover &prover, const Doubt &doubt,
   return inAddress || (inGuard && !isUpdate);
 }
 
+/// Whether both threads take their place from memory, as from a table of
+/// offsets. No made-up contents can speak for the real ones then.
+static bool isScatter(const Doubt &doubt) {
+  constexpr int64_t fewPlaces = 4096;
+  return !doubt.differences.empty() &&
+         llvm::count_if(Linear(doubt.differences[0]).parts, [](const auto &part) {
+           Interval range = part.first->range;
+           return part.first.dependsOn(OnData) && part.first.dependsOn(OnVariables) &&
+                  !(range.isFinite() && range.high - fewPlaces < range.low);
+         }) > 1;
+}
+
 static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
                                      const Scenario &scenario) {
   Replayer replayer(prover, doubt, scenario);
@@ -259,6 +271,9 @@ static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
 }
 
 std::optional<Witness> confirm(Prover &prover, const Doubt &doubt) {
+  if (isScatter(doubt) && (doubt.first->object->space != Space::Shared ||
+                           doubt.first->instruction == doubt.second->instruction))
+    return std::nullopt;
   auto attempt = [&](const Doubt &setting, int64_t wish) {
     std::optional<Scenario> scenario = findScenario(prover, setting, wish);
     return scenario ? replay(prover, doubt, *scenario) : std::nullopt;

@@ -26,6 +26,8 @@ struct LaunchArgument {
   Expr value;
 };
 
+struct PreviousLaunch;
+
 struct Launch {
   ExprDim3 block;
   ExprDim3 grid;
@@ -50,8 +52,22 @@ struct Launch {
   /// The runtime opts in to large dynamic shared memory by itself.
   bool optsIn = false;
 
+  /// The pointer arguments, each with the host's name for its value.
+  std::vector<LaunchArgument> buffers;
+  /// It is a programmatic dependent launch.
+  bool overlapsPrevious = false;
+  /// Of such a launch; null if what runs before it is not known.
+  std::shared_ptr<const PreviousLaunch> previous;
+
   /// Applies `change` to every expression but the facts.
   void transform(llvm::function_ref<Expr(const Expr &)> change);
+};
+
+struct PreviousLaunch {
+  /// Empty if the host has waited for it.
+  std::string symbol;
+  Launch launch;
+  std::string stream;
 };
 
 /// A `cudaFuncSetAttribute` of the dynamic shared memory limit.

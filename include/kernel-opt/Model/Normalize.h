@@ -36,6 +36,7 @@ private:
   const Preparer &preparer;
   /// False while a function's callees are being flattened.
   llvm::DenseMap<const llvm::Function *, bool> isFlat;
+  llvm::DenseSet<const llvm::Function *> normalized;
 };
 
 /// The integers, pointers and local variables that addresses, branches and

@@ -45,6 +45,7 @@ public:
 
 private:
   struct Context;
+  Answer check(Term relaxed);
   Budget &budget;
   /// Made on first use, since most conditions fold.
   std::unique_ptr<Context> context;

@@ -9,11 +9,19 @@ namespace kopt {
 inline constexpr StringRef provedVerdict = "proved", faultVerdict = "fault",
                            unknownVerdict = "unknown";
 
+struct NormalKernel {
+  /// Null if there is no such kernel.
+  const llvm::Function *function = nullptr;
+  Kernel kernel;
+};
+
 struct VerifyOptions {
   const Arch &arch;
   /// The user's.
   ArrayRef<Expr> assumptions;
   int64_t budgetSteps = Budget::defaultSteps;
+  /// Another kernel of the module, for a launch that may overlap it.
+  std::function<NormalKernel(StringRef symbol)> findKernel;
 };
 
 struct Verdict {
