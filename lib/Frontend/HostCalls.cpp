@@ -155,7 +155,7 @@ void Interpreter::callOpaque(const FunctionDecl *callee, const Place &self,
       isLibrary && (callee->isExternC() || callee->getBuiltinID() ||
                     nameOf(*callee).starts_with("cuda") ||
                     callee->getOverloadedOperator() == clang::OO_LessLess);
-  if (!isLibrary)
+  if (!callee || !(callee->isImplicit() || context.getSourceManager().isInSystemHeader(callee->getLocation())))
     state.lastLaunch = nullptr;
   else if (llvm::is_contained({"cudaDeviceSynchronize", "cudaMemcpy"}, nameOf(*callee)))
     state.lastLaunch = std::make_shared<PreviousLaunch>();

@@ -33,6 +33,35 @@ Term Lifter::liftShuffle(Term value, Term sourceLane) {
   return there(value);
 }
 
+/// A mask that only the lane decides, as a choice between constants. The shifts
+/// that make a tile's mask would be hard on the solver.
+Term Lifter::tabulateMask(Term mask) {
+  if (mask->dependence != OnThread)
+    return mask;
+  Term &table = maskTables[mask];
+  if (table)
+    return table;
+  table = mask;
+  Terms byLane;
+  for (int64_t number = 0; number <= std::min<int64_t>(model.threadNumber->range.high, 1023); ++number) {
+    std::optional<std::array<Term, 3>> ids = model.idsOfThread(pool.number(number));
+    if (!ids)
+      return mask;
+    Substitution there;
+    for (auto [id, value] : zip(model.threadId, *ids))
+      there.set(id, value);
+    if (number < warpSize)
+      byLane.push_back(there(mask));
+    else if (there(mask) != byLane[number % warpSize])
+      return mask;
+  }
+  table = byLane.back();
+  for (size_t lane = byLane.size() - 1; lane-- > 0;)
+    if (byLane[lane] != byLane[lane + 1])
+      table = select(lessEqual(floorMod(model.threadNumber, warpSize), lane), byLane[lane], table);
+  return table;
+}
+
 Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
   Terms in;
   for (const Value *operand : cast<CallBase>(call).args())
@@ -81,6 +110,8 @@ Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
   default:
     break;
   }
+  if (primitive >= Primitive::WarpBarrier && primitive <= Primitive::WarpCombine)
+    in[1] = tabulateMask(in[1]);
 
   Term result = pool.number(0);
   if (primitive == Primitive::Barrier && !call.use_empty())

@@ -57,6 +57,8 @@ static Term signOf(Term term) {
 }
 
 static Term asUnsigned(Term term, unsigned bits) {
+  if (bits > 1 && bits < 32)
+    return floorMod(term, int64_t(1) << bits);
   return bits == 1 || bits > Term::largestExponent
              ? term
              : term + signOf(term) * (int64_t(1) << bits);
@@ -165,6 +167,46 @@ Term Lifter::liftBinary(const User &user, unsigned opcode, Term a, Term b,
              : opaque(Instruction::getOpcodeName(opcode), {a, b}, bits);
 }
 
+/// The `bits` bits from `low` on of an integer that members of a struct were
+/// packed into. Null if they are not just one member.
+Term Lifter::fieldOf(const Value &value, unsigned low, unsigned bits, unsigned depth) {
+  constexpr unsigned deepest = 12;
+  unsigned width = value.getType()->getIntegerBitWidth();
+  if (low == 0 && bits == width)
+    return scalarOf(value);
+  if (const auto *constant = dyn_cast<ConstantInt>(&value); constant && low + bits <= width)
+    return pool.number(constant->getValue().extractBits(bits, low).getSExtValue());
+  if (isa<UndefValue>(value) || low >= width)
+    return pool.number(0);
+  const auto *step = dyn_cast<Instruction>(&value);
+  if (!step || depth == deepest || low + bits > width || step->getNumOperands() == 0)
+    return {};
+  auto part = [&](unsigned operand, unsigned from) {
+    return fieldOf(*step->getOperand(operand), from, bits, depth + 1);
+  };
+  const auto *amount = dyn_cast<ConstantInt>(step->getOperand(step->getNumOperands() - 1));
+  unsigned shift = amount ? amount->getLimitedValue(width) : 0;
+  switch (step->getOpcode()) {
+  case Instruction::ZExt:
+  case Instruction::Trunc:
+    return part(0, low);
+  case Instruction::LShr:
+    return amount ? part(0, low + shift) : Term();
+  case Instruction::Shl:
+    return !amount ? Term() : low + bits <= shift ? pool.number(0) : low >= shift ? part(0, low - shift) : Term();
+  case Instruction::And:
+  case Instruction::Or: {
+    Term b = part(1, low);
+    if (b && b.isFalse() && step->getOpcode() == Instruction::And)
+      return b;
+    Term a = part(0, low);
+    return !a || !b ? Term() : step->getOpcode() == Instruction::And ? bitAnd(a, b) : bitOr(a, b);
+  }
+  default:
+    return {};
+  }
+}
+
 Term Lifter::liftCast(const User &user, unsigned opcode, Term a,
                       unsigned bits) {
   unsigned from = user.getOperand(0)->getType()->getScalarSizeInBits();
@@ -179,6 +221,9 @@ Term Lifter::liftCast(const User &user, unsigned opcode, Term a,
       return a;
     return asUnsigned(a, from);
   case Instruction::Trunc: {
+    if (Term field = user.getType()->isIntegerTy() && bits >= 8 && from <= 64
+                         ? fieldOf(*user.getOperand(0), 0, bits) : Term())
+      return field;
     Linear sum(a);
     bool isPacked =
         a.dependsOn(OnData) || (a.is(Kind::Apply) && a->range.low < 0) ||

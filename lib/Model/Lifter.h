@@ -84,6 +84,7 @@ private:
   Term liftBinary(const llvm::User &user, unsigned opcode, Term a, Term b,
                   unsigned bits);
   Term liftCast(const llvm::User &user, unsigned opcode, Term a, unsigned bits);
+  Term fieldOf(const llvm::Value &value, unsigned low, unsigned bits, unsigned depth = 0);
   Term liftAddress(const llvm::GEPOperator &step);
   Term divide(unsigned opcode, Term a, Term b, unsigned bits);
   /// The same unknown function wherever `name` is the same.
@@ -97,6 +98,7 @@ private:
   void liftInstruction(const llvm::Instruction &instruction);
   Term liftPrimitive(const llvm::Instruction &call, Primitive primitive);
   Term liftShuffle(Term value, Term sourceLane);
+  Term tabulateMask(Term mask);
   Event &record(const llvm::Instruction &instruction, Primitive kind,
                 unsigned flags, ArrayRef<Term> operands);
   void liftMemoryInstruction(const llvm::Instruction &instruction);
@@ -135,6 +137,7 @@ private:
 
   llvm::DenseMap<const llvm::Value *, Leaves> values;
   llvm::StringMap<const Symbol *> functions;
+  llvm::DenseMap<Term, Term> maskTables;
   /// When the current instruction runs.
   Term guard;
   Terms counters;

@@ -22,8 +22,8 @@ static void copy(Site &site) {
                                    : site.number(site.has("16")  ? 16
                                                  : site.has("8") ? 8
                                                                  : 4);
-  // The rest of the destination is filled with zeros. A predicate may stand in
-  // the size's place, so only the intrinsic's size is certain.
+  // The rest of the destination is filled with zeros. A named register in the
+  // size's place may be a predicate.
   size_t sizeAt = site.isIntrinsic ? 2 : 3;
   bool isPartial = site.inputs.size() > sizeAt + site.has("hint");
   Value *source = site.in(1), *content = source;
@@ -31,7 +31,7 @@ static void copy(Site &site) {
     content = site.builder.CreateNSWAdd(
         site.builder.CreateNSWMul(source, site.number(32)), site.in(sizeAt));
   site.emit(Primitive::Access, Reads | InCopyQueue,
-            {source, isPartial && site.isIntrinsic ? site.in(sizeAt) : bytes,
+            {source, isPartial && (site.isIntrinsic || site.spellings[sizeAt].find_first_of("$0123456789") == 0) ? site.in(sizeAt) : bytes,
              site.number(0)});
   site.emit(Primitive::Access, Writes | InCopyQueue,
             {site.in(0), bytes, content});

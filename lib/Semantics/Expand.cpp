@@ -111,6 +111,14 @@ static bool isGridSync(const Function &function) {
          name.ends_with("10grid_group4syncEv");
 }
 
+/// The last thread to leave a `cuda::pipeline` destroys its barriers, which the
+/// library orders by a count of references.
+static bool isPipelineQuit(const Function &function) {
+  StringRef name = function.getName();
+  return name.starts_with("_ZN4cuda") && name.contains("8pipelineI") &&
+         name.ends_with("4quitEv");
+}
+
 /// libdevice's functions touch memory only through their pointer operands.
 static bool isMath(const Function &function) {
   return function.getName().starts_with("__nv_") &&
@@ -126,7 +134,7 @@ bool hasOwnSemantics(const Function &function) {
                    all_of(function.args(), [](const Argument &argument) {
                      return argument.getType()->isIntegerTy();
                    });
-  return isGridSync(function) ||
+  return isGridSync(function) || isPipelineQuit(function) ||
          (isMath(function) && !isInteger && !name.contains("_as_"));
 }
 
@@ -185,7 +193,7 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
               {site.number(0), site.number(0), site.number(0)});
   else if (callee && isGridSync(*callee))
     site.emit(Primitive::GridBarrier, 0);
-  else if (!(intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
+  else if (!(callee && isPipelineQuit(*callee)) && !(intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
                            call.onlyAccessesInaccessibleMemory() ||
                            name.starts_with("llvm.stack"))) &&
            !is_contained({"vprintf", "__assertfail", "malloc", "free",

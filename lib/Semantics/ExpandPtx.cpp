@@ -159,8 +159,10 @@ private:
     if (!operands.empty())
       site.firstVectorLength = elementsOf(operands.front()).size();
     for (StringRef operand : operands)
-      for (StringRef element : elementsOf(operand))
+      for (StringRef element : elementsOf(operand)) {
         site.inputs.push_back(read(element));
+        site.spellings.push_back(element);
+      }
 
     BasicBlock *before = nullptr;
     SmallVector<Value *> old;

@@ -43,6 +43,8 @@ struct Site {
   bool isIntrinsic;
   /// An address is one input, and a vector one for each element.
   SmallVector<llvm::Value *> inputs;
+  /// For each input of PTX, its text.
+  SmallVector<StringRef> spellings;
   /// The elements of PTX's first source operand.
   size_t firstVectorLength = 1;
   /// What the destination of a warpgroup product holds before it.

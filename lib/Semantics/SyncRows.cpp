@@ -118,7 +118,11 @@ static void elect(Site &site) {
 static void fence(Site &site) {
   if (site.has("proxy")) {
     if (site.has("async"))
-      site.emit(Primitive::ProxyFence, 0);
+      site.emit(Primitive::ProxyFence, site.has("global") ? OnlyGlobal : 0);
+    return;
+  }
+  if (site.has("init")) {
+    site.emit(Primitive::Fence, OnlyInits);
     return;
   }
   site.builder.CreateFence(site.has("acquire") ? AtomicOrdering::Acquire

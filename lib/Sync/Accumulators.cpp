@@ -67,6 +67,24 @@ static const Instruction *findEarlyUse(const Instruction &product,
   return nullptr;
 }
 
+/// Whether a path leads to `product` with no fence, from the kernel's start or
+/// from one of `uses`.
+static bool mayLackFence(const Instruction &product, const DenseSet<const Instruction *> &uses) {
+  SmallVector<const Instruction *> work{&product};
+  DenseSet<const BasicBlock *> seen;
+  while (!work.empty())
+    for (const Instruction *last = work.pop_back_val();
+         last && primitiveOf(*last) != Primitive::MmaFence; last = last->getPrevNode()) {
+      if (uses.contains(last) || (!last->getPrevNode() && last->getParent()->isEntryBlock()))
+        return true;
+      if (!last->getPrevNode())
+        for (const BasicBlock *block : predecessors(last->getParent()))
+          if (seen.insert(block).second)
+            work.push_back(&block->back());
+    }
+  return false;
+}
+
 std::optional<Doubt> checkAccumulators(const SyncModel &model) {
   // Each product reads its operands, and then gives its accumulators.
   for (const Event &event : model.events) {
@@ -79,10 +97,11 @@ std::optional<Doubt> checkAccumulators(const SyncModel &model) {
          next = next->getNextNode())
       if (primitiveOf(*next) == Primitive::Accumulate)
         results.push_back(next);
-    if (results.empty() || !findEarlyUse(*results.back(), findUses(results)))
+    DenseSet<const Instruction *> uses = findUses(results);
+    if (results.empty() || (!findEarlyUse(*results.back(), uses) && !mayLackFence(*results.front(), uses)))
       continue;
     Doubt doubt{Doubt::Kind::Execution, &event, nullptr, event.guard};
-    doubt.reason = "this product's accumulators may be used while it is in flight";
+    doubt.reason = "this product's accumulators may be unfenced, or used while it is in flight";
     return doubt;
   }
   return std::nullopt;

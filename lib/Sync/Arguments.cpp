@@ -94,6 +94,20 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
   if (inAddress.empty() && freeGrid.empty())
     return false;
 
+  // If the host derives all from one number, every value of it is a real launch.
+  bool isOneNumber = model.hostVariables.size() == 1 && freeGrid.empty() &&
+                     llvm::none_of(inAddress, [&](Term value) { return sourcesOf(model, value).empty(); });
+  if (Term rest = prover.withAllFacts(race.condition); isOneNumber)
+    for (int64_t size : {usual, usual + 1, usual - 3})
+      if (Term sized = rest & equal(model.hostVariables[0], size);
+          prover.solver.canHold(sized, race.differences) == Answer::Maybe) {
+        std::vector<std::pair<Term, int64_t>> wishes;
+        for (Term value : variablesOf(sized, OnArgument | OnExtent))
+          wishes.emplace_back(value, prover.solver.valueOf(value));
+        if (pinVariables(prover, sized, race.differences, wishes))
+          return false;
+      }
+
   Term setting = prover.withAllFacts(bothRun),
        whole = prover.withAllFacts(race.condition);
   for (unsigned attempt = 0;

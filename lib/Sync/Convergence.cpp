@@ -32,6 +32,8 @@ public:
       else if (event.kind >= Primitive::WarpBarrier &&
                event.kind <= Primitive::WarpCombine)
         isConvergent = checkWarp(event);
+      else if (event.kind == Primitive::Commit && event.has(InMmaQueue))
+        checkWarpgroup(event);
       if (!goesOn)
         return false;
       if (isConvergent)
@@ -115,6 +117,13 @@ private:
                    {},
                    &farTwin,
                    "threads of the grid may not all reach this barrier"});
+  }
+
+  void checkWarpgroup(const Event &event) {
+    refute(event.guard & ~twin(event.guard) &
+               prover.isSame(prover.self, twin, floorDiv(model.threadNumber, 4 * warpSize)),
+           {Doubt::Kind::Divergence, &event, nullptr, Term(), {}, &twin,
+            "the four warps of a warpgroup may not all run this product"});
   }
 
   bool checkWarp(const Event &event) {

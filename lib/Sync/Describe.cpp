@@ -52,8 +52,8 @@ public:
     finding.severity = Severity::Error;
     if (hazard.kind <= Kind::ProxyFence)
       describeRace();
-    else if (hazard.kind == Kind::Accumulator)
-      describeAccumulator();
+    else if (hazard.kind <= Kind::Abandoned)
+      describeUnfinished();
     else if (hazard.kind == Kind::ClusterExit)
       describeExit();
     else
@@ -217,12 +217,21 @@ private:
                        "' before this statement");
   }
 
-  void describeAccumulator() {
-    finding.id = "async-race";
-    finding.location = locationOf(*hazard.first.site);
-    finding.message = "an accumulator is used while its product may be in flight";
-    note(hazard.first, threadOf(hazard.first) + " uses it here");
-    note(hazard.second, "no 'wgmma.wait_group' covers this product yet");
+  void describeUnfinished() {
+    const Party &first = hazard.first;
+    finding.id = hazard.kind == Kind::UnfencedAccumulator ? "missing-fence" : "async-race";
+    finding.location = locationOf(*first.site);
+    if (hazard.kind == Kind::Accumulator) {
+      finding.message = "an accumulator is used while its product may be in flight";
+      note(first, threadOf(first) + " uses it here");
+      note(hazard.second, "no 'wgmma.wait_group' covers this product yet");
+    } else if (hazard.kind == Kind::UnfencedAccumulator) {
+      finding.message = "this product's accumulators are not fenced";
+      note(first, threadOf(first) + " has run no 'wgmma.fence' since it set them");
+    } else {
+      finding.message = "this copy may still read shared memory when the block exits";
+      note(first, threadOf(first) + " returns with no 'cp.async.bulk.wait_group' that covers it");
+    }
     noteLaunch();
   }
 

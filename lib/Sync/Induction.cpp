@@ -437,7 +437,7 @@ private:
       Machine machine(plain, prover.budget);
       machine.run(run, [&] { return run.isOver(); });
       if (std::map<int64_t, int64_t> extents =
-              machine.inferExtents(model.shared);
+              machine.inferExtents(model.shared, /*onlyCopies=*/false);
           extents.size() > setup.extents.size())
         setup.extents = std::move(extents);
       if (run.trips >= periods.period)

@@ -146,6 +146,8 @@ private:
     /// complete, and the last product.
     uint32_t committed = 0, completed = 0;
     const llvm::Instruction *product = nullptr;
+    /// It has not computed with an accumulator since its last `wgmma.fence`.
+    bool isFenced = false;
   };
 
   enum class Outcome { GoesOn, Pauses, IsLost };

@@ -9,6 +9,7 @@ using namespace llvm;
 using Trust = Datum::Trust;
 
 void Interpreter::use(const Step &step, const Datum &value) {
+  frame->isFenced &= value.group == 0;
   if (value.group > frame->completed)
     machine->report({Hazard::Kind::Accumulator, {thread, step.instruction},
                      {thread, frame->product}});
@@ -173,9 +174,14 @@ Interpreter::Outcome Interpreter::callPrimitive(const Step &step) {
   result = {++invented, Trust::Invented};
     return Outcome::GoesOn;
   case Primitive::Accumulate:
+    if (!frame->isFenced && in(1).group == 0)
+      machine->report({Hazard::Kind::UnfencedAccumulator, {thread, step.instruction}, {thread}});
     result = {++invented, Trust::Invented, frame->committed + 1};
     frame->product = step.instruction;
     return Outcome::GoesOn;
+  case Primitive::MmaFence:
+    frame->isFenced = true;
+    break;
   case Primitive::Commit:
     frame->committed += (step.flags & InMmaQueue) != 0;
     break;

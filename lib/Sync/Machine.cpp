@@ -80,6 +80,7 @@ void Machine::dispatch(unsigned thread, const Action &action) {
     return tryWarp(thread);
   case Primitive::ClusterArrive:
     publish(thread, clusters[cluster].arrivals, action.flags & IsRelaxed);
+    clusters[cluster].initializations.add(self.releasedInits);
     ++self.clusterArrivals;
     wake(thread);
     return tryCluster(cluster);
@@ -101,6 +102,8 @@ void Machine::dispatch(unsigned thread, const Action &action) {
     fence(thread, action.flags, action.scope);
     break;
   case Primitive::ProxyFence: {
+    if (action.flags & OnlyGlobal)
+      break;
     ClockBuilder known;
     publish(thread, known);
     self.clock = known.take().fenced();
@@ -150,6 +153,13 @@ void Machine::exit(unsigned thread) {
     }
   for (auto &[id, gathering] : block.barriers)
     tryWholeBarrier(blockOf(thread), gathering);
+  if (auto queue = threads[thread].queues.find(InBulkQueue); queue != threads[thread].queues.end() &&
+      queue->second.reader.site) {
+    const Queue &bulk = queue->second;
+    if (bulk.open[0] || llvm::any_of(llvm::drop_begin(bulk.committed, bulk.haveRead),
+                                     [](const auto &groups) { return groups.back()[0] != 0; }))
+      report({Hazard::Kind::Abandoned, bulk.reader, {thread}});
+  }
   if (setup.clusterBlocks > 1 || threads[thread].clusterArrivals > 0)
     checkExit(thread);
   tryGrid();

@@ -40,6 +40,10 @@ struct Hazard {
     ProxyFence,
     /// The result of a warpgroup product is used before a wait covers it.
     Accumulator,
+    /// A product starts with no `wgmma.fence` after its accumulators were set.
+    UnfencedAccumulator,
+    /// A thread exits while its bulk copy may still read shared memory.
+    Abandoned,
     Divergence,
     Mask,
     Deadlock,
@@ -113,7 +117,7 @@ public:
   /// What the threads leave behind in barriers and queues.
   std::vector<int64_t> finalState() const;
   /// Sizes for the unsized accesses seen, from the distances between them.
-  std::map<int64_t, int64_t> inferExtents(const SharedLayout &layout) const;
+  std::map<int64_t, int64_t> inferExtents(const SharedLayout &layout, bool onlyCopies) const;
 
   const MachineSetup setup;
   std::vector<Hazard> hazards;
@@ -132,6 +136,8 @@ private:
     /// How many of `committed` have read their sources.
     size_t haveRead = 0;
     uint32_t commits = 0;
+    /// Its last read of shared memory.
+    Party reader;
   };
 
   struct Thread {
@@ -141,6 +147,8 @@ private:
     /// By scope: what its last fence published, and what its relaxed reads have
     /// seen that its next fence will acquire.
     std::array<Clock, scopeCount> released, observed;
+    /// The same for the initialisation of mbarriers, which has its own fence.
+    Clock releasedInits, knownInits;
     Action waitsFor;
     int64_t result = 0;
     std::optional<unsigned> sourceTag;
@@ -203,8 +211,8 @@ private:
   };
 
   struct Cluster {
-    ClockBuilder arrivals;
-    Clock completed;
+    ClockBuilder arrivals, initializations;
+    Clock completed, initialized;
     uint32_t rounds = 0;
     /// The threads before this one have arrived in the current round.
     unsigned counted = 0;
@@ -234,6 +242,7 @@ private:
   void access(unsigned thread, const Action &action);
   bool isOrdered(const Record &old, unsigned thread, unsigned flags) const;
   bool conflicts(const Record &old, const Record &added, uint64_t cell);
+  void forgetObserved(Cell &cell, unsigned thread);
   void visit(const Record &record, uint64_t location);
   void observe(unsigned thread, const Action &action, uint64_t location);
   void signal(unsigned thread, const Action &action, uint64_t location);

@@ -141,7 +141,7 @@ void Machine::usePhase(unsigned thread, const Action &action) {
   Phase &phase = phases[location];
   bool initializes = action.kind == Primitive::PhaseInit;
   Action touch{Primitive::Access,
-               initializes ? Writes : Reads | IsAtomic,
+               initializes ? Writes | OnlyInits : Reads | IsAtomic,
                Scope::Device,
                action.site,
                action.tag,
@@ -199,7 +199,7 @@ int64_t Machine::sizeUnsized(int64_t address, unsigned flags, int64_t &start) {
 }
 
 std::map<int64_t, int64_t>
-Machine::inferExtents(const SharedLayout &layout) const {
+Machine::inferExtents(const SharedLayout &layout, bool onlyCopies) const {
   // A tile ends where the next one, an mbarrier or its variable does. A product
   // reads the whole of the tile that its descriptor points into.
   std::map<int64_t, int64_t> extents;
@@ -207,7 +207,7 @@ Machine::inferExtents(const SharedLayout &layout) const {
     for (auto [address, byCopy] : unsized) {
       auto inside = extents.upper_bound(address);
       const SharedLayout::Variable *variable = layout.at(address);
-      if (byCopy != isCopy || !variable ||
+      if (byCopy != isCopy || (onlyCopies && !isCopy) || !variable ||
           (inside != extents.begin() &&
            std::prev(inside)->first + std::prev(inside)->second > address))
         continue;
@@ -219,10 +219,13 @@ Machine::inferExtents(const SharedLayout &layout) const {
           end = std::min(end, other);
       if (auto barrier = phases.upper_bound(address); barrier != phases.end())
         end = std::min<int64_t>(end, barrier->first);
-      // The last of a dynamic array's tiles is as large as the one before.
-      if (end - address > SharedLayout::remoteUnit / 2)
-        end = address +
-              (inside == extents.begin() ? 16 : std::prev(inside)->second);
+      // With no tile after it, a copy's is as large as the one before.
+      bool isOpen = end - address > SharedLayout::remoteUnit / 2;
+      if (inside != extents.begin() && layout.at(std::prev(inside)->first) == variable &&
+          (isOpen || (isCopy && !unsized.contains(end))))
+        end = std::min(end, address + std::prev(inside)->second);
+      else if (isOpen)
+        end = address + 16;
       extents[address] = end - address;
     }
   }

@@ -159,7 +159,9 @@ void Machine::arriveAtBarrier(unsigned thread, const Action &action) {
 }
 
 void Machine::passCluster(unsigned thread) {
-  learn(thread, clusters[domainOf(thread, Scope::Cluster)].completed);
+  const Cluster &cluster = clusters[domainOf(thread, Scope::Cluster)];
+  learn(thread, cluster.completed);
+  threads[thread].knownInits = cluster.initialized;
   uint32_t &most = blocks[blockOf(thread)].clusterWaits;
   most = std::max(most, ++threads[thread].clusterWaits);
   wake(thread);
@@ -176,6 +178,7 @@ void Machine::tryCluster(unsigned index) {
       return;
   cluster.counted = 0;
   cluster.completed = cluster.arrivals.take();
+  cluster.initialized = cluster.initializations.add(cluster.initialized).take();
   ++cluster.rounds;
   for (unsigned thread = first; thread < first + size; ++thread)
     if (threads[thread].state == State::Blocked &&

@@ -33,6 +33,7 @@ bool Machine::isOrdered(const Record &old, unsigned thread,
     return (moment.block == blockOf(thread) &&
             moment.agent == numberOf(thread)) ||
            self.clock.knows(moment) ||
+           ((old.party.flags & OnlyInits) && self.knownInits.knows(moment)) ||
            // These never come from a stale cache.
            ((flags & (IsVolatile | IsAtomic)) &&
             self.observed.back().knows(moment));
@@ -54,7 +55,7 @@ bool Machine::conflicts(const Record &old, const Record &added, uint64_t cell) {
   Kind kind = old.token ? Kind::AsyncRace : Kind::Race;
   if (isOrdered(old, second.thread, second.flags)) {
     if (!(second.flags & InAsyncProxy) || old.token ||
-        !(first.flags & Writes) || cell * cellBytes >= firstGlobal ||
+        !(first.flags & Writes) || (first.flags & OnlyInits) || cell * cellBytes >= firstGlobal ||
         threads[second.thread].clock.knowsFenced(
             {blockOf(first.thread), numberOf(first.thread), old.epoch}))
       return shared != old.byteMask;
@@ -82,6 +83,17 @@ bool Machine::conflicts(const Record &old, const Record &added, uint64_t cell) {
   return true;
 }
 
+/// An atomic read follows the atomic writes whose sum it has seen, even with no
+/// fence. That is why the last block may reset its counter.
+void Machine::forgetObserved(Cell &cell, unsigned thread) {
+  bool isObserved = false;
+  for (Record &record : llvm::reverse(cell.atomics)) {
+    if (isObserved && (record.party.flags & Writes))
+      record.party.flags = 0;
+    isObserved |= (record.party.flags & Reads) && isOrdered(record, thread, 0);
+  }
+}
+
 void Machine::access(unsigned thread, const Action &action) {
   constexpr size_t mostRecords = 4'000'000;
   unsigned flags = action.flags;
@@ -102,6 +114,8 @@ void Machine::access(unsigned thread, const Action &action) {
   if (static_cast<uint64_t>(start) < firstGlobal &&
       start / SharedLayout::remoteUnit != blockOf(thread))
     visit(added, start);
+  if ((flags & InBulkQueue) && static_cast<uint64_t>(start) < firstGlobal)
+    threads[thread].queues[InBulkQueue].reader = added.party;
   bool isSignal =
       (flags & IsAtomic) || (setup.assumesFences && (flags & IsVolatile));
   if (isSignal && (flags & Reads))
@@ -128,6 +142,8 @@ void Machine::access(unsigned thread, const Action &action) {
     check(cell.writes, needs);
     if (flags & Writes)
       check(cell.reads, needs);
+    if (replaces)
+      forgetObserved(cell, thread);
     if (!(flags & IsAtomic) || hasNarrowAtomics)
       check(cell.atomics, needs);
     auto append = [&](auto &list) {
@@ -157,11 +173,14 @@ void Machine::fence(unsigned thread, unsigned flags, Scope scope) {
   for (size_t level = 1; level <= widest && (flags & Acquires); ++level)
     if (!self.observed[level].isEmpty())
       learn(thread, std::exchange(self.observed[level], {}));
-  if (!(flags & Releases))
+  if (!(flags & (Releases | OnlyInits)))
     return;
   ClockBuilder known;
   publish(thread, known);
-  std::fill_n(self.released.begin(), widest + 1, known.take());
+  if (flags & OnlyInits)
+    self.releasedInits = known.take();
+  else
+    std::fill_n(self.released.begin(), widest + 1, known.take());
   budget.spend(setup.blockThreads / 32);
 }
 

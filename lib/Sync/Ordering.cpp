@@ -136,9 +136,36 @@ Term Prover::separates(const Barrier &barrier, const Instance &a,
   return allOf(pool, conditions);
 }
 
+/// Whether the thread of `a` commits it and waits for all its groups, and that
+/// wait comes before `b`.
+Term Prover::isDrainedBefore(const Instance &a, const Instance &b) {
+  Terms ways;
+  Term isCommitted = pool.number(0);
+  SmallVector<int, 4> loops = model.loopsAround(a.event);
+  for (const Event &event : llvm::drop_begin(model.events, a.event.position)) {
+    if (!(event.flags & a.event.flags & InAnyQueue) ||
+        (event.loop >= 0 && !llvm::is_contained(loops, event.loop)))
+      continue;
+    Instance run{event, a.view};
+    if (event.kind == Primitive::Commit)
+      isCommitted = isCommitted | run.runs();
+    if (event.kind != Primitive::WaitGroups || (event.has(OnlyReads) && a.event.has(Writes)))
+      continue;
+    Event done = event;
+    done.flags = 0;
+    ways.push_back(isCommitted & run.runs() & a.view(equal(event.operands[0], 0)) &
+                   isOrdered({done, a.view}, b));
+  }
+  return anyOf(pool, ways);
+}
+
 Term Prover::isOrdered(const Instance &a, const Instance &b) {
   constexpr size_t mostBarriers = 24;
   if (a.event.has(InAnyQueue))
+    return isDrainedBefore(a, b);
+  // Which write a proxy fence covers is known only for shared memory.
+  if (b.event.has(InAsyncProxy) && a.event.has(Writes) &&
+      llvm::none_of(model.events, [](const Event &event) { return event.kind == Primitive::ProxyFence; }))
     return pool.number(0);
   Term isOneBlock = isSameBlock(a.view, b.view);
   Terms ways{isOneBlock & isSameThread(a.view, b.view) & precedes(a, b)};

@@ -138,6 +138,7 @@ private:
                        ArrayRef<const View *> threads);
   Term separates(const Barrier &barrier, const Instance &a, const Instance &b,
                  ArrayRef<Term> counters);
+  Term isDrainedBefore(const Instance &a, const Instance &b);
   void findSignals();
   
   Term isReleased(const Instance &a, const Instance &signal, Scope scope);

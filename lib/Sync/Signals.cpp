@@ -120,6 +120,8 @@ Term Prover::isReleased(const Instance &a, const Instance &signal,
                         Scope scope) {
   if (signal.event.scope < scope)
     return pool.number(0);
+  if (a.event.position == signal.event.position && a.event.loop < 0)
+    return isSameThread(a.view, signal.view);
   if (signal.event.has(Releases))
     return isOrdered(a, signal);
   Terms ways;

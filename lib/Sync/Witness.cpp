@@ -139,7 +139,7 @@ public:
     } // DEBUG
     result.isInvalid = interpreter.isInvalid;
     result.readsUnwritten = interpreter.memory.readsUnwrittenShared();
-    if (std::map<int64_t, int64_t> extents = machine.inferExtents(model.shared);
+    if (std::map<int64_t, int64_t> extents = machine.inferExtents(model.shared, /*onlyCopies=*/true);
         !result.witness && setup.extents.empty() && !extents.empty()) {
       setup.extents = std::move(extents);
       return run(contents);
@@ -233,6 +233,21 @@ static bool isScatter(const Doubt &doubt) {
          }) > 1;
 }
 
+/// Whether a race in global memory happens only for some of the kernel's input.
+static bool isGuardedByInput(const SyncModel &model, const Doubt &doubt) {
+  if (doubt.kind != Doubt::Kind::Race || doubt.first->object->space == Space::Shared)
+    return false;
+  llvm::DenseSet<const Symbol *> loaded;
+  for (const Event &event : model.events)
+    if (event.object && event.result && !event.has(IsAtomic) && event.object->space != Space::Shared)
+      loaded.insert(event.result->symbol);
+  bool found = false;
+  forEachPart({doubt.first->guard, doubt.second->guard}, OnData, [&](Term part) {
+    found |= part->symbol && part.dependsOn(OnVariables) && loaded.contains(part->symbol);
+  });
+  return found;
+}
+
 static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
                                      const Scenario &scenario) {
   Replayer replayer(prover, doubt, scenario);
@@ -271,8 +286,8 @@ static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
 }
 
 std::optional<Witness> confirm(Prover &prover, const Doubt &doubt) {
-  if (isScatter(doubt) && (doubt.first->object->space != Space::Shared ||
-                           doubt.first->instruction == doubt.second->instruction))
+  if (isGuardedByInput(prover.model, doubt) || (isScatter(doubt) && (doubt.first->object->space != Space::Shared ||
+                           doubt.first->instruction == doubt.second->instruction)))
     return std::nullopt;
   auto attempt = [&](const Doubt &setting, int64_t wish) {
     std::optional<Scenario> scenario = findScenario(prover, setting, wish);

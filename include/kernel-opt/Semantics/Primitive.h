@@ -127,6 +127,11 @@ enum PrimitiveFlag : unsigned {
   IsVolatile = 1 << 22,
   /// An atomic increment that goes back to 0 after its operand.
   Wraps = 1 << 23,
+  /// A proxy fence that does not cover shared memory.
+  OnlyGlobal = 1 << 24,
+  /// A fence that publishes only the initialisation of mbarriers, or the access
+  /// that is one.
+  OnlyInits = 1 << 25,
 
   InAnyQueue = InCopyQueue | InBulkQueue | InMmaQueue | OnPhase,
 };
