@@ -13,8 +13,8 @@ namespace kopt::bench {
 
 namespace fs = llvm::sys::fs;
 
-Error findInputs(StringRef path, const CorpusOptions &options, ArrayRef<StringRef> extensions,
-                        std::vector<Input> &inputs) {
+Error findInputs(StringRef path, const CorpusOptions &options,
+                 ArrayRef<StringRef> extensions, std::vector<Input> &inputs) {
   if (!fs::exists(path))
     return makeError("'" + path + "' does not exist");
   if (path.ends_with(".json")) {
@@ -25,7 +25,9 @@ Error findInputs(StringRef path, const CorpusOptions &options, ArrayRef<StringRe
     for (Command &command : *commands) {
       command.flags.push_back("-working-directory=" + command.directory);
       for (const std::string &source : command.cudaSources)
-        inputs.push_back({llvm::sys::path::is_absolute(source) ? source : joinPath(command.directory, source),
+        inputs.push_back({llvm::sys::path::is_absolute(source)
+                              ? source
+                              : joinPath(command.directory, source),
                           command.flags});
     }
     return Error::success();
@@ -38,8 +40,7 @@ Error findInputs(StringRef path, const CorpusOptions &options, ArrayRef<StringRe
       files.push_back(entry->path());
   llvm::sort(files);
   for (const std::string &file : files)
-    if (llvm::is_contained(extensions,
-                           llvm::sys::path::extension(file)))
+    if (llvm::is_contained(extensions, llvm::sys::path::extension(file)))
       inputs.push_back({file, options.clangFlags});
   return Error::success();
 }

@@ -20,7 +20,8 @@ static Strings launchInHeader(StringRef path) {
   Strings options;
   for (StringRef name : {"block", "grid"})
     if (SmallVector<StringRef> match;
-        llvm::Regex(("--" + name + "Dim=\\[?([0-9,]+)").str()).match(line, &match))
+        llvm::Regex(("--" + name + "Dim=\\[?([0-9,]+)").str())
+            .match(line, &match))
       options.push_back((name + "=" + match[1]).str());
   return options;
 }
@@ -66,7 +67,8 @@ struct Tally {
 
   void add(const KernelReport &kernel) {
     ++all[kernel.sync->verdict];
-    if (kernel.resources.staticSharedBytes > 0 || kernel.resources.usesDynamicShared)
+    if (kernel.resources.staticSharedBytes > 0 ||
+        kernel.resources.usesDynamicShared)
       ++withShared[kernel.sync->verdict];
     milliseconds.push_back(kernel.sync->milliseconds.value_or(0));
     std::string reason = kernel.sync->reason;
@@ -76,19 +78,21 @@ struct Tally {
       ++reasons[reason];
   }
 
-  static void printVerdicts(StringRef label, std::map<std::string, int64_t> counts) {
+  static void printVerdicts(StringRef label,
+                            std::map<std::string, int64_t> counts) {
     int64_t total = counts["proved"] + counts["fault"] + counts["unknown"];
     llvm::outs() << llvm::formatv(
         "{0}: {1} proved ({2}), {3} faulty, {4} unknown, of {5}\n", label,
         counts["proved"],
-        percent(static_cast<double>(counts["proved"]) / std::max<int64_t>(total, 1)),
+        percent(static_cast<double>(counts["proved"]) /
+                std::max<int64_t>(total, 1)),
         counts["fault"], counts["unknown"], total);
   }
 
   void print() {
-    llvm::outs() << llvm::formatv(
-        "files: {0} analysed, {1} with no kernel or not compiling, {2} crashes\n",
-        files, unreadable, crashes);
+    llvm::outs() << llvm::formatv("files: {0} analysed, {1} with no kernel or "
+                                  "not compiling, {2} crashes\n",
+                                  files, unreadable, crashes);
     printVerdicts("kernels", all);
     printVerdicts("with shared memory", withShared);
     llvm::sort(milliseconds);
@@ -101,8 +105,10 @@ struct Tally {
           milliseconds[milliseconds.size() / 2],
           milliseconds[milliseconds.size() * 9 / 10], milliseconds.back(),
           usage.ru_maxrss / 1024);
-    std::vector<std::pair<std::string, int64_t>> ranked(reasons.begin(), reasons.end());
-    llvm::stable_sort(ranked, [](auto &a, auto &b) { return a.second > b.second; });
+    std::vector<std::pair<std::string, int64_t>> ranked(reasons.begin(),
+                                                        reasons.end());
+    llvm::stable_sort(ranked,
+                      [](auto &a, auto &b) { return a.second > b.second; });
     for (const auto &[reason, count] : ranked)
       llvm::outs() << llvm::formatv("{0,6}  {1}\n", count, reason);
   }
@@ -114,7 +120,8 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
                       const CorpusOptions &options, bool listsKernels) {
   std::vector<Input> inputs;
   for (StringRef path : paths)
-    if (Error error = findInputs(path, options, {".cu", ".mlir", ".ll", ".bc"}, inputs))
+    if (Error error =
+            findInputs(path, options, {".cu", ".mlir", ".ll", ".bc"}, inputs))
       return error;
   Tally tally;
   std::mutex mutex;
@@ -133,14 +140,14 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
       tally.add(kernel);
       if (listsKernels)
         llvm::outs() << llvm::formatv(
-            "{0}\t{1}\t{2}\t{3:f0} ms\t{4}\t{5}\n", kernel.sync->verdict, input.path,
-            kernel.name, tally.milliseconds.back(), kernel.sync->location.line,
-            kernel.sync->reason);
+            "{0}\t{1}\t{2}\t{3:f0} ms\t{4}\t{5}\n", kernel.sync->verdict,
+            input.path, kernel.name, tally.milliseconds.back(),
+            kernel.sync->location.line, kernel.sync->reason);
     }
     for (const Diagnostic &finding : report->diagnostics)
       if (finding.severity == Severity::Error)
-        llvm::outs() << finding.location.str() << ": " << finding.message << " ["
-                     << finding.id << "]\n";
+        llvm::outs() << finding.location.str() << ": " << finding.message
+                     << " [" << finding.id << "]\n";
     llvm::outs().flush();
   });
   tally.print();
@@ -154,9 +161,9 @@ Error measureScaling(StringRef arch, const CorpusOptions &options) {
       {"many intervals",
        "s[t] = x; __syncthreads(); x += s[(t + #) % 128]; __syncthreads();"},
       {"padded indices", "{ int i = t * 90 + # % 90; s[i + (i >> 5)] += x; }"},
-      {"guarded global",
-       "if (g + # * 128 < n) out[g + # * 128] += x;"},
-      {"runtime pitch", "if (t < n) out[(blockIdx.x * 4096 + #) * n + t] = x;"}};
+      {"guarded global", "if (g + # * 128 < n) out[g + # * 128] += x;"},
+      {"runtime pitch",
+       "if (t < n) out[(blockIdx.x * 4096 + #) * n + t] = x;"}};
   Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch)
     return scratch.takeError();
@@ -164,12 +171,14 @@ Error measureScaling(StringRef arch, const CorpusOptions &options) {
     llvm::outs() << name << ":";
     for (int count : {90, 900}) {
       std::string source =
-          "__global__ void k(const float *in, float *out, float *sum, int n) {\n"
+          "__global__ void k(const float *in, float *out, float *sum, int n) "
+          "{\n"
           "__shared__ float s[12000]; int t = threadIdx.x;\n"
           "int g = blockIdx.x * 128 * 4096 + t; float x = in[t];\n";
       for (int index = 0; index < count; ++index) {
         for (char letter : statement)
-          source += letter == '#' ? std::to_string(index) : std::string(1, letter);
+          source +=
+              letter == '#' ? std::to_string(index) : std::string(1, letter);
         source += "\n";
       }
       source += "sum[g] = x; }\n"
@@ -181,7 +190,8 @@ Error measureScaling(StringRef arch, const CorpusOptions &options) {
         return report.takeError();
       const SyncReport &sync = *report->kernels.front().sync;
       llvm::outs() << llvm::formatv("  {0} statements, {1} in {2:f0} ms", count,
-                                    sync.verdict, sync.milliseconds.value_or(0));
+                                    sync.verdict,
+                                    sync.milliseconds.value_or(0));
     }
     llvm::outs() << "\n";
   }

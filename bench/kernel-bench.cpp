@@ -17,10 +17,10 @@ namespace cl = llvm::cl;
 
 static cl::OptionCategory category("kernel-bench options");
 static cl::opt<std::string> mode(cl::Positional, cl::Required,
-                                 cl::desc("registers|fit|sync|scaling"), cl::cat(category));
+                                 cl::desc("registers|fit|sync|scaling"),
+                                 cl::cat(category));
 static cl::list<std::string>
-    paths(cl::Positional, 
-          cl::desc("<file, folder or compilation database>..."),
+    paths(cl::Positional, cl::desc("<file, folder or compilation database>..."),
           cl::cat(category));
 static cl::list<std::string>
     archNames("arch", cl::CommaSeparated,
@@ -77,7 +77,8 @@ static void measure(const Corpus &corpus, const Arch &arch,
 }
 
 static Error run(const char *program) {
-  if (!llvm::is_contained({"registers", "fit", "sync", "scaling"}, mode.getValue()))
+  if (!llvm::is_contained({"registers", "fit", "sync", "scaling"},
+                          mode.getValue()))
     return makeError("unknown mode '" + mode +
                      "'; expected 'registers', 'fit', 'sync' or 'scaling'");
   if (paths.empty() && mode != "scaling")
@@ -117,8 +118,8 @@ static Error run(const char *program) {
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
   cl::HideUnrelatedOptions(category);
-  cl::ParseCommandLineOptions(argc, argv,
-                              "Measures the verifier and the register estimate\n");
+  cl::ParseCommandLineOptions(
+      argc, argv, "Measures the verifier and the register estimate\n");
   if (Error error = run(argv[0])) {
     llvm::errs() << "kernel-bench: error: " << toString(std::move(error))
                  << "\n";

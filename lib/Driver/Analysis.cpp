@@ -143,7 +143,6 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
   }
   if (!run)
     return run.takeError();
-  if (getenv("KD") || getenv("KZ")) llvm::errs() << run->output; // DEBUG
   if (run->status != 0) {
     result.log = run->output;
     return makeError(run->cause());

@@ -55,6 +55,11 @@ Value Interpreter::load(const Place &place, QualType type) {
       type.isVolatileQualified() ? Value() : memory.read(state, place);
   if (value.kind != Value::Kind::Named && value.kind != Value::Kind::Zero)
     return value;
+  // A pointer keeps its name, which tells one buffer from another.
+  if (value.kind == Value::Kind::Named && type->isPointerType()) {
+    value.kind = Value::Kind::Handle;
+    return value;
+  }
   // A symbol stands for a whole number, so a float has none.
   return value.kind == Value::Kind::Zero || type->isIntegralOrEnumerationType()
              ? Value(value.integer())

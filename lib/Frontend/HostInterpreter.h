@@ -121,10 +121,11 @@ private:
   ExprDim3 readExtents(const Place &place);
   void readConfiguration(const Place &configuration, Launch &launch);
   std::vector<Value> readArgumentArray(const Place &array,
-                                      const clang::FunctionDecl *kernel);
+                                       const clang::FunctionDecl *kernel);
   void setAttribute(const clang::CallExpr &call);
   void recordLaunch(const clang::FunctionDecl *kernel, Launch launch,
-                    ArrayRef<Value> arguments, const Value &stream, const clang::Expr &site);
+                    ArrayRef<Value> arguments, const Value &stream,
+                    const clang::Expr &site);
   void recordForeignCall(const clang::FunctionDecl &callee,
                          const clang::Expr &site, ArrayRef<Place> places);
   std::vector<Note> callers() const;

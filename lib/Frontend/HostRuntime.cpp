@@ -69,15 +69,17 @@ static void splitOnBlockChoice(const Launch &launch,
 
 /// The same for two pointers or handles only if they are equal; "" if unknown.
 static std::string identityOf(const Value &value) {
-  return value.kind == Value::Kind::Named ? value.name
-         : value.integer().isKnown()      ? value.integer().str()
-                                          : "";
+  return value.kind == Value::Kind::Named || value.kind == Value::Kind::Handle
+             ? value.name
+         : value.integer().isKnown() ? value.integer().str()
+                                     : "";
 }
 
 void Interpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
                                ArrayRef<Value> arguments, const Value &stream,
                                const clang::Expr &site) {
-  std::shared_ptr<const PreviousLaunch> previous = std::exchange(state.lastLaunch, nullptr);
+  std::shared_ptr<const PreviousLaunch> previous =
+      std::exchange(state.lastLaunch, nullptr);
   if (launch.overlapsPrevious && previous &&
       (previous->symbol.empty() || previous->stream == identityOf(stream)))
     launch.previous = std::move(previous);
@@ -94,7 +96,8 @@ void Interpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
                                       : "arg" + std::to_string(position),
                                   value.integer()});
     else if (parameter->getType()->isPointerType())
-      launch.buffers.push_back({static_cast<int64_t>(position), identityOf(value)});
+      launch.buffers.push_back(
+          {static_cast<int64_t>(position), identityOf(value)});
   std::set<std::string> symbols;
   launch.transform([&](const Expr &value) {
     Expr result = simplified(value);
@@ -167,7 +170,8 @@ void Interpreter::launchWithChevrons(const clang::CUDAKernelCallExpr &call) {
   launch.block = readExtents(locate(*configuration.getArg(1)));
   launch.dynamicSharedBytes = evaluate(*configuration.getArg(2)).integer();
   Value stream;
-  for (const clang::Expr *given : llvm::drop_begin(configuration.arguments(), 3))
+  for (const clang::Expr *given :
+       llvm::drop_begin(configuration.arguments(), 3))
     stream = evaluate(*given);
   std::vector<Value> arguments;
   for (const clang::Expr *argument : call.arguments())
@@ -201,7 +205,10 @@ void Interpreter::readConfiguration(const Place &configuration,
       launch.cluster = readExtents(attribute.at("val").at("clusterDim"));
     else if (id == overlapAttribute)
       launch.overlapsPrevious =
-          memory.read(state, attribute.at("val").at("programmaticStreamSerializationAllowed")).integer() != 0;
+          memory
+              .read(state, attribute.at("val").at(
+                               "programmaticStreamSerializationAllowed"))
+              .integer() != 0;
     else if (id == cooperativeAttribute)
       launch.cooperative =
           memory.read(state, attribute.at("val").at("cooperative")).integer() ==
@@ -211,16 +218,14 @@ void Interpreter::readConfiguration(const Place &configuration,
 
 /// The values behind `void *arguments[] = {&a, &b}`.
 std::vector<Value> Interpreter::readArgumentArray(const Place &first,
-                                                 const FunctionDecl *kernel) {
+                                                  const FunctionDecl *kernel) {
   std::vector<Value> arguments;
   for (unsigned position = 0;
        kernel && first.path == "0/" && position < kernel->getNumParams();
        ++position)
-    arguments.push_back(
-        memory
-            .read(state,
-                  memory.read(state, Place{first.object}.at(Twine(position)))
-                      .pointee()));
+    arguments.push_back(memory.read(
+        state,
+        memory.read(state, Place{first.object}.at(Twine(position))).pointee()));
   return arguments;
 }
 
@@ -280,7 +285,8 @@ bool Interpreter::callRuntime(RuntimeCall kind, const clang::CallExpr &call) {
     else
       for (const clang::Expr *argument : llvm::drop_begin(call.arguments(), 2))
         arguments.push_back(evaluate(*argument));
-    recordLaunch(kernel, launch, arguments, memory.read(state, configuration.at("stream")), call);
+    recordLaunch(kernel, launch, arguments,
+                 memory.read(state, configuration.at("stream")), call);
     return true;
   }
   return false;

@@ -36,6 +36,8 @@ struct Value {
     /// aggregate that have no value of their own.
     Named,
     Zero,
+    /// A pointer to memory that is not tracked, under `name`.
+    Handle,
   };
 
   Value() = default;

@@ -39,7 +39,8 @@ bool Lifter::fixAssertedParameters() {
   for (Term fact : conjunctsOf(known))
     for (auto [term, parameter] : zip(parameters, model.kernel.args()))
       if (Term value = term && !term.constant() && fact.is(Term::Kind::Zero)
-                           ? term - fact->operands[0] : Term();
+                           ? term - fact->operands[0]
+                           : Term();
           value && value.constant()) {
         model.facts.push_back(fact);
         values[&parameter] = {term = value};
@@ -62,9 +63,9 @@ bool Lifter::lift() {
     liftRegion(nullptr, pool.number(1));
   } while (!budget.isSpent() &&
            (fixAssertedParameters() ||
-           any_of(takenAsReadOnly, [&](const MemoryObject *object) {
-             return object->isWritten || anywhere->isWritten;
-           })));
+            any_of(takenAsReadOnly, [&](const MemoryObject *object) {
+              return object->isWritten || anywhere->isWritten;
+            })));
   return !budget.isSpent();
 }
 
@@ -224,7 +225,8 @@ std::optional<Lifter::Flows> Lifter::unroll(const Loop &loop, Term entry,
   Flows exits;
   Flow current{nullptr, pool.number(1), initial};
   for (unsigned trip = 0; !current.guard.isFalse(); ++trip) {
-    if (trip == mostTrips || (trip == mostGuardedTrips && !current.guard.isTrue()))
+    if (trip == mostTrips ||
+        (trip == mostGuardedTrips && !current.guard.isTrue()))
       return std::nullopt;
     Flow back;
     for (Flow &exit :
@@ -354,6 +356,11 @@ Lifter::Flows Lifter::liftLoop(const Loop &loop, Term entry,
       pool.declare({"last", counter->range,
                     back.guard->dependence & (OnData | OnArgument | OnExtent)});
   lifted.last = pool.apply(last, lifted.lastOperands);
+  // A loop of one simple constant bound ends at that bound.
+  if (int64_t bound = INT64_MAX;
+      back.guard->dependence == OnCounter && lifted.lastOperands.empty() &&
+      isFading(back.guard, counter, bound) && bound != INT64_MAX)
+    lifted.last = pool.number(bound);
   lifted.end = model.events.size();
   model.loopEndings[last] = lifted;
 
@@ -378,7 +385,8 @@ Lifter::Flows Lifter::liftLoop(const Loop &loop, Term entry,
       settle(event.guard);
     for (LoopModel &inner : drop_begin(model.loops, firstLoop + 1)) {
       settle(inner.entry);
-      model.loopEndings[inner.last->symbol].entry = inner.entry;
+      if (inner.last->symbol)
+        model.loopEndings[inner.last->symbol].entry = inner.entry;
     }
     for (Term &fact : drop_begin(model.threadFacts, firstFact))
       fact = general(fact);

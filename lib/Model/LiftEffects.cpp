@@ -43,8 +43,11 @@ Term Lifter::tabulateMask(Term mask) {
     return table;
   table = mask;
   Terms byLane;
-  for (int64_t number = 0; number <= std::min<int64_t>(model.threadNumber->range.high, 1023); ++number) {
-    std::optional<std::array<Term, 3>> ids = model.idsOfThread(pool.number(number));
+  for (int64_t number = 0;
+       number <= std::min<int64_t>(model.threadNumber->range.high, 1023);
+       ++number) {
+    std::optional<std::array<Term, 3>> ids =
+        model.idsOfThread(pool.number(number));
     if (!ids)
       return mask;
     Substitution there;
@@ -58,7 +61,8 @@ Term Lifter::tabulateMask(Term mask) {
   table = byLane.back();
   for (size_t lane = byLane.size() - 1; lane-- > 0;)
     if (byLane[lane] != byLane[lane + 1])
-      table = select(lessEqual(floorMod(model.threadNumber, warpSize), lane), byLane[lane], table);
+      table = select(lessEqual(floorMod(model.threadNumber, warpSize), lane),
+                     byLane[lane], table);
   return table;
 }
 
@@ -110,7 +114,8 @@ Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
   default:
     break;
   }
-  if (primitive >= Primitive::WarpBarrier && primitive <= Primitive::WarpCombine)
+  if (primitive >= Primitive::WarpBarrier &&
+      primitive <= Primitive::WarpCombine)
     in[1] = tabulateMask(in[1]);
 
   Term result = pool.number(0);

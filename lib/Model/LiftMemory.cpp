@@ -102,6 +102,10 @@ SmallVector<Lifter::Place, 1> Lifter::resolve(Term address) {
   Linear named = sum.filter([&](Term part, int64_t factor) {
     return factor == 1 && objectAt.contains(part);
   });
+  // An integer that was once taken for a pointer gives way to a real one.
+  if (named.parts.size() > 1)
+    named = named.filter(
+        [](Term part, int64_t) { return part->symbol->dependence == OnBase; });
   if (named.parts.size() == 1) {
     Term base = named.parts[0].first;
     return {{pool.number(1), objectAt[base], address - base}};

@@ -139,6 +139,14 @@ Term Lifter::liftBinary(const User &user, unsigned opcode, Term a, Term b,
   case Instruction::AShr:
     return b.constant() == 63 ? less(a, 0) * -1 : floorDiv(a, pow2(b));
   case Instruction::LShr:
+    // Shifting left and then right cuts out a field.
+    if (const auto *left = dyn_cast<ShlOperator>(user.getOperand(0));
+        left && b.constant() && bits == 64 && !user.getType()->isVectorTy())
+      if (Term up = scalarOf(*left->getOperand(1));
+          up.constant() > 1 && up->value <= b->value && b->value < 64)
+        return floorDiv(
+            floorMod(scalarOf(*left->getOperand(0)), pow2(up * -1 + 64)),
+            pow2(b - up));
     return b.constant() == 63 ? less(a, 0)
            : b.isFalse()      ? a
                               : divide(Instruction::UDiv, a, pow2(b), bits);
@@ -161,7 +169,9 @@ Term Lifter::liftBinary(const User &user, unsigned opcode, Term a, Term b,
     return result.constant() && bits < 64 ? wrap(result, bits) : result;
   if (bits <= Term::largestExponent)
     return wrap(result, bits);
-  return result->range.isFinite() || opcode == Instruction::Add ||
+  return result->range.isFinite() ||
+                 (result.dependsOn(OnBase) && !result.dependsOn(OnData)) ||
+                 opcode == Instruction::Add ||
                  (opcode == Instruction::Shl && b->range.high < 16)
              ? result
              : opaque(Instruction::getOpcodeName(opcode), {a, b}, bits);
@@ -169,22 +179,27 @@ Term Lifter::liftBinary(const User &user, unsigned opcode, Term a, Term b,
 
 /// The `bits` bits from `low` on of an integer that members of a struct were
 /// packed into. Null if they are not just one member.
-Term Lifter::fieldOf(const Value &value, unsigned low, unsigned bits, unsigned depth) {
+Term Lifter::fieldOf(const Value &value, unsigned low, unsigned bits,
+                     unsigned depth) {
   constexpr unsigned deepest = 12;
   unsigned width = value.getType()->getIntegerBitWidth();
   if (low == 0 && bits == width)
     return scalarOf(value);
-  if (const auto *constant = dyn_cast<ConstantInt>(&value); constant && low + bits <= width)
-    return pool.number(constant->getValue().extractBits(bits, low).getSExtValue());
+  if (const auto *constant = dyn_cast<ConstantInt>(&value);
+      constant && low + bits <= width)
+    return pool.number(
+        constant->getValue().extractBits(bits, low).getSExtValue());
   if (isa<UndefValue>(value) || low >= width)
     return pool.number(0);
   const auto *step = dyn_cast<Instruction>(&value);
-  if (!step || depth == deepest || low + bits > width || step->getNumOperands() == 0)
+  if (!step || depth == deepest || low + bits > width ||
+      step->getNumOperands() == 0)
     return {};
   auto part = [&](unsigned operand, unsigned from) {
     return fieldOf(*step->getOperand(operand), from, bits, depth + 1);
   };
-  const auto *amount = dyn_cast<ConstantInt>(step->getOperand(step->getNumOperands() - 1));
+  const auto *amount =
+      dyn_cast<ConstantInt>(step->getOperand(step->getNumOperands() - 1));
   unsigned shift = amount ? amount->getLimitedValue(width) : 0;
   switch (step->getOpcode()) {
   case Instruction::ZExt:
@@ -193,14 +208,19 @@ Term Lifter::fieldOf(const Value &value, unsigned low, unsigned bits, unsigned d
   case Instruction::LShr:
     return amount ? part(0, low + shift) : Term();
   case Instruction::Shl:
-    return !amount ? Term() : low + bits <= shift ? pool.number(0) : low >= shift ? part(0, low - shift) : Term();
+    return !amount               ? Term()
+           : low + bits <= shift ? pool.number(0)
+           : low >= shift        ? part(0, low - shift)
+                                 : Term();
   case Instruction::And:
   case Instruction::Or: {
     Term b = part(1, low);
     if (b && b.isFalse() && step->getOpcode() == Instruction::And)
       return b;
     Term a = part(0, low);
-    return !a || !b ? Term() : step->getOpcode() == Instruction::And ? bitAnd(a, b) : bitOr(a, b);
+    return !a || !b                                ? Term()
+           : step->getOpcode() == Instruction::And ? bitAnd(a, b)
+                                                   : bitOr(a, b);
   }
   default:
     return {};
@@ -222,7 +242,8 @@ Term Lifter::liftCast(const User &user, unsigned opcode, Term a,
     return asUnsigned(a, from);
   case Instruction::Trunc: {
     if (Term field = user.getType()->isIntegerTy() && bits >= 8 && from <= 64
-                         ? fieldOf(*user.getOperand(0), 0, bits) : Term())
+                         ? fieldOf(*user.getOperand(0), 0, bits)
+                         : Term())
       return field;
     Linear sum(a);
     bool isPacked =

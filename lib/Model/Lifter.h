@@ -84,7 +84,8 @@ private:
   Term liftBinary(const llvm::User &user, unsigned opcode, Term a, Term b,
                   unsigned bits);
   Term liftCast(const llvm::User &user, unsigned opcode, Term a, unsigned bits);
-  Term fieldOf(const llvm::Value &value, unsigned low, unsigned bits, unsigned depth = 0);
+  Term fieldOf(const llvm::Value &value, unsigned low, unsigned bits,
+               unsigned depth = 0);
   Term liftAddress(const llvm::GEPOperator &step);
   Term divide(unsigned opcode, Term a, Term b, unsigned bits);
   /// The same unknown function wherever `name` is the same.

@@ -119,10 +119,12 @@ const Value *objectBehind(const Value *address) {
   while (true) {
     address = getUnderlyingObject(address, 0);
     const auto *step = dyn_cast<Operator>(address);
-    if (!step || !(isa<PtrToIntOperator>(step) ||
-                   is_contained<unsigned>({Instruction::IntToPtr, Instruction::Add,
-                                 Instruction::Trunc, Instruction::SExt, Instruction::ZExt},
-                                step->getOpcode())))
+    if (!step ||
+        !(isa<PtrToIntOperator>(step) ||
+          is_contained<unsigned>({Instruction::IntToPtr, Instruction::Add,
+                                  Instruction::Trunc, Instruction::SExt,
+                                  Instruction::ZExt},
+                                 step->getOpcode())))
       return address;
     address = step->getOperand(0);
   }
@@ -136,12 +138,15 @@ static void foldSpaceTests(Function &kernel) {
     const Value *object = objectBehind(test.getOperand(0));
     const auto *global = dyn_cast<GlobalVariable>(object);
     const auto *parameter = dyn_cast<Argument>(object);
-    bool isShared = global && spaceOfAddressSpace(global->getAddressSpace()) == Space::Shared;
-    if (!isShared && !(parameter && parameter->getType()->isPointerTy() && !parameter->hasByValAttr()))
+    bool isShared = global && spaceOfAddressSpace(global->getAddressSpace()) ==
+                                  Space::Shared;
+    if (!isShared && !(parameter && parameter->getType()->isPointerTy() &&
+                       !parameter->hasByValAttr()))
       continue;
     test.replaceAllUsesWith(ConstantInt::get(
         test.getType(), cast<ConstantInt>(test.getOperand(1))
-                            ->equalsInt(static_cast<uint64_t>(isShared ? Space::Shared : Space::Global))));
+                            ->equalsInt(static_cast<uint64_t>(
+                                isShared ? Space::Shared : Space::Global))));
     test.eraseFromParent();
   }
 }
@@ -200,6 +205,14 @@ static SmallPtrSet<const Loop *, 4> findIndexingLoops(Function &kernel,
       if (const Value *object = getUnderlyingObject(step, 0);
           isa<AllocaInst>(object) && steering.contains(object))
         append_range(work, step->operand_values());
+  // An array's constructors step a pointer through it.
+  for (const Loop *loop : loops.getLoopsInPreorder())
+    for (const PHINode &phi : loop->getHeader()->phis())
+      if (phi.getType()->isPointerTy())
+        if (const Value *object = getUnderlyingObject(
+                phi.getIncomingValueForBlock(loop->getLoopPreheader()), 0);
+            isa<AllocaInst>(object) && steering.contains(object))
+          found.insert(loop);
   while (!work.empty()) {
     const auto *value = dyn_cast<Instruction>(work.pop_back_val());
     if (!value || isa<CallInst, LoadInst>(value) || !seen.insert(value).second)
@@ -225,13 +238,11 @@ bool Normalizer::unrollOverLocals(Function &kernel) const {
   AssumptionCache assumptions(kernel);
   ScalarEvolution evolution(kernel, library, assumptions, dominators, loops);
   OptimizationRemarkEmitter remarks(&kernel);
-  SmallVector<Loop *> chosen;
-  for (Loop *loop : reverse(loops.getLoopsInPreorder()))
-    if (indexing.contains(loop))
-      chosen.push_back(loop);
+  SmallVector<Loop *, 4> chosen = loops.getLoopsInPreorder();
+  erase_if(chosen, [&](const Loop *loop) { return !indexing.contains(loop); });
   bool isUnrolled = false;
   size_t total = kernel.getInstructionCount();
-  for (Loop *loop : chosen) {
+  for (Loop *loop : reverse(chosen)) {
     unsigned trips = evolution.getSmallConstantMaxTripCount(loop);
     size_t size = 0;
     for (const BasicBlock *block : loop->blocks())

@@ -60,7 +60,8 @@ private:
     if (Term step = next - x; isInvariant(step))
       return initial + counter * step;
     // A narrow counter wraps.
-    if (int64_t size = int64_t(1) << std::min(recurrence.bits, 32U); recurrence.bits > 1 && recurrence.bits < 32)
+    if (int64_t size = int64_t(1) << std::min(recurrence.bits, 32U);
+        recurrence.bits > 1 && recurrence.bits < 32)
       if (Term step = floorMod(next - x, size); step.constant())
         return floorMod(initial + counter * step + size / 2, size) - size / 2;
     if (Term scaled = solveGeometric(recurrence)) {

@@ -159,8 +159,6 @@ static bool isFirstGuess(const LoadInst &load) {
   return false;
 }
 
-
-
 static void promoteFlags(Function &kernel) {
   DominatorTree dominators(kernel);
   LoopInfo loops(dominators);

@@ -38,7 +38,7 @@ void checkBudgets(KernelAnalysis &analysis);
 
 /// Adds the verdict. `source` is the code before optimisation, or null, and is
 /// changed.
-void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels, llvm::Module *source,
-                           Normalizer &normalizer);
+void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels,
+                           llvm::Module *source, Normalizer &normalizer);
 
 } // namespace kopt

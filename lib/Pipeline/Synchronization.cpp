@@ -20,10 +20,11 @@ static void nameParameters(Kernel &kernel, const llvm::Function &function) {
   }
 }
 
-void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels, llvm::Module *source,
-                           Normalizer &normalizer) {
+void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels,
+                           llvm::Module *source, Normalizer &normalizer) {
   auto prepare = [&](Kernel kernel) {
-    llvm::Function *function = source ? source->getFunction(kernel.symbol) : nullptr;
+    llvm::Function *function =
+        source ? source->getFunction(kernel.symbol) : nullptr;
     if (!function || function->isDeclaration())
       return NormalKernel();
     nameParameters(kernel, *function);
@@ -42,12 +43,15 @@ void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels, l
     verdict = verifyKernel(
         *function, kernel,
         {analysis.arch, analysis.options.assumptions,
-         analysis.options.syncBudget.value_or(1) * Budget::defaultSteps, findKernel});
+         analysis.options.syncBudget.value_or(1) * Budget::defaultSteps,
+         findKernel});
   } else {
     verdict = unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
   }
   if (analysis.options.timing)
-    verdict.report.milliseconds = std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start).count();
+    verdict.report.milliseconds = std::chrono::duration<double, std::milli>(
+                                      std::chrono::steady_clock::now() - start)
+                                      .count();
   analysis.report.sync = std::move(verdict.report);
   llvm::append_range(analysis.diagnostics, verdict.diagnostics);
 }

@@ -30,9 +30,14 @@ static void copy(Site &site) {
   if (isPartial)
     content = site.builder.CreateNSWAdd(
         site.builder.CreateNSWMul(source, site.number(32)), site.in(sizeAt));
-  site.emit(Primitive::Access, Reads | InCopyQueue,
-            {source, isPartial && (site.isIntrinsic || site.spellings[sizeAt].find_first_of("$0123456789") == 0) ? site.in(sizeAt) : bytes,
-             site.number(0)});
+  site.emit(
+      Primitive::Access, Reads | InCopyQueue,
+      {source,
+       isPartial && (site.isIntrinsic ||
+                     site.spellings[sizeAt].find_first_of("$0123456789") == 0)
+           ? site.in(sizeAt)
+           : bytes,
+       site.number(0)});
   site.emit(Primitive::Access, Writes | InCopyQueue,
             {site.in(0), bytes, content});
 }

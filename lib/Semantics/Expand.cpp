@@ -193,7 +193,8 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
               {site.number(0), site.number(0), site.number(0)});
   else if (callee && isGridSync(*callee))
     site.emit(Primitive::GridBarrier, 0);
-  else if (!(callee && isPipelineQuit(*callee)) && !(intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
+  else if (!(callee && isPipelineQuit(*callee)) &&
+           !(intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
                            call.onlyAccessesInaccessibleMemory() ||
                            name.starts_with("llvm.stack"))) &&
            !is_contained({"vprintf", "__assertfail", "malloc", "free",

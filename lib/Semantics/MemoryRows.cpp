@@ -122,6 +122,11 @@ static void atomic(Site &site) {
   }
 }
 
+/// These instructions are `.sync.aligned`: the whole warp must run them.
+static void requireWarp(Site &site) {
+  site.emit(Primitive::Ballot, 0, {site.number(-1), site.number(0)});
+}
+
 static void accessCollectively(Site &site, bool writes, Value *address,
                                Value *bytes) {
   site.emit(
@@ -137,6 +142,7 @@ static void matrixRows(Site &site) {
   int64_t lanes = (site.has("m16n16") ? 16 : 8) * (site.has("x4")   ? 4
                                                    : site.has("x2") ? 2
                                                                     : 1);
+  requireWarp(site);
   Value *supplies = builder.CreateICmpSLT(site.special(SpecialRegister::Lane),
                                           site.number(lanes));
   accessCollectively(
@@ -170,6 +176,7 @@ static void fragment(Site &site) {
   Value *stride = hasStride ? site.inputs.back() : site.number(columns);
   Value *pitch = bits < 8 ? builder.CreateSDiv(stride, site.number(8 / bits))
                           : builder.CreateNSWMul(stride, site.number(bits / 8));
+  requireWarp(site);
   Value *lane = site.special(SpecialRegister::Lane);
   for (int64_t turn = 0; turn < (2 * rows > warpSize ? 2 : 1); ++turn) {
     Value *row = builder.CreateURem(

@@ -27,8 +27,10 @@ static void barrier(Site &site) {
   Value *predicate =
       reduces ? site.in(site.inputs.size() - 1, 1) : builder.getFalse();
   // Whoever writes the PTX may have warps meet at different instructions.
-  unsigned flags = (site.has("arrive") ? OnlyArrives : 0) |
-                   (site.isIntrinsic ? 0 : AtAnySite);
+  unsigned flags =
+      (site.has("arrive") ? OnlyArrives : 0) |
+      (site.isIntrinsic ? 0 : AtAnySite) |
+      (site.words[0] == "bar" || site.has("aligned") ? IsWarpUniform : 0);
   Value *count =
       site.emit(Primitive::Barrier, flags,
                 {site.in(0), threads,

@@ -65,8 +65,8 @@ private:
     else if (!term.is(Kind::Product))
       return isPivotPower(term) ? term : Term();
     for (Term factor : factors)
-      for (Term part : llvm::make_first_range(Linear(factor).parts))
-        consider(part);
+      for (const auto &part : Linear(factor).parts)
+        consider(part.first);
     for (Term factor : factors)
       if (!pivot && !factor.constant() && factor->range.isFinite() &&
           factor->range.high - fewValues < factor->range.low)
@@ -229,8 +229,10 @@ private:
       if (coefficient > INT64_MIN)
         strides.insert(std::abs(coefficient));
     for (int64_t stride : strides.getArrayRef().take_front(mostStrides)) {
-      Term high = sum.filter([&](Term, int64_t c) { return c % stride == 0; }).build(pool);
-      Term digit = floorDiv(high, stride) + floorQuotient(sum.constant + stride / 2, stride);
+      Term high = sum.filter([&](Term, int64_t c) { return c % stride == 0; })
+                      .build(pool);
+      Term digit = floorDiv(high, stride) +
+                   floorQuotient(sum.constant + stride / 2, stride);
       facts.push_back(less(digit, 0) | equal(digit, 0) | ~lessEqual(digit, 0));
     }
   }
@@ -246,7 +248,7 @@ private:
       if (!part.is(Kind::Product))
         continue;
       for (auto [index, factor] : llvm::enumerate(part->operands)) {
-        if (factor.dependsOn(OnThread) ||
+        if (factor.dependsOn(OnThread | OnProbe) ||
             (index > 0 && part->operands[index - 1] == factor))
           continue;
         auto &[high, product] =

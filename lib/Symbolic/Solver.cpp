@@ -245,7 +245,8 @@ struct Solver::Context {
 Solver::Solver(Budget &budget) : budget(budget) {}
 Solver::~Solver() = default;
 
-Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
+Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
+                               bool isQuick) {
   if (condition.isFalse() || refuted.contains(condition))
     return Answer::No;
   // Most proofs need only that a power of two is positive.
@@ -253,7 +254,7 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences) {
   bool hasPower = false;
   forEachPart(coarse, 0, [&](Term part) { hasPower |= part.is(Kind::Pow2); });
   Answer answer = check(coarse);
-  if (answer != Answer::No && hasPower)
+  if (answer != Answer::No && hasPower && !isQuick)
     answer = check(relax(condition, differences, /*splitsPowers=*/true));
   if (answer == Answer::No)
     refuted.insert(condition);
@@ -277,7 +278,6 @@ Solver::Answer Solver::check(Term relaxed) {
       std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork),
       std::clamp<int64_t>(budget.timeLeft().count(), 1, mostMilliseconds));
   auto t0 = std::chrono::steady_clock::now();
-  int64_t s0 = budget.stepsLeft(); // DEBUG
   Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
   budget.spend(questionCost + termCost * context->values.size() +
                workCost * context->takeWork());
@@ -288,10 +288,9 @@ Solver::Answer Solver::check(Term relaxed) {
                         .count()
                  << " steps " << s0 - budget.stepsLeft() << " terms "
                  << context->values.size() << " "
-                 << (getenv("KZ")[0] == 'v' ? relaxed.str() : "")
-                 << "\n"; // DEBUG
-  if (outcome == Z3_L_FALSE)
-    return Answer::No;
+                 << (getenv("KZ")[0] == 'v'
+                         ? relaxed.str()
+                         : "") if (outcome == Z3_L_FALSE) return Answer::No;
   if (outcome == Z3_L_TRUE)
     context->model = Z3_solver_get_model(context->z3, context->solver);
   if (!context->model)

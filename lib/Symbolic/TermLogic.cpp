@@ -74,9 +74,11 @@ Term equal(Term a, Term b) {
   // Two remainders are equal if their dividends differ by a multiple.
   if (auto [x, y] = std::pair(sum.parts.front(), sum.parts.back());
       sum.parts.size() == 2 && sum.constant == 0 && x.second == -y.second &&
-      x.first.is(Kind::Mod) && y.first.is(Kind::Mod) && x.first->operands[1] == y.first->operands[1] &&
+      x.first.is(Kind::Mod) && y.first.is(Kind::Mod) &&
+      x.first->operands[1] == y.first->operands[1] &&
       x.first->operands[1].constant() > 0)
-    if (Term gap = floorMod(x.first - y.first, x.first->operands[1]); gap.constant())
+    if (Term gap = floorMod(x.first - y.first, x.first->operands[1]);
+        gap.constant())
       return equal(gap, 0);
   int64_t divisor = sum.parts[0].second < 0 ? -sum.content() : sum.content();
   if (sum.constant % divisor != 0)

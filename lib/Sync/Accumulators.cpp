@@ -24,7 +24,8 @@ findUses(ArrayRef<const Instruction *> results) {
     for (const User *user : value->users()) {
       const auto *use = cast<Instruction>(user);
       const auto *store = dyn_cast<StoreInst>(use);
-      const Value *local = store ? objectBehind(store->getPointerOperand()) : nullptr;
+      const Value *local =
+          store ? objectBehind(store->getPointerOperand()) : nullptr;
       if (isa_and_nonnull<AllocaInst>(local))
         carry(local);
       else if (isa<PHINode, SelectInst, BitCastInst, TruncInst, SExtInst,
@@ -40,8 +41,9 @@ findUses(ArrayRef<const Instruction *> results) {
 }
 
 /// The first of `uses` on a path from `product` with no wait that covers it.
-static const Instruction *findEarlyUse(const Instruction &product,
-                                       const DenseSet<const Instruction *> &uses) {
+static const Instruction *
+findEarlyUse(const Instruction &product,
+             const DenseSet<const Instruction *> &uses) {
   constexpr uint64_t mostGroups = 8;
   // With the number of commits since the product.
   SmallVector<std::pair<const Instruction *, uint64_t>> work{{&product, 0}};
@@ -69,13 +71,16 @@ static const Instruction *findEarlyUse(const Instruction &product,
 
 /// Whether a path leads to `product` with no fence, from the kernel's start or
 /// from one of `uses`.
-static bool mayLackFence(const Instruction &product, const DenseSet<const Instruction *> &uses) {
+static bool mayLackFence(const Instruction &product,
+                         const DenseSet<const Instruction *> &uses) {
   SmallVector<const Instruction *> work{&product};
   DenseSet<const BasicBlock *> seen;
   while (!work.empty())
     for (const Instruction *last = work.pop_back_val();
-         last && primitiveOf(*last) != Primitive::MmaFence; last = last->getPrevNode()) {
-      if (uses.contains(last) || (!last->getPrevNode() && last->getParent()->isEntryBlock()))
+         last && primitiveOf(*last) != Primitive::MmaFence;
+         last = last->getPrevNode()) {
+      if (uses.contains(last) ||
+          (!last->getPrevNode() && last->getParent()->isEntryBlock()))
         return true;
       if (!last->getPrevNode())
         for (const BasicBlock *block : predecessors(last->getParent()))
@@ -98,10 +103,12 @@ std::optional<Doubt> checkAccumulators(const SyncModel &model) {
       if (primitiveOf(*next) == Primitive::Accumulate)
         results.push_back(next);
     DenseSet<const Instruction *> uses = findUses(results);
-    if (results.empty() || (!findEarlyUse(*results.back(), uses) && !mayLackFence(*results.front(), uses)))
+    if (results.empty() || (!findEarlyUse(*results.back(), uses) &&
+                            !mayLackFence(*results.front(), uses)))
       continue;
     Doubt doubt{Doubt::Kind::Execution, &event, nullptr, event.guard};
-    doubt.reason = "this product's accumulators may be unfenced, or used while it is in flight";
+    doubt.reason = "this product's accumulators may be unfenced, or used while "
+                   "it is in flight";
     return doubt;
   }
   return std::nullopt;

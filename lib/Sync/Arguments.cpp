@@ -22,7 +22,7 @@ pinVariables(Prover &prover, Term &condition, ArrayRef<Term> differences,
       moved.push_back(one(difference));
     Term rest = one(condition);
     if (rest != condition &&
-        prover.solver.canHold(rest, moved) != Answer::Maybe)
+        prover.solver.canHold(rest, moved, /*isQuick=*/true) != Answer::Maybe)
       return false;
     pinned.set(variable, variable.number(value));
     condition = rest;
@@ -94,9 +94,12 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
   if (inAddress.empty() && freeGrid.empty())
     return false;
 
-  // If the host derives all from one number, every value of it is a real launch.
+  // If the host derives all from one number, every value of it is a real
+  // launch.
   bool isOneNumber = model.hostVariables.size() == 1 && freeGrid.empty() &&
-                     llvm::none_of(inAddress, [&](Term value) { return sourcesOf(model, value).empty(); });
+                     llvm::none_of(inAddress, [&](Term value) {
+                       return sourcesOf(model, value).empty();
+                     });
   if (Term rest = prover.withAllFacts(race.condition); isOneNumber)
     for (int64_t size : {usual, usual + 1, usual - 3})
       if (Term sized = rest & equal(model.hostVariables[0], size);
@@ -113,6 +116,12 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
   for (unsigned attempt = 0;
        attempt < std::min<size_t>(inAddress.size(), 2) + 1; ++attempt) {
     llvm::MapVector<Term, int64_t> wishes;
+    // A shift's amount is no size.
+    forEachPart(whole, OnArgument, [&](Term part) {
+      if (part.is(Kind::Pow2) && !part.dependsOn(OnVariables))
+        for (Term amount : openValuesOf(part))
+          wishes.try_emplace(amount, 2);
+    });
     for (auto [index, value] : llvm::enumerate(inAddress)) {
       size_t rank = attempt == 2 ? inAddress.size() - 1 - index : index;
       int64_t wish = attempt == 0 ? usual : pitches[std::min<size_t>(rank, 2)];

@@ -73,7 +73,7 @@ static std::string sizesOf(ArrayRef<Trial> trials,
 LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
                                const Kernel &kernel, const Launch &launch,
                                const VerifyOptions &options, Budget &budget) {
-  constexpr StringRef remedy = "the block option would settle it";
+  constexpr StringRef remedy = "--block would settle it";
   int64_t kept = budget.stepsLeft() * 3 / 4;
   budget.spend(kept);
   LaunchVerdict general =
@@ -109,7 +109,12 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
         (isRight(*shown) || trial.block.count() <= 256))
       shown = &trial;
   std::string right = sizesOf(trials, isRight);
-  if (!right.empty() && (!hasIntended || isRight(*shown))) {
+  // A kernel that is right for a single warp only has probably lost a barrier.
+  bool isRightForWarps = llvm::any_of(trials, [&](const Trial &trial) {
+    return isRight(trial) && trial.block.count() > warpSize;
+  });
+  if (!right.empty() &&
+      (isRight(*shown) || (!hasIntended && isRightForWarps))) {
     LaunchVerdict proved;
     for (const Trial &trial : llvm::make_filter_range(trials, isRight))
       proved.assumptions.insert(trial.verdict.assumptions.begin(),

@@ -121,8 +121,14 @@ private:
 
   void checkWarpgroup(const Event &event) {
     refute(event.guard & ~twin(event.guard) &
-               prover.isSame(prover.self, twin, floorDiv(model.threadNumber, 4 * warpSize)),
-           {Doubt::Kind::Divergence, &event, nullptr, Term(), {}, &twin,
+               prover.isSame(prover.self, twin,
+                             floorDiv(model.threadNumber, 4 * warpSize)),
+           {Doubt::Kind::Divergence,
+            &event,
+            nullptr,
+            Term(),
+            {},
+            &twin,
             "the four warps of a warpgroup may not all run this product"});
   }
 

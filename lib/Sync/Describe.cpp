@@ -194,6 +194,17 @@ private:
     suggest(main, other);
   }
 
+  /// Where `main` lies in the innermost function that holds both accesses.
+  static Location statementOf(const Party &main, const Party &other) {
+    std::vector<Note> own = callersOf(*main.site),
+                      theirs = callersOf(*other.site);
+    while (!own.empty() && !theirs.empty() && own.back() == theirs.back()) {
+      own.pop_back();
+      theirs.pop_back();
+    }
+    return own.empty() ? locationOf(*main.site) : own.back().location;
+  }
+
   void suggest(const Party &main, const Party &other) {
     auto advise = [&](const Party &party, const std::string &text) {
       finding.related.push_back({text, locationOf(*party.site)});
@@ -212,25 +223,33 @@ private:
     else if (!isOneBlock())
       advise(main, "synchronise the cluster before this statement");
     else
-      advise(main, std::string("insert '") +
-                       (wording.isMLIR ? "gpu.barrier" : "__syncthreads()") +
-                       "' before this statement");
+      finding.related.push_back(
+          {std::string("insert '") +
+               (wording.isMLIR ? "gpu.barrier" : "__syncthreads()") +
+               "' before this statement",
+           statementOf(main, other)});
   }
 
   void describeUnfinished() {
     const Party &first = hazard.first;
-    finding.id = hazard.kind == Kind::UnfencedAccumulator ? "missing-fence" : "async-race";
+    finding.id = hazard.kind == Kind::UnfencedAccumulator ? "missing-fence"
+                                                          : "async-race";
     finding.location = locationOf(*first.site);
     if (hazard.kind == Kind::Accumulator) {
-      finding.message = "an accumulator is used while its product may be in flight";
+      finding.message =
+          "an accumulator is used while its product may be in flight";
       note(first, threadOf(first) + " uses it here");
       note(hazard.second, "no 'wgmma.wait_group' covers this product yet");
     } else if (hazard.kind == Kind::UnfencedAccumulator) {
       finding.message = "this product's accumulators are not fenced";
-      note(first, threadOf(first) + " has run no 'wgmma.fence' since it set them");
+      note(first,
+           threadOf(first) + " has run no 'wgmma.fence' since it set them");
     } else {
-      finding.message = "this copy may still read shared memory when the block exits";
-      note(first, threadOf(first) + " returns with no 'cp.async.bulk.wait_group' that covers it");
+      finding.message =
+          "this copy may still read shared memory when the block exits";
+      note(first,
+           threadOf(first) +
+               " returns with no 'cp.async.bulk.wait_group' that covers it");
     }
     noteLaunch();
   }

@@ -58,14 +58,17 @@ static Footprint replayFootprint(Prover &prover, const Launch &launch,
   constexpr size_t mostWords = 1 << 20;
   Footprint footprint;
   std::optional<Scenario> scenario = findScenario(
-      prover, {Doubt::Kind::Execution, nullptr, nullptr, prover.pool.number(1)}, 64);
+      prover, {Doubt::Kind::Execution, nullptr, nullptr, prover.pool.number(1)},
+      64);
   if (!scenario)
     return footprint;
-  Interpreter interpreter(prover.model, *scenario, Contents::Random, prover.budget);
+  Interpreter interpreter(prover.model, *scenario, Contents::Random,
+                          prover.budget);
   interpreter.stopsAtGridWait = onlyEarly;
   interpreter.onAccess = [&](const llvm::Instruction &site, unsigned flags,
                              uint64_t location) {
-    std::string buffer = bufferOf(interpreter.memory.objectAt(location), launch);
+    std::string buffer =
+        bufferOf(interpreter.memory.objectAt(location), launch);
     if (buffer.empty() || footprint.size() == mostWords)
       return;
     Touch &touch = footprint[{buffer, ReplayMemory::offsetAt(location) / 4}];
@@ -86,21 +89,27 @@ static std::optional<Diagnostic> findClash(Prover &prover, const Launch &launch,
     auto other = theirs.find(place);
     if (other == theirs.end() || (!own.writes && !other->second.writes))
       continue;
-    std::string buffer = StringRef(place.first).ltrim('@').split('\'').first.str();
+    std::string buffer =
+        StringRef(place.first).ltrim('@').split('\'').first.str();
     Location location = locationOf(*own.site);
-    Diagnostic fault{"grid-dependency", Severity::Error,
-                     std::string(own.writes ? "write" : "read") + " of '" + buffer +
-                         "' does not wait for '" + name.str() +
+    Diagnostic fault{"grid-dependency",
+                     Severity::Error,
+                     std::string(own.writes ? "write" : "read") + " of '" +
+                         buffer + "' does not wait for '" + name.str() +
                          "', the kernel before this one",
-                     "", location, callersOf(*own.site)};
+                     "",
+                     location,
+                     callersOf(*own.site)};
     fault.related.push_back(
         {"'" + name.str() + (other->second.writes ? "' writes" : "' reads") +
              " the same bytes, from byte " + std::to_string(4 * place.second) +
              " on, and may still be running",
          locationOf(*other->second.site)});
-    fault.related.push_back({"this launch may overlap the one before", launch.location});
     fault.related.push_back(
-        {"call 'cudaGridDependencySynchronize()' before this statement", location});
+        {"this launch may overlap the one before", launch.location});
+    fault.related.push_back(
+        {"call 'cudaGridDependencySynchronize()' before this statement",
+         location});
     return fault;
   }
   return std::nullopt;
@@ -118,8 +127,9 @@ void checkGridDependency(Prover &prover, const Launch &launch,
   if (early.empty())
     return;
   if (!launch.overlapsPrevious) {
-    prover.assumptions.insert("the kernel before this one has finished with what "
-                              "is accessed before 'griddepcontrol.wait'");
+    prover.assumptions.insert(
+        "the kernel before this one has finished with what "
+        "is accessed before 'griddepcontrol.wait'");
     return;
   }
   auto doubt = [&](const Event &event, const std::string &reason) {
@@ -131,32 +141,36 @@ void checkGridDependency(Prover &prover, const Launch &launch,
                                 : NormalKernel();
   std::unique_ptr<SyncModel> model =
       function ? llvm::expectedToOptional(liftKernel(*function, kernel,
-                                                     launch.previous->launch, {},
-                                                     prover.budget))
+                                                     launch.previous->launch,
+                                                     {}, prover.budget))
                      .value_or(nullptr)
                : nullptr;
   if (!model)
-    return doubt(*early[0], "this access may overlap the kernel before this one, "
-                            "which is not known");
+    return doubt(*early[0],
+                 "this access may overlap the kernel before this one, "
+                 "which is not known");
   for (const Event *access : early) {
     std::string buffer = bufferOf(access->object->value, launch);
     if (llvm::none_of(model->events, [&](const Event &other) {
           if (!other.object || other.object->space == Space::Shared)
             return other.kind == Primitive::Unknown;
-          std::string theirs = bufferOf(other.object->value, launch.previous->launch);
+          std::string theirs =
+              bufferOf(other.object->value, launch.previous->launch);
           return ((access->flags | other.flags) & Writes) &&
                  (buffer.empty() || theirs.empty() || buffer == theirs);
         }))
       continue;
     Prover before(*model, prover.budget, prover.isLockstep);
-    if (std::optional<Diagnostic> fault = findClash(prover, launch, before, kernel.name))
+    if (std::optional<Diagnostic> fault =
+            findClash(prover, launch, before, kernel.name))
       verdict.faults.push_back(std::move(*fault));
     else
       doubt(*access, "this access may touch data of '" + kernel.name +
                          "', the kernel before this one");
     return;
   }
-  prover.assumptions.insert("the host's differently named pointers do not alias");
+  prover.assumptions.insert(
+      "the host's differently named pointers do not alias");
 }
 
 } // namespace kopt

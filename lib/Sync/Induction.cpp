@@ -446,6 +446,8 @@ private:
     prover.assumptions.insert(
         "a tensor copy brings the bytes that its mbarrier expects, and a tile "
         "ends where the next one or its array does");
+    prover.assumptions.insert(
+        "what tensor maps describe in global memory has no race");
   }
 
   /// Returns false if the run has spoilt the proof.

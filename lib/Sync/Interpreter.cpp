@@ -223,7 +223,8 @@ void Interpreter::compute(const Step &step) {
         bits.push_back(in(operand, leaf).bits);
         mixed = mixed * 0x9E3779B1 + bits.back();
         result.trust = std::max(result.trust, in(operand, leaf).trust);
-        if (step.opcode == I::BitCast || step.opcode == I::Trunc || step.opcode == I::SExt)
+        if (step.opcode == I::BitCast || step.opcode == I::Trunc ||
+            step.opcode == I::SExt)
           result.group = in(operand, leaf).group;
         else
           use(step, in(operand, leaf));

@@ -104,7 +104,9 @@ public:
 
   ReplayMemory memory;
   bool stopsAtGridWait = false;
-  std::function<void(const llvm::Instruction &, unsigned flags, uint64_t location)> onAccess;
+  std::function<void(const llvm::Instruction &, unsigned flags,
+                     uint64_t location)>
+      onAccess;
   /// A thread left its shared variables, or failed an assertion.
   bool isInvalid = false;
 

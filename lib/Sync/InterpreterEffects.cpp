@@ -11,7 +11,8 @@ using Trust = Datum::Trust;
 void Interpreter::use(const Step &step, const Datum &value) {
   frame->isFenced &= value.group == 0;
   if (value.group > frame->completed)
-    machine->report({Hazard::Kind::Accumulator, {thread, step.instruction},
+    machine->report({Hazard::Kind::Accumulator,
+                     {thread, step.instruction},
                      {thread, frame->product}});
 }
 
@@ -171,11 +172,13 @@ Interpreter::Outcome Interpreter::callPrimitive(const Step &step) {
     return Outcome::GoesOn;
   case Primitive::Varying:
   case Primitive::ActiveMask:
-  result = {++invented, Trust::Invented};
+    result = {++invented, Trust::Invented};
     return Outcome::GoesOn;
   case Primitive::Accumulate:
     if (!frame->isFenced && in(1).group == 0)
-      machine->report({Hazard::Kind::UnfencedAccumulator, {thread, step.instruction}, {thread}});
+      machine->report({Hazard::Kind::UnfencedAccumulator,
+                       {thread, step.instruction},
+                       {thread}});
     result = {++invented, Trust::Invented, frame->committed + 1};
     frame->product = step.instruction;
     return Outcome::GoesOn;
@@ -187,7 +190,8 @@ Interpreter::Outcome Interpreter::callPrimitive(const Step &step) {
     break;
   case Primitive::WaitGroups:
     if (step.flags & InMmaQueue)
-      frame->completed = std::max<int64_t>(frame->completed, frame->committed - in(1).bits);
+      frame->completed =
+          std::max<int64_t>(frame->completed, frame->committed - in(1).bits);
     break;
   case Primitive::GridWait:
     if (stopsAtGridWait)

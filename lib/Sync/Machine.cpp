@@ -114,6 +114,8 @@ void Machine::dispatch(unsigned thread, const Action &action) {
     commit(thread, action.flags);
     break;
   case Primitive::WaitGroups:
+    if (action.flags & InMmaQueue)
+      return productWaits.push_back(thread);
     waitForGroups(thread, action);
     break;
   case Primitive::Unknown:
@@ -153,11 +155,12 @@ void Machine::exit(unsigned thread) {
     }
   for (auto &[id, gathering] : block.barriers)
     tryWholeBarrier(blockOf(thread), gathering);
-  if (auto queue = threads[thread].queues.find(InBulkQueue); queue != threads[thread].queues.end() &&
-      queue->second.reader.site) {
+  if (auto queue = threads[thread].queues.find(InBulkQueue);
+      queue != threads[thread].queues.end() && queue->second.reader.site) {
     const Queue &bulk = queue->second;
-    if (bulk.open[0] || llvm::any_of(llvm::drop_begin(bulk.committed, bulk.haveRead),
-                                     [](const auto &groups) { return groups.back()[0] != 0; }))
+    if (bulk.open[0] ||
+        llvm::any_of(llvm::drop_begin(bulk.committed, bulk.haveRead),
+                     [](const auto &groups) { return groups.back()[0] != 0; }))
       report({Hazard::Kind::Abandoned, bulk.reader, {thread}});
   }
   if (setup.clusterBlocks > 1 || threads[thread].clusterArrivals > 0)
@@ -188,7 +191,7 @@ bool Machine::run(Program &program, llvm::function_ref<bool()> isDone) {
     budget.spend(order.size() / 32);
     if (budget.isSpent())
       return false;
-    if (!settleUnsized() && !hasRun)
+    if (!finishBackgroundWork() && !hasRun)
       break;
     idle = hasProgressed ? 0 : idle + 1;
   }
@@ -251,7 +254,9 @@ void Machine::explainDeadlock() {
       hazard.second = waiting(other);
   if (action.kind == Primitive::PhaseWait) {
     const Phase &phase = phases[locate(cause, action.operands[0])];
-    hazard.detail = !phase.isInitialized ? "the mbarrier is never initialised"
+    hazard.detail = !phase.isInitialized ? "the mbarrier is not initialised"
+                    : phase.pending == 0 && phase.bytes == 0
+                        ? "no arrival expects the bytes of a tensor copy"
                     : phase.pending > 0
                         ? "phase " + std::to_string(phase.moment.epoch) +
                               " of the mbarrier gets " +

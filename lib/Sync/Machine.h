@@ -117,7 +117,8 @@ public:
   /// What the threads leave behind in barriers and queues.
   std::vector<int64_t> finalState() const;
   /// Sizes for the unsized accesses seen, from the distances between them.
-  std::map<int64_t, int64_t> inferExtents(const SharedLayout &layout, bool onlyCopies) const;
+  std::map<int64_t, int64_t> inferExtents(const SharedLayout &layout,
+                                          bool onlyCopies) const;
 
   const MachineSetup setup;
   std::vector<Hazard> hazards;
@@ -270,7 +271,8 @@ private:
   void contribute(Phase &phase, unsigned thread, const Action &action);
   void advance(Phase &phase);
   bool tryPass(Phase &phase, unsigned thread);
-  bool settleUnsized();
+  bool tryFinishProducts(unsigned thread);
+  bool finishBackgroundWork();
   /// The size of the tile at `address`, to whose start `start` is moved.
   int64_t sizeUnsized(int64_t address, unsigned flags, int64_t &start);
 
@@ -293,6 +295,7 @@ private:
   std::map<std::tuple<uint64_t, Scope, unsigned>, Clock> published;
 
   std::map<uint64_t, Phase> phases;
+  std::vector<unsigned> productWaits;
   /// For each token, the moments at which its accesses are known to be over.
   std::vector<SmallVector<Moment, 1>> tokens{1};
   /// By the first thread of a warpgroup and the number of the group.

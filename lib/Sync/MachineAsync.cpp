@@ -55,6 +55,24 @@ void Machine::waitForGroups(unsigned thread, const Action &action) {
   }
 }
 
+/// A warpgroup's threads all issue a product before any sees it complete, so
+/// none of them gets ahead of the others' commits.
+bool Machine::tryFinishProducts(unsigned thread) {
+  const Action &action = threads[thread].waitsFor;
+  unsigned first = thread - numberOf(thread) % warpgroupThreads;
+  int64_t needed =
+      threads[thread].queues[InMmaQueue].commits - action.operands[0];
+  for (unsigned other = std::min(first + warpgroupThreads,
+                                 (blockOf(thread) + 1) * setup.blockThreads);
+       other-- > first;)
+    if (threads[other].state != State::Exited &&
+        threads[other].queues[InMmaQueue].commits < needed)
+      return false;
+  waitForGroups(thread, action);
+  wake(thread);
+  return true;
+}
+
 bool Machine::tryPass(Phase &phase, unsigned thread) {
   const Action &action = threads[thread].waitsFor;
   if (!phase.isInitialized ||
@@ -82,8 +100,16 @@ void Machine::advance(Phase &phase) {
   ++phase.moment.epoch;
   phase.pending = phase.expected;
   phase.completed = phase.arrivals.add(phase.moment).take();
-  for (const auto &[party, moment] : std::exchange(phase.passed, {}))
-    if (!phase.completed.knows(moment))
+  auto passed = std::exchange(phase.passed, {});
+  // One thread may speak for a warpgroup that has run a product together.
+  llvm::SmallDenseSet<std::pair<uint32_t, uint32_t>> groups;
+  for (const auto &[party, moment] : passed)
+    if (threads[party.thread].queues.contains(InMmaQueue) &&
+        phase.completed.knows(moment))
+      groups.insert({moment.block, moment.agent / warpgroupThreads});
+  for (const auto &[party, moment] : passed)
+    if (!phase.completed.knows(moment) &&
+        !groups.contains({moment.block, moment.agent / warpgroupThreads}))
       report({Hazard::Kind::LoosePhase, party, phase.last});
   llvm::erase_if(phase.waiting,
                  [&](unsigned thread) { return tryPass(phase, thread); });
@@ -172,9 +198,13 @@ void Machine::usePhase(unsigned thread, const Action &action) {
   }
 }
 
-/// Once every arrival is in, copies of unknown size have brought the rest.
-bool Machine::settleUnsized() {
-  bool isSettled = false;
+/// Lets products finish. Once every arrival is in, copies of unknown size have
+/// brought the rest of the bytes.
+bool Machine::finishBackgroundWork() {
+  size_t before = productWaits.size();
+  llvm::erase_if(productWaits,
+                 [&](unsigned thread) { return tryFinishProducts(thread); });
+  bool isSettled = productWaits.size() < before;
   for (auto &[location, phase] : phases) {
     if (!phase.hasUnsized || phase.pending != 0 || phase.bytes <= 0)
       continue;
@@ -198,8 +228,8 @@ int64_t Machine::sizeUnsized(int64_t address, unsigned flags, int64_t &start) {
   return tile->second;
 }
 
-std::map<int64_t, int64_t>
-Machine::inferExtents(const SharedLayout &layout, bool onlyCopies) const {
+std::map<int64_t, int64_t> Machine::inferExtents(const SharedLayout &layout,
+                                                 bool onlyCopies) const {
   // A tile ends where the next one, an mbarrier or its variable does. A product
   // reads the whole of the tile that its descriptor points into.
   std::map<int64_t, int64_t> extents;
@@ -221,7 +251,8 @@ Machine::inferExtents(const SharedLayout &layout, bool onlyCopies) const {
         end = std::min<int64_t>(end, barrier->first);
       // With no tile after it, a copy's is as large as the one before.
       bool isOpen = end - address > SharedLayout::remoteUnit / 2;
-      if (inside != extents.begin() && layout.at(std::prev(inside)->first) == variable &&
+      if (inside != extents.begin() &&
+          layout.at(std::prev(inside)->first) == variable &&
           (isOpen || (isCopy && !unsized.contains(end))))
         end = std::min(end, address + std::prev(inside)->second);
       else if (isOpen)

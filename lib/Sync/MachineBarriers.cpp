@@ -67,6 +67,12 @@ void Machine::join(Gathering &gathering, unsigned thread) {
   const Action &action = threads[thread].waitsFor;
   if (gathering.arrived == 0)
     gathering.first = partyOf(thread, action);
+  if (unsigned mate =
+          gathering.waiting.empty() ? thread : gathering.waiting.back();
+      (action.flags & IsWarpUniform) && warpOf(mate) == warpOf(thread) &&
+      threads[mate].waitsFor.site != action.site)
+    report({Hazard::Kind::Divergence, partyOf(mate, threads[mate].waitsFor),
+            partyOf(thread, action)});
   publish(thread, gathering.clock);
   gathering.released.add(threads[thread].released.back());
   gathering.truths += action.operands[2] != 0;

@@ -54,10 +54,16 @@ bool Machine::conflicts(const Record &old, const Record &added, uint64_t cell) {
   unsigned both = first.flags & second.flags;
   Kind kind = old.token ? Kind::AsyncRace : Kind::Race;
   if (isOrdered(old, second.thread, second.flags)) {
-    if (!(second.flags & InAsyncProxy) || old.token ||
-        !(first.flags & Writes) || (first.flags & OnlyInits) || cell * cellBytes >= firstGlobal ||
-        threads[second.thread].clock.knowsFenced(
-            {blockOf(first.thread), numberOf(first.thread), old.epoch}))
+    auto isFenced = [&](const Moment &moment) {
+      return threads[second.thread].clock.knowsFenced(moment);
+    };
+    if (!(second.flags & InAsyncProxy) ||
+        (old.token && !(first.flags & InCopyQueue)) ||
+        !(first.flags & Writes) || (first.flags & OnlyInits) ||
+        cell * cellBytes >= firstGlobal ||
+        (old.token ? llvm::any_of(tokens[old.token], isFenced)
+                   : isFenced({blockOf(first.thread), numberOf(first.thread),
+                               old.epoch})))
       return shared != old.byteMask;
     kind = Kind::ProxyFence;
   } else if (added.token) {
@@ -116,6 +122,13 @@ void Machine::access(unsigned thread, const Action &action) {
     visit(added, start);
   if ((flags & InBulkQueue) && static_cast<uint64_t>(start) < firstGlobal)
     threads[thread].queues[InBulkQueue].reader = added.party;
+  // Any other store there destroys an mbarrier.
+  if ((flags & Writes) && !(flags & (OnlyInits | IsUnsized)))
+    for (auto phase = phases.upper_bound(start - 8);
+         phase != phases.end() &&
+         phase->first < static_cast<uint64_t>(start + bytes);
+         ++phase)
+      phase->second.isInitialized = false;
   bool isSignal =
       (flags & IsAtomic) || (setup.assumesFences && (flags & IsVolatile));
   if (isSignal && (flags & Reads))

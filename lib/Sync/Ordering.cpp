@@ -149,11 +149,13 @@ Term Prover::isDrainedBefore(const Instance &a, const Instance &b) {
     Instance run{event, a.view};
     if (event.kind == Primitive::Commit)
       isCommitted = isCommitted | run.runs();
-    if (event.kind != Primitive::WaitGroups || (event.has(OnlyReads) && a.event.has(Writes)))
+    if (event.kind != Primitive::WaitGroups ||
+        (event.has(OnlyReads) && a.event.has(Writes)))
       continue;
     Event done = event;
     done.flags = 0;
-    ways.push_back(isCommitted & run.runs() & a.view(equal(event.operands[0], 0)) &
+    ways.push_back(isCommitted & run.runs() &
+                   a.view(equal(event.operands[0], 0)) &
                    isOrdered({done, a.view}, b));
   }
   return anyOf(pool, ways);
@@ -165,7 +167,9 @@ Term Prover::isOrdered(const Instance &a, const Instance &b) {
     return isDrainedBefore(a, b);
   // Which write a proxy fence covers is known only for shared memory.
   if (b.event.has(InAsyncProxy) && a.event.has(Writes) &&
-      llvm::none_of(model.events, [](const Event &event) { return event.kind == Primitive::ProxyFence; }))
+      llvm::none_of(model.events, [](const Event &event) {
+        return event.kind == Primitive::ProxyFence;
+      }))
     return pool.number(0);
   Term isOneBlock = isSameBlock(a.view, b.view);
   Terms ways{isOneBlock & isSameThread(a.view, b.view) & precedes(a, b)};

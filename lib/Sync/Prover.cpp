@@ -169,9 +169,11 @@ Term Prover::withAllFacts(Term condition) {
                   allOf(pool, model.threadFacts));
 }
 
-Solver::Answer Prover::canHold(Term condition, ArrayRef<Term> differences) {
+Solver::Answer Prover::canHold(Term condition, ArrayRef<Term> differences,
+                               bool isQuick) {
   size_t before = pool.size();
-  Solver::Answer answer = solver.canHold(complete(condition), differences);
+  Solver::Answer answer =
+      solver.canHold(complete(condition), differences, isQuick);
   budget.spend(20 + 10 * (pool.size() - before));
   return answer;
 }

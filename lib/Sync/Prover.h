@@ -77,7 +77,8 @@ public:
 
   /// `condition`, and what is known of the loops and counters in it.
   Term complete(Term condition);
-  Solver::Answer canHold(Term condition, ArrayRef<Term> differences = {});
+  Solver::Answer canHold(Term condition, ArrayRef<Term> differences = {},
+                         bool isQuick = false);
   /// As `complete`, with the facts that share no variable with it too.
   Term withAllFacts(Term condition);
 
@@ -140,7 +141,7 @@ private:
                  ArrayRef<Term> counters);
   Term isDrainedBefore(const Instance &a, const Instance &b);
   void findSignals();
-  
+
   Term isReleased(const Instance &a, const Instance &signal, Scope scope);
   Term isAcquired(const Instance &observation, const Instance &b, Scope scope);
 

@@ -4,7 +4,8 @@
 #include "Prover.h"
 
 #include "llvm/ADT/MapVector.h"
-#include "llvm/IR/Argument.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Instruction.h"
 
 namespace kopt {
 
@@ -222,10 +223,70 @@ private:
            (prover.precedes(a, b) | prover.precedes(b, a));
   }
 
+  /// The multiples of arguments that an access adds, whatever the thread.
+  static Term stepsOf(const Event &event) {
+    return Linear(event.offset)
+        .filter([](Term part, int64_t) { return !part.dependsOn(OnVariables); })
+        .build(*event.offset->pool);
+  }
+
+  /// For the unrolled runs of one store in an array whose pitch is already
+  /// assumed: the steps that the host has worked out for it are pitches too.
+  bool areInOwnRows(Family first, Family second, bool isOneBlock) {
+    const Event &lead = *first[0];
+    if (!pitched.contains(lead.object))
+      return false;
+    llvm::MapVector<Term, SmallVector<const Event *, 2>> rows;
+    for (const Event *member :
+         llvm::concat<const Event *const>(first, second)) {
+      if (member->flags != Writes || !isSameStatement(*member, lead))
+        return false;
+      rows[stepsOf(*member)].push_back(member);
+    }
+    const View &other = isOneBlock ? prover.peer : prover.stranger;
+    for (Family row : llvm::make_second_range(rows))
+      for (auto [index, a] : llvm::enumerate(row))
+        for (const Event *b : row.drop_front(index)) {
+          // Only the bounds of their loops are needed, so most questions
+          // repeat.
+          Substitution alike;
+          for (auto [side, event] : llvm::enumerate(std::array{a, b}))
+            for (auto [level, loop] :
+                 llvm::enumerate(model.loopsAround(*event))) {
+              Term counter = model.loops[loop].counter;
+              Term &standIn = standIns[{side, level, counter->range.high}];
+              if (!standIn)
+                standIn = pool.variable(*counter->symbol);
+              alike.set(side ? other(counter) : counter, standIn);
+            }
+          Term difference = alike(a->offset - other(b->offset));
+          Terms bounds = conjunctsOf(alike(a->guard & other(b->guard)));
+          llvm::erase_if(bounds,
+                         [](Term c) { return c->dependence != OnCounter; });
+          if (prover.canHold(allOf(pool, bounds) &
+                                 less(difference, other(b->bytes())) &
+                                 less(difference * -1, a->bytes()) &
+                                 isInSameRow(difference) &
+                                 areRivals(*a, *b, other, isOneBlock),
+                             difference) != Answer::No)
+            return false;
+        }
+    return true;
+  }
+
+  static bool isSameStatement(const Event &a, const Event &b) {
+    const llvm::DebugLoc &x = a.instruction->getDebugLoc(),
+                         &y = b.instruction->getDebugLoc();
+    return x && y && x.getLine() == y.getLine() && x.getCol() == y.getCol() &&
+           x->getFile() == y->getFile();
+  }
+
   bool checkFamilies(Family first, Family second, bool isOneBlock) {
     if (prover.budget.isSpent())
       return false;
     const View &other = isOneBlock ? prover.peer : prover.stranger;
+    if (areInOwnRows(first, second, isOneBlock))
+      return true;
     bool isSingle = first.size() == 1 && second.size() == 1;
     Term choice = pool.number(1);
     Event x = summarize(first, choice), y = summarize(second, choice);
@@ -255,13 +316,21 @@ private:
       unordered = ~prover.isOrdered(a, b) & ~prover.isOrdered(b, a);
     if (isOneBlock && isSingle)
       unordered = unordered & ~isInLockstep(a, b);
-    // Most pairs never meet, which is the easier question.
-    if (unordered.isFalse() ||
-        (!unordered.isTrue() && !x.has(Reads) == !y.has(Reads) &&
-         prover.canHold(race, difference) == Answer::No))
-      return true;
     race = race & unordered;
-    Answer answer = prover.canHold(race, difference);
+    Term sameRow = isSingle ? isInSameRow(difference) : pool.number(1);
+    bool isQuick = !isSingle || !sameRow.isTrue();
+    Answer answer = prover.canHold(race, difference, isQuick);
+    if (isSingle && isQuick && answer != Answer::No) {
+      if (assumesPitch({Doubt::Kind::Race,
+                        first[0],
+                        second[0],
+                        race,
+                        {difference},
+                        &other},
+                       bothRun, sameRow))
+        return true;
+      answer = prover.canHold(race, difference);
+    }
     if (answer != Answer::No && prover.hasSignals()) {
       race = race & prover.isNotSignalled(a, b) & prover.isNotSignalled(b, a);
       if (answer = prover.canHold(race, difference); answer == Answer::No)
@@ -271,6 +340,13 @@ private:
     }
     if (answer == Answer::No)
       return true;
+    if (!isSingle && !pitched.contains(x.object) &&
+        !isInSameRow(first[0]->offset - other(second[0]->offset)).isTrue()) {
+      if (!checkFamilies(first.take_front(), second.take_front(), isOneBlock))
+        return false;
+      if (areInOwnRows(first, second, isOneBlock))
+        return true;
+    }
     if (!isSingle)
       return checkHalves(first, second, isOneBlock);
     return settle(
@@ -316,28 +392,53 @@ private:
     return {a.object, low, high, 2 * (a.flags & b.flags & Writes) + isOneBlock};
   }
 
+  /// Whether the kernel itself compares the index within a row with its only
+  /// pitch, which leaves nothing to assume.
+  static bool boundsOwnColumn(const Event &event, Term sameRow) {
+    Terms pitches = variablesOf(varyingPartOf(event.offset), OnArgument),
+          rows = variablesOf(sameRow), all = variablesOf(event.offset);
+    return pitches.size() == 1 &&
+           llvm::any_of(conjunctsOf(event.guard), [&](Term condition) {
+             Terms used = variablesOf(condition);
+             return mentions(condition, pitches[0]) && !used.empty() &&
+                    llvm::all_of(used, [&](Term variable) {
+                      return llvm::is_contained(all, variable) &&
+                             !llvm::is_contained(rows, variable);
+                    });
+           });
+  }
+
+  /// Whether the race needs a pitch that is too small, which the launch does
+  /// not force.
+  bool assumesPitch(const Doubt &race, Term bothRun, Term sameRow) {
+    if (boundsOwnColumn(*race.first, sameRow) ||
+        prover.canHold(race.condition & sameRow, race.differences) !=
+            Answer::No ||
+        (!pitchedPairs.contains(race.differences[0]) &&
+         !dependsOnArguments(prover, bothRun, race)))
+      return false;
+    prover.assumptions.insert(
+        "a runtime pitch is at least the range of the index added to it");
+    pitched.insert(race.first->object);
+    pitchedPairs.insert(race.differences[0]);
+    return true;
+  }
+
   bool settle(Doubt doubt, Term bothRun, Answer answer) {
     const Event &a = *doubt.first, &b = *doubt.second;
     std::string name = "'" + a.object->name + "'";
-    bool isAvoidable = dependsOnArguments(prover, bothRun, doubt);
-    if (Term sameRow = isInSameRow(doubt.differences[0]);
-        !sameRow.isTrue() && isAvoidable &&
-        prover.canHold(doubt.condition & sameRow, doubt.differences) ==
-            Answer::No) {
-      prover.assumptions.insert(
-          "a runtime pitch is at least the range of the index added to it");
-      return true;
-    }
-    if (isAvoidable) {
+    if (dependsOnArguments(prover, bothRun, doubt)) {
       doubt.condition = Term();
       doubt.reason = "whether threads meet in " + name +
                      " depends on the arguments or the grid";
-      doubt.remedy = "an assume option that relates them, or the grid option, "
-                     "would settle it";
+      doubt.remedy =
+          "--assume with a fact that relates them, or --grid, would settle it";
     } else if (a.offset.dependsOn(OnData) || b.offset.dependsOn(OnData)) {
-      doubt.reason = "an index into " + name +
-                     " depends on values in memory, or on arithmetic that is "
-                     "not modelled";
+      doubt.reason =
+          "an index into " + name +
+          " depends on values in memory, or on arithmetic that is not modelled";
+      doubt.remedy =
+          "no option settles it: only a run can check that the indices differ";
     } else if (a.guard.dependsOn(OnData) || b.guard.dependsOn(OnData)) {
       doubt.reason =
           "whether threads meet in " + name + " depends on values in memory";
@@ -362,6 +463,11 @@ private:
   std::vector<unsigned> slots;
   llvm::MapVector<const MemoryObject *, std::vector<const Event *>> byObject;
   std::set<Cause> doubted;
+  /// The objects for which a pitch has been assumed.
+  llvm::DenseSet<const MemoryObject *> pitched;
+  llvm::DenseSet<Term> pitchedPairs;
+  /// A counter for each thread, depth and bound.
+  std::map<std::tuple<size_t, size_t, int64_t>, Term> standIns;
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "Prover.h"
 
 #include "llvm/IR/GlobalVariable.h"
+#include "llvm/IR/Instruction.h"
 
 namespace kopt {
 
@@ -135,10 +136,16 @@ Term Prover::isReleased(const Instance &a, const Instance &signal,
 
 Term Prover::isAcquired(const Instance &observation, const Instance &b,
                         Scope scope) {
-  if (observation.event.scope < scope)
+  // `__ldg` reads through a cache that no fence refreshes.
+  if (observation.event.scope < scope ||
+      b.event.instruction->hasMetadata(llvm::LLVMContext::MD_invariant_load))
     return pool.number(0);
   // Only a plain read can be served by a stale cache. A write cannot move
   // before the read that its branch depends on.
+  if (!observation.event.has(Acquires) && b.event.has(IsVolatile) &&
+      b.event.has(Reads))
+    assumptions.insert(
+        "a volatile read after a flag is seen needs no fence of its own");
   if (observation.event.has(Acquires) || b.event.has(IsVolatile | IsAtomic) ||
       !b.event.has(Reads))
     return isOrdered(observation, b);

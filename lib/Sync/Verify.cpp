@@ -61,7 +61,7 @@ static LaunchVerdict verifyAnyLaunch(const llvm::Function &function,
   if (!isClusterKnown && findLaunchUse(function).usesCluster)
     return {{},
             Uncertainty{"the cluster's size is not known",
-                        "the cluster option would settle it"}};
+                        "--cluster would settle it"}};
   return toConstants(launch.block)
              ? verifyLaunch(function, kernel, launch, options, Effort::Decide,
                             budget)

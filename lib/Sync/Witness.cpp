@@ -136,69 +136,69 @@ public:
         llvm::errs() << " [" << (int)h.kind << " L"
                      << locationOf(*h.first.site).line << "]";
       llvm::errs() << "\n";
-    } // DEBUG
-    result.isInvalid = interpreter.isInvalid;
-    result.readsUnwritten = interpreter.memory.readsUnwrittenShared();
-    if (std::map<int64_t, int64_t> extents = machine.inferExtents(model.shared, /*onlyCopies=*/true);
-        !result.witness && setup.extents.empty() && !extents.empty()) {
-      setup.extents = std::move(extents);
-      return run(contents);
+      result.isInvalid = interpreter.isInvalid;
+      result.readsUnwritten = interpreter.memory.readsUnwrittenShared();
+      if (std::map<int64_t, int64_t> extents =
+              machine.inferExtents(model.shared, /*onlyCopies=*/true);
+          !result.witness && setup.extents.empty() && !extents.empty()) {
+        setup.extents = std::move(extents);
+        return run(contents);
+      }
+      return result;
     }
-    return result;
-  }
 
-  MachineSetup setup;
+    MachineSetup setup;
 
-private:
-  bool matches(const Hazard &hazard) const {
-    const Party &a = hazard.first, &b = hazard.second;
-    // A warp's collective read is over before any of its lanes goes on, though
-    // the manual does not promise it.
-    if ((a.flags & IsCollective) && !(a.flags & Writes) &&
-        a.thread / warpSize == b.thread / warpSize)
+  private:
+    bool matches(const Hazard &hazard) const {
+      const Party &a = hazard.first, &b = hazard.second;
+      // A warp's collective read is over before any of its lanes goes on,
+      // though the manual does not promise it.
+      if ((a.flags & IsCollective) && !(a.flags & Writes) &&
+          a.thread / warpSize == b.thread / warpSize)
+        return false;
+      bool isRace = hazard.kind <= Kind::ProxyFence;
+      switch (doubt.kind) {
+      case Doubt::Kind::Race:
+        return isRace && std::minmax(a.site, b.site) ==
+                             std::minmax(doubt.first->instruction,
+                                         doubt.second->instruction);
+      case Doubt::Kind::Divergence:
+      case Doubt::Kind::Mask:
+        return hazard.kind == Kind::Divergence || hazard.kind == Kind::Mask ||
+               hazard.kind == Kind::Deadlock;
+      case Doubt::Kind::Execution:
+        return hazard.kind != Kind::LoosePhase &&
+               hazard.kind != Kind::SameValue &&
+               hazard.address < Machine::firstGlobal;
+      }
       return false;
-    bool isRace = hazard.kind <= Kind::ProxyFence;
-    switch (doubt.kind) {
-    case Doubt::Kind::Race:
-      return isRace && std::minmax(a.site, b.site) ==
-                           std::minmax(doubt.first->instruction,
-                                       doubt.second->instruction);
-    case Doubt::Kind::Divergence:
-    case Doubt::Kind::Mask:
-      return hazard.kind == Kind::Divergence || hazard.kind == Kind::Mask ||
-             hazard.kind == Kind::Deadlock;
-    case Doubt::Kind::Execution:
-      return hazard.kind != Kind::LoosePhase &&
-             hazard.kind != Kind::SameValue &&
-             hazard.address < Machine::firstGlobal;
     }
-    return false;
-  }
 
-  Witness witnessOf(const Hazard &hazard, const ReplayMemory &memory) const {
-    Witness witness{scenario, hazard};
-    witness.isShared = hazard.address < Machine::firstGlobal;
-    witness.objectName = "memory";
-    if (int64_t address = hazard.address % SharedLayout::remoteUnit;
-        !witness.isShared) {
-      witness.object = memory.objectAt(hazard.address);
-      witness.offsetBytes = ReplayMemory::offsetAt(hazard.address);
-      if (doubt.first && doubt.first->object)
-        witness.objectName = doubt.first->object->name;
-    } else if (const SharedLayout::Variable *variable =
-                   model.shared.at(address)) {
-      witness.object = variable->global;
-      witness.objectName = variable->name;
-      witness.offsetBytes = address - variable->address;
+    Witness witnessOf(const Hazard &hazard, const ReplayMemory &memory) const {
+      Witness witness{scenario, hazard};
+      witness.isShared = hazard.address < Machine::firstGlobal;
+      witness.objectName = "memory";
+      if (int64_t address = hazard.address % SharedLayout::remoteUnit;
+          !witness.isShared) {
+        witness.object = memory.objectAt(hazard.address);
+        witness.offsetBytes = ReplayMemory::offsetAt(hazard.address);
+        if (doubt.first && doubt.first->object)
+          witness.objectName = doubt.first->object->name;
+      } else if (const SharedLayout::Variable *variable =
+                     model.shared.at(address)) {
+        witness.object = variable->global;
+        witness.objectName = variable->name;
+        witness.offsetBytes = address - variable->address;
+      }
+      return witness;
     }
-    return witness;
-  }
 
-  Prover &prover;
-  const SyncModel &model;
-  const Doubt &doubt;
-  const Scenario &scenario;
-};
+    Prover & prover;
+    const SyncModel &model;
+    const Doubt &doubt;
+    const Scenario &scenario;
+  };
 
 } // namespace
 
@@ -221,31 +221,42 @@ static bool turnsOnData(const Prover &prover, const Doubt &doubt,
   return inAddress || (inGuard && !isUpdate);
 }
 
+/// Whether `term` holds a plain load whose value differs within the launch.
+static bool isLoaded(const SyncModel &model, Term term, bool alsoFromShared) {
+  llvm::DenseSet<const Symbol *> loaded;
+  for (const Event &event : model.events)
+    if (event.object && event.result && !event.has(IsAtomic) &&
+        (alsoFromShared || event.object->space != Space::Shared))
+      loaded.insert(event.result->symbol);
+  bool found = false;
+  forEachPart(term, OnData, [&](Term part) {
+    found |= part->symbol && part.dependsOn(OnVariables) &&
+             loaded.contains(part->symbol);
+  });
+  return found;
+}
+
 /// Whether both threads take their place from memory, as from a table of
 /// offsets. No made-up contents can speak for the real ones then.
-static bool isScatter(const Doubt &doubt) {
+static bool isScatter(const SyncModel &model, const Doubt &doubt) {
   constexpr int64_t fewPlaces = 4096;
   return !doubt.differences.empty() &&
-         llvm::count_if(Linear(doubt.differences[0]).parts, [](const auto &part) {
-           Interval range = part.first->range;
-           return part.first.dependsOn(OnData) && part.first.dependsOn(OnVariables) &&
-                  !(range.isFinite() && range.high - fewPlaces < range.low);
-         }) > 1;
+         llvm::count_if(
+             Linear(doubt.differences[0]).parts, [&](const auto &part) {
+               Interval range = part.first->range;
+               return isLoaded(model, part.first, /*alsoFromShared=*/true) &&
+                      !(range.isFinite() && range.high - fewPlaces < range.low);
+             }) > 1;
 }
 
 /// Whether a race in global memory happens only for some of the kernel's input.
 static bool isGuardedByInput(const SyncModel &model, const Doubt &doubt) {
-  if (doubt.kind != Doubt::Kind::Race || doubt.first->object->space == Space::Shared)
-    return false;
-  llvm::DenseSet<const Symbol *> loaded;
-  for (const Event &event : model.events)
-    if (event.object && event.result && !event.has(IsAtomic) && event.object->space != Space::Shared)
-      loaded.insert(event.result->symbol);
-  bool found = false;
-  forEachPart({doubt.first->guard, doubt.second->guard}, OnData, [&](Term part) {
-    found |= part->symbol && part.dependsOn(OnVariables) && loaded.contains(part->symbol);
-  });
-  return found;
+  return doubt.kind == Doubt::Kind::Race &&
+         doubt.first->object->space != Space::Shared &&
+         llvm::any_of(
+             std::array{doubt.first, doubt.second}, [&](const Event *event) {
+               return isLoaded(model, event->guard, /*alsoFromShared=*/false);
+             });
 }
 
 static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
@@ -286,8 +297,10 @@ static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
 }
 
 std::optional<Witness> confirm(Prover &prover, const Doubt &doubt) {
-  if (isGuardedByInput(prover.model, doubt) || (isScatter(doubt) && (doubt.first->object->space != Space::Shared ||
-                           doubt.first->instruction == doubt.second->instruction)))
+  if (isGuardedByInput(prover.model, doubt) ||
+      (isScatter(prover.model, doubt) &&
+       (doubt.first->object->space != Space::Shared ||
+        doubt.first->instruction == doubt.second->instruction)))
     return std::nullopt;
   auto attempt = [&](const Doubt &setting, int64_t wish) {
     std::optional<Scenario> scenario = findScenario(prover, setting, wish);

@@ -112,7 +112,7 @@ enum PrimitiveFlag : unsigned {
   AtAnySite = 1 << 13,
   /// Orders no memory access.
   IsRelaxed = 1 << 14,
-  /// The result is the same in every lane.
+  /// The result, or for a barrier the instruction, is the same in every lane.
   IsWarpUniform = 1 << 15,
   ByParity = 1 << 16,
   /// Later phases expect that many fewer arrivals.

@@ -38,7 +38,9 @@ public:
 
   /// Whether `condition` can hold. `differences` are sums whose sign it turns
   /// on, such as the distance between two addresses.
-  Answer canHold(Term condition, ArrayRef<Term> differences = {});
+  /// With `isQuick`, it does not go through the values of wide powers of two.
+  Answer canHold(Term condition, ArrayRef<Term> differences = {},
+                 bool isQuick = false);
 
   /// After `Maybe`: the value that `term` takes.
   int64_t valueOf(Term term);
