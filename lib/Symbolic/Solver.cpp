@@ -46,10 +46,7 @@ struct Solver::Context {
     Z3_params_inc_ref(z3, parameters);
     for (auto [name, value] :
          {std::pair("rlimit", work), std::pair("timeout", milliseconds),
-          std::pair("arith.solver",
-                    getenv("KA") ? (unsigned)atoi(getenv("KA")) : 2U),
-          std::pair("relevancy",
-                    getenv("KR") ? (unsigned)atoi(getenv("KR")) : 0U)})
+          std::pair("arith.solver", 2U), std::pair("relevancy", 0U)})
       Z3_params_set_uint(z3, parameters, Z3_mk_string_symbol(z3, name), value);
     Z3_solver_set_params(z3, solver, parameters);
     Z3_params_dec_ref(z3, parameters);
@@ -277,20 +274,11 @@ Solver::Answer Solver::check(Term relaxed) {
   context->setLimits(
       std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork),
       std::clamp<int64_t>(budget.timeLeft().count(), 1, mostMilliseconds));
-  auto t0 = std::chrono::steady_clock::now();
   Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
   budget.spend(questionCost + termCost * context->values.size() +
                workCost * context->takeWork());
-  if (getenv("KZ"))
-    llvm::errs() << "z3 " << outcome << " us "
-                 << std::chrono::duration_cast<std::chrono::microseconds>(
-                        std::chrono::steady_clock::now() - t0)
-                        .count()
-                 << " steps " << s0 - budget.stepsLeft() << " terms "
-                 << context->values.size() << " "
-                 << (getenv("KZ")[0] == 'v'
-                         ? relaxed.str()
-                         : "") if (outcome == Z3_L_FALSE) return Answer::No;
+  if (outcome == Z3_L_FALSE)
+    return Answer::No;
   if (outcome == Z3_L_TRUE)
     context->model = Z3_solver_get_model(context->z3, context->solver);
   if (!context->model)

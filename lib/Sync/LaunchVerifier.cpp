@@ -31,154 +31,139 @@ public:
         prover(model, budget, options.arch.major() < 7) {}
 
   LaunchVerdict verify() {
-    if (getenv("KD")[0] == 'i')
-      for (const Event &e : model.events) {
-        llvm::errs() << e.position << " L" << locationOf(*e.instruction).line
-                     << " k" << (int)e.kind << " f" << e.flags << " loop "
-                     << e.loop << " " << (e.object ? e.object->name : "")
-                     << " if " << e.guard.str() << " :";
-        for (Term t : ArrayRef(e.operands).take_front(e.object ? 2 : 3))
-          llvm::errs() << " " << t.str();
-        llvm::errs() << "\n";
-        for (auto &l : model.loops)
-          llvm::errs() << "loop " << l.counter->range.high << " " Term facts =
-              allOf(model.pool, model.facts) &
-              allOf(model.pool, model.threadFacts);
-        if (!facts.isTrue() && prover.canHold(facts) == Solver::Answer::No) {
-          verdict.isImpossible = true;
-          return verdict;
-        }
-        if (effort == Effort::Explore && !model.shared.variables.empty())
-          verdict.isPlausible = isPlausibleLaunch(prover);
-        for (const Event &event : model.events) {
-          if (event.kind == Primitive::Unknown)
-            doubt(event, describeUnknown(*event.instruction).str() +
-                             " is not modelled");
-          if (event.has(Elects))
-            prover.assumptions.insert("'elect.sync' elects the lowest lane");
-        }
-        if (!verdict.unknown || effort != Effort::Prove)
-          runEngines();
-        if (budget.isSpent())
-          verdict.unknown = {"the verifier's budget is spent",
-                             "a larger --sync-budget may settle it",
-                             kernel.location};
-        verdict.assumptions = std::move(prover.assumptions);
-        return verdict;
-      }
-
-  private:
-    void doubt(const Event &event, std::string reason,
-               std::string remedy = "") {
-      if (!verdict.unknown)
-        verdict.unknown = {std::move(reason), std::move(remedy),
-                           locationOf(*event.instruction)};
+    Term facts =
+        allOf(model.pool, model.facts) & allOf(model.pool, model.threadFacts);
+    if (!facts.isTrue() && prover.canHold(facts) == Solver::Answer::No) {
+      verdict.isImpossible = true;
+      return verdict;
     }
+    if (effort == Effort::Explore && !model.shared.variables.empty())
+      verdict.isPlausible = isPlausibleLaunch(prover);
+    for (const Event &event : model.events) {
+      if (event.kind == Primitive::Unknown)
+        doubt(event,
+              describeUnknown(*event.instruction).str() + " is not modelled");
+      if (event.has(Elects))
+        prover.assumptions.insert("'elect.sync' elects the lowest lane");
+    }
+    if (!verdict.unknown || effort != Effort::Prove)
+      runEngines();
+    if (budget.isSpent())
+      verdict.unknown = {"the verifier's budget is spent",
+                         "a larger --sync-budget may settle it",
+                         kernel.location};
+    verdict.assumptions = std::move(prover.assumptions);
+    return verdict;
+  }
 
-    void runEngines() {
-      // Beyond this many questions, a run of the model is the cheaper proof.
-      constexpr size_t fewPairs = 12;
-      auto sink = [&](const Doubt &each) { return take(each); };
-      bool needsExecution = isPipeline(model);
-      if (!checkConvergence(prover, sink, needsExecution))
+private:
+  void doubt(const Event &event, std::string reason, std::string remedy = "") {
+    if (!verdict.unknown)
+      verdict.unknown = {std::move(reason), std::move(remedy),
+                         locationOf(*event.instruction)};
+  }
+
+  void runEngines() {
+    // Beyond this many questions, a run of the model is the cheaper proof.
+    constexpr size_t fewPairs = 12;
+    auto sink = [&](const Doubt &each) { return take(each); };
+    bool needsExecution = isPipeline(model);
+    if (!checkConvergence(prover, sink, needsExecution))
+      return;
+    checkGridDependency(prover, launch, options, verdict);
+    if (std::optional<Doubt> early = checkAccumulators(model);
+        early && !take(*early))
+      return;
+    llvm::BitVector settled;
+    if (needsExecution && !model.constantBlock()) {
+      doubt(model.events.front(), "the block's size is not known",
+            "--block would settle it");
+      return;
+    }
+    if (needsExecution) {
+      ExecutionProof proof = proveByExecution(prover, /*isPipeline=*/true);
+      settled = std::move(proof.settled);
+      if (proof.doubt && !take(*proof.doubt))
         return;
-      checkGridDependency(prover, launch, options, verdict);
-      if (std::optional<Doubt> early = checkAccumulators(model);
-          early && !take(*early))
-        return;
-      llvm::BitVector settled;
-      if (needsExecution && !model.constantBlock()) {
-        doubt(model.events.front(), "the block's size is not known",
-              "--block would settle it");
-        return;
+      // The solver would only doubt what the pipeline orders.
+      if (proof.doubt) {
+        settled.resize(model.events.size());
+        for (const Event &event : model.events)
+          settled[event.position] =
+              event.object && event.object->space == Space::Shared;
       }
-      if (needsExecution) {
-        ExecutionProof proof = proveByExecution(prover, /*isPipeline=*/true);
-        settled = std::move(proof.settled);
-        if (proof.doubt && !take(*proof.doubt))
-          return;
-        // The solver would only doubt what the pipeline orders.
-        if (proof.doubt) {
-          settled.resize(model.events.size());
-          for (const Event &event : model.events)
-            settled[event.position] =
-                event.object && event.object->space == Space::Shared;
-        }
-      } else if (model.constantBlock() && !prover.isLockstep &&
-                 verdict.faults.empty() &&
-                 countSharedPairs(prover) > fewPairs) {
-        settled = tryExecution();
-      }
-      checkRaces(prover, settled, sink);
+    } else if (model.constantBlock() && !prover.isLockstep &&
+               verdict.faults.empty() && countSharedPairs(prover) > fewPairs) {
+      settled = tryExecution();
     }
+    checkRaces(prover, settled, sink);
+  }
 
-    /// With a part of the budget, since the solver may still succeed.
-    llvm::BitVector tryExecution() {
-      int64_t kept = budget.stepsLeft() * 3 / 4;
-      budget.spend(kept);
-      ExecutionProof proof = proveByExecution(prover, /*isPipeline=*/false);
-      budget.spend(-kept);
-      return proof.doubt ? llvm::BitVector() : proof.settled;
+  /// With a part of the budget, since the solver may still succeed.
+  llvm::BitVector tryExecution() {
+    int64_t kept = budget.stepsLeft() * 3 / 4;
+    budget.spend(kept);
+    ExecutionProof proof = proveByExecution(prover, /*isPipeline=*/false);
+    budget.spend(-kept);
+    return proof.doubt ? llvm::BitVector() : proof.settled;
+  }
+
+  /// Two races have one cause if the same missing barrier would cure both.
+  using Cause = std::tuple<int, size_t, size_t>;
+  Cause causeOf(const Doubt &each) const {
+    if (each.kind != Doubt::Kind::Race)
+      return {static_cast<int>(each.kind), 0, 0};
+    auto barriersBefore = [&](const Event *event) -> size_t {
+      return llvm::count_if(ArrayRef(model.events).take_front(event->position),
+                            [](const Event &other) {
+                              return other.kind >= Primitive::Barrier &&
+                                     other.kind <= Primitive::WarpBarrier;
+                            });
+    };
+    bool isOneBlock = each.other == &prover.peer;
+    return {isOneBlock ? -1 : -2, isOneBlock ? barriersBefore(each.first) : 0,
+            isOneBlock ? barriersBefore(each.second) : 0};
+  }
+
+  bool take(const Doubt &each) {
+    constexpr unsigned mostReplays = 8;
+    if (causes.contains(causeOf(each)))
+      return true;
+    std::optional<Witness> witness;
+    if (effort != Effort::Prove && each.condition && replays++ < mostReplays)
+      witness = confirm(prover, each);
+    if (!witness) {
+      doubt(each.second && each.second->has(Writes) ? *each.second
+                                                    : *each.first,
+            each.reason, each.remedy);
+      return effort != Effort::Prove && ++doubts < 2 * mostReplays;
     }
+    causes.insert(causeOf(each));
+    // One statement that is inlined or unrolled many times is still one cause.
+    auto places =
+        std::minmax({locationOf(*witness->hazard.first.site).line,
+                     witness->hazard.second.site
+                         ? locationOf(*witness->hazard.second.site).line
+                         : 0});
+    if (reported.insert(places).second)
+      verdict.faults.push_back(
+          describe(*witness, model, {kernel.parameters.has_value()}));
+    // Past a barrier that goes wrong, nothing else can be trusted.
+    return each.kind == Doubt::Kind::Race;
+  }
 
-    /// Two races have one cause if the same missing barrier would cure both.
-    using Cause = std::tuple<int, size_t, size_t>;
-    Cause causeOf(const Doubt &each) const {
-      if (each.kind != Doubt::Kind::Race)
-        return {static_cast<int>(each.kind), 0, 0};
-      auto barriersBefore = [&](const Event *event) -> size_t {
-        return llvm::count_if(
-            ArrayRef(model.events).take_front(event->position),
-            [](const Event &other) {
-              return other.kind >= Primitive::Barrier &&
-                     other.kind <= Primitive::WarpBarrier;
-            });
-      };
-      bool isOneBlock = each.other == &prover.peer;
-      return {isOneBlock ? -1 : -2, isOneBlock ? barriersBefore(each.first) : 0,
-              isOneBlock ? barriersBefore(each.second) : 0};
-    }
-
-    bool take(const Doubt &each) {
-      constexpr unsigned mostReplays = 8;
-      if (causes.contains(causeOf(each)))
-        return true;
-      std::optional<Witness> witness;
-      if (effort != Effort::Prove && each.condition && replays++ < mostReplays)
-        witness = confirm(prover, each);
-      if (!witness) {
-        doubt(each.second && each.second->has(Writes) ? *each.second
-                                                      : *each.first,
-              each.reason, each.remedy);
-        return effort != Effort::Prove && ++doubts < 2 * mostReplays;
-      }
-      causes.insert(causeOf(each));
-      // One statement that is inlined or unrolled many times is still one
-      // cause.
-      auto places =
-          std::minmax({locationOf(*witness->hazard.first.site).line,
-                       witness->hazard.second.site
-                           ? locationOf(*witness->hazard.second.site).line
-                           : 0});
-      if (reported.insert(places).second)
-        verdict.faults.push_back(
-            describe(*witness, model, {kernel.parameters.has_value()}));
-      // Past a barrier that goes wrong, nothing else can be trusted.
-      return each.kind == Doubt::Kind::Race;
-    }
-
-    SyncModel & model;
-    const Kernel &kernel;
-    const Launch &launch;
-    const VerifyOptions &options;
-    Effort effort;
-    Budget & budget;
-    Prover prover;
-    LaunchVerdict verdict;
-    std::set<Cause> causes;
-    std::set<std::pair<int64_t, int64_t>> reported;
-    unsigned replays = 0, doubts = 0;
-  };
+  SyncModel &model;
+  const Kernel &kernel;
+  const Launch &launch;
+  const VerifyOptions &options;
+  Effort effort;
+  Budget &budget;
+  Prover prover;
+  LaunchVerdict verdict;
+  std::set<Cause> causes;
+  std::set<std::pair<int64_t, int64_t>> reported;
+  unsigned replays = 0, doubts = 0;
+};
 
 } // namespace
 

@@ -126,79 +126,69 @@ public:
     result.isFinished = machine.run(interpreter, review);
     review();
     prover.budget.spend(before - budget.stepsLeft());
-    if (getenv("KD")) {
-      llvm::errs() << "replay fin " << result.isFinished << " inv "
-                   << interpreter.isInvalid << " hz " << machine.hazards.size()
-                   << " steps " << before - budget.stepsLeft() << " in";
-      for (auto v : scenario.inputs)
-        llvm::errs() << " " << v;
-      for (auto &h : machine.hazards)
-        llvm::errs() << " [" << (int)h.kind << " L"
-                     << locationOf(*h.first.site).line << "]";
-      llvm::errs() << "\n";
-      result.isInvalid = interpreter.isInvalid;
-      result.readsUnwritten = interpreter.memory.readsUnwrittenShared();
-      if (std::map<int64_t, int64_t> extents =
-              machine.inferExtents(model.shared, /*onlyCopies=*/true);
-          !result.witness && setup.extents.empty() && !extents.empty()) {
-        setup.extents = std::move(extents);
-        return run(contents);
-      }
-      return result;
+    result.isInvalid = interpreter.isInvalid;
+    result.readsUnwritten = interpreter.memory.readsUnwrittenShared();
+    if (std::map<int64_t, int64_t> extents =
+            machine.inferExtents(model.shared, /*onlyCopies=*/true);
+        !result.witness && setup.extents.empty() && !extents.empty()) {
+      setup.extents = std::move(extents);
+      return run(contents);
     }
+    return result;
+  }
 
-    MachineSetup setup;
+  MachineSetup setup;
 
-  private:
-    bool matches(const Hazard &hazard) const {
-      const Party &a = hazard.first, &b = hazard.second;
-      // A warp's collective read is over before any of its lanes goes on,
-      // though the manual does not promise it.
-      if ((a.flags & IsCollective) && !(a.flags & Writes) &&
-          a.thread / warpSize == b.thread / warpSize)
-        return false;
-      bool isRace = hazard.kind <= Kind::ProxyFence;
-      switch (doubt.kind) {
-      case Doubt::Kind::Race:
-        return isRace && std::minmax(a.site, b.site) ==
-                             std::minmax(doubt.first->instruction,
-                                         doubt.second->instruction);
-      case Doubt::Kind::Divergence:
-      case Doubt::Kind::Mask:
-        return hazard.kind == Kind::Divergence || hazard.kind == Kind::Mask ||
-               hazard.kind == Kind::Deadlock;
-      case Doubt::Kind::Execution:
-        return hazard.kind != Kind::LoosePhase &&
-               hazard.kind != Kind::SameValue &&
-               hazard.address < Machine::firstGlobal;
-      }
+private:
+  bool matches(const Hazard &hazard) const {
+    const Party &a = hazard.first, &b = hazard.second;
+    // A warp's collective read is over before any of its lanes goes on, though
+    // the manual does not promise it.
+    if ((a.flags & IsCollective) && !(a.flags & Writes) &&
+        a.thread / warpSize == b.thread / warpSize)
       return false;
+    bool isRace = hazard.kind <= Kind::ProxyFence;
+    switch (doubt.kind) {
+    case Doubt::Kind::Race:
+      return isRace && std::minmax(a.site, b.site) ==
+                           std::minmax(doubt.first->instruction,
+                                       doubt.second->instruction);
+    case Doubt::Kind::Divergence:
+    case Doubt::Kind::Mask:
+      return hazard.kind == Kind::Divergence || hazard.kind == Kind::Mask ||
+             hazard.kind == Kind::Deadlock;
+    case Doubt::Kind::Execution:
+      return hazard.kind != Kind::LoosePhase &&
+             hazard.kind != Kind::SameValue &&
+             hazard.address < Machine::firstGlobal;
     }
+    return false;
+  }
 
-    Witness witnessOf(const Hazard &hazard, const ReplayMemory &memory) const {
-      Witness witness{scenario, hazard};
-      witness.isShared = hazard.address < Machine::firstGlobal;
-      witness.objectName = "memory";
-      if (int64_t address = hazard.address % SharedLayout::remoteUnit;
-          !witness.isShared) {
-        witness.object = memory.objectAt(hazard.address);
-        witness.offsetBytes = ReplayMemory::offsetAt(hazard.address);
-        if (doubt.first && doubt.first->object)
-          witness.objectName = doubt.first->object->name;
-      } else if (const SharedLayout::Variable *variable =
-                     model.shared.at(address)) {
-        witness.object = variable->global;
-        witness.objectName = variable->name;
-        witness.offsetBytes = address - variable->address;
-      }
-      return witness;
+  Witness witnessOf(const Hazard &hazard, const ReplayMemory &memory) const {
+    Witness witness{scenario, hazard};
+    witness.isShared = hazard.address < Machine::firstGlobal;
+    witness.objectName = "memory";
+    if (int64_t address = hazard.address % SharedLayout::remoteUnit;
+        !witness.isShared) {
+      witness.object = memory.objectAt(hazard.address);
+      witness.offsetBytes = ReplayMemory::offsetAt(hazard.address);
+      if (doubt.first && doubt.first->object)
+        witness.objectName = doubt.first->object->name;
+    } else if (const SharedLayout::Variable *variable =
+                   model.shared.at(address)) {
+      witness.object = variable->global;
+      witness.objectName = variable->name;
+      witness.offsetBytes = address - variable->address;
     }
+    return witness;
+  }
 
-    Prover & prover;
-    const SyncModel &model;
-    const Doubt &doubt;
-    const Scenario &scenario;
-  };
+  Prover &prover;
+  const SyncModel &model;
+  const Doubt &doubt;
+  const Scenario &scenario;
+};
 
 } // namespace
 
