@@ -226,3 +226,21 @@ TWINS(sameValueThenAtomic, int *out) {
 __global__ void compact(int *count, const int *in, int *out) {
   if (in[GID] > 0) out[atomicAdd(count, 1)] = in[GID];
 }
+
+TWINS(floatIndex, float *out) {
+  out[Fixed ? GID : int(GID * 0.5f)] = GID; // fault: global-race
+}
+
+TWINS(reservedPairs, int *counter, int *out) {
+  int at = atomicAdd(counter, Fixed ? 2 : 1);
+  out[at] = TID; out[at + 1] = TID; // fault: global-race
+}
+
+TWINS(wrappingTickets, unsigned *counter, int *out) {
+  out[Fixed ? GID : atomicInc(counter, 15)] = GID; // fault: global-race
+}
+
+// The assumption about pitches must not excuse a guard that overruns the row.
+TWINS(pitchOffByOne, float *out, int width) {
+  if (Fixed ? TID < width : TID <= width) out[blockIdx.x * width + TID] += 1; // unproved
+}

@@ -49,3 +49,16 @@ template <bool Fixed> void launch(float *in, float *out, int n) {
 }
 template void launch<false>(float *, float *, int);
 template void launch<true>(float *, float *, int);
+
+// With no launch known, a block of one warp must not excuse the missing barrier.
+TWINS(oneWarpOnly, float *data) {
+  __shared__ float sums[32];
+  float sum = data[GID];
+  for (int gap = 16; gap > 0; gap /= 2) sum += __shfl_down_sync(Full, sum, gap);
+  if (TID % 32 == 0) sums[TID / 32] = sum;
+  if (Fixed) __syncthreads();
+  if (TID == 0) {
+    for (int i = 1; i < blockDim.x / 32; ++i) sum += sums[i]; // unproved
+    data[GID] = sum;
+  }
+}

@@ -216,3 +216,31 @@ __global__ void chainedScan(float *sums) {
   __threadfence();
   atomicExch(&flags[blockIdx.x], 1);
 }
+
+TWINS(lastBlockResetPlain, volatile float *partial, float *out) {
+  __shared__ bool last;
+  if (TID == 0) {
+    partial[blockIdx.x] = out[1]; // fault: missing-fence
+    if (Fixed) __threadfence();
+    last = atomicInc(&finished, gridDim.x) == gridDim.x - 1;
+  }
+  __syncthreads();
+  if (last && TID == 0) {
+    __threadfence();
+    for (int i = 0; i < gridDim.x; ++i) *out += partial[i]; // fault: missing-fence
+    finished = 0;
+  }
+}
+
+// No fence orders a load through the non-coherent cache.
+TWINS(ldgAfterFlag, float *message, float *out) {
+  if (GID == 0) {
+    *message = out[0];
+    __threadfence();
+    atomicExch(&ready, 1);
+  } else if (TID == 0) {
+    while (atomicAdd(&ready, 0) == 0) {}
+    __threadfence();
+    out[GID] = Fixed ? *message : __ldg(message); // unproved
+  }
+}

@@ -163,3 +163,33 @@ TWINS(tileSync, float *data) {
   group.sync();
   data[GID] = tile[TID ^ (Fixed ? 31 : 32)]; // fault: shared-race
 }
+
+TWINS(narrowTileSync, float *data) {
+  __shared__ float tile[128];
+  auto group = cg::tiled_partition<8>(cg::this_thread_block());
+  tile[TID] = group.shfl_xor(data[GID], 1); // fault: shared-race
+  group.sync();
+  data[GID] = tile[TID ^ (Fixed ? 7 : 8)]; // fault: shared-race
+}
+
+TWINS(tileSplitByBranch, float *data) {
+  auto group = cg::tiled_partition<16>(cg::this_thread_block());
+  if (TID < (Fixed ? 16 : 8))
+    data[GID] = group.shfl(data[GID], 0); // fault: warp-mask
+  __syncthreads();
+}
+
+TWINS(halfWarpBarrier, float *data) {
+  __shared__ float tile[128];
+  tile[TID] = data[GID]; // fault: shared-race
+  __syncwarp(0xffffu << (TID & 16));
+  data[GID] = tile[TID ^ (Fixed ? 8 : 16)]; // fault: shared-race
+}
+
+TWINS(wmmaDivergent, float *out) {
+  wmma::fragment<wmma::accumulator, 16, 16, 16, float> sums;
+  wmma::fill_fragment(sums, 1.f);
+  if (TID < (Fixed ? 32 : 16))
+    wmma::store_matrix_sync(out + blockIdx.x * 256, sums, 16, wmma::mem_row_major); // fault: warp-mask
+  __syncthreads();
+}

@@ -63,6 +63,7 @@ gpu.module @kernels {
     %t = gpu.thread_id x
     %at = memref.load %to[%t] : memref<64xindex>
     // expected-remark @below {{cannot verify 'scatter'}}
+    // expected-note @below {{only a run can check that the indices differ}}
     memref.store %t, %out[%at] : memref<?xindex>
     gpu.return
   }

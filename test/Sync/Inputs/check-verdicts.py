@@ -6,6 +6,7 @@ A kernel must be proved unless lines after its name carry a mark:
   // fault: ID        exactly one fault, ID, whose headline is on a marked line
                       and whose headline and notes name all the marked lines
   // unknown: TEXT    unknown at this line, with TEXT in the remark or its notes
+  // unproved         a fault or unknown, at any line
 
 The marks of a TWINS kernel apply to `name<false>`; `name<true>` must be proved.
 """
@@ -28,6 +29,8 @@ def read_marks(source):
                 marks = kernels[single[1]] = []
             if mark := re.search(r"// (fault|unknown): (.*)", line):
                 marks.append((mark[1], mark[2], number))
+            elif line.rstrip().endswith("// unproved"):
+                marks.append(("unproved", "", number))
     return kernels
 
 
@@ -40,6 +43,8 @@ def lines_in(source, entries):
 def mismatch(source, marks, verdict, findings):
     """Says how a kernel's result differs from its marks, or returns None."""
     kind, text, _ = marks[0] if marks else ("proved", "", 0)
+    if kind == "unproved":
+        return "expected a fault or unknown, got proved" if verdict == "proved" else None
     if verdict != kind:
         return f"expected {kind} {text}, got {verdict}"
     if len(findings) != (1 if marks else 0):
