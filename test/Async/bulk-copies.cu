@@ -8,10 +8,12 @@
 struct ArrivesFirst;
 struct EarlyFence;
 struct EarlyRelease;
+struct GlobalFence;
 struct NoCommit;
 struct NoFence;
 struct NoRelease;
 struct NoWait;
+struct OnlyReads;
 struct OtherQueue;
 struct OtherThread;
 struct PlainCopy;
@@ -131,6 +133,8 @@ __global__ void storing(const float *in, float *out, int n) {
     }
     __syncthreads();
   }
+  commitBulk();
+  waitForBulkReads<0>();
 }
 void launchStoring(const float *in, float *out, int n) {
   storing<Correct><<<1, 64>>>(in, out, n);
@@ -215,4 +219,67 @@ __global__ void runtimeSize(const float *in, float *out, int n) {
 void launchRuntimeSize(const float *in, float *out, int n) {
   runtimeSize<Correct><<<1, 64>>>(in, out, n);
   runtimeSize<WholeTile><<<1, 64>>>(in, out, n);
+}
+
+// wait_group.read does not cover the writes.
+// CHECK-DAG: destination<Correct>: proved
+template <class Variant>
+__global__ void destination(const float *in, float *out, int n) {
+  __shared__ __align__(16) float tile[4];
+  bulkStore(out, tile, 16);
+  commitBulk();
+  if (IS(OnlyReads))
+    waitForBulkReads<0>();
+  else
+    waitForBulk<0>();
+  // CHECK-DAG: destination<OnlyReads>: fault async-race at [[#@LINE+1]]
+  out[4] = out[0];
+}
+void launchDestination(const float *in, float *out, int n) {
+  destination<Correct><<<1, 1>>>(in, out, n);
+  destination<OnlyReads><<<1, 1>>>(in, out, n);
+}
+
+// A proxy fence for global memory does nothing for shared memory.
+// CHECK-DAG: fenceSpace<Correct>: proved
+template <class Variant>
+__global__ void fenceSpace(const float *in, float *out, int n) {
+  __shared__ __align__(16) float tile[64];
+  tile[threadIdx.x] = in[threadIdx.x];
+  if (IS(GlobalFence))
+    PTX("fence.proxy.async.global;");
+  else
+    PTX("fence.proxy.async.shared::cta;");
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    // CHECK-DAG: fenceSpace<GlobalFence>: fault missing-fence at [[#@LINE+1]]
+    bulkStore(out, tile, 256);
+    commitBulk();
+    waitForBulk<0>();
+  }
+}
+void launchFenceSpace(const float *in, float *out, int n) {
+  fenceSpace<Correct><<<1, 64>>>(in, out, n);
+  fenceSpace<GlobalFence><<<1, 64>>>(in, out, n);
+}
+
+// Shared memory has to outlive the copies that read it.
+// CHECK-DAG: exiting<Correct>: proved
+template <class Variant>
+__global__ void exiting(const float *in, float *out, int n) {
+  __shared__ __align__(16) float tile[64];
+  tile[threadIdx.x] = in[threadIdx.x];
+  proxyFence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    // CHECK-DAG: exiting<NoWait>: fault async-race at [[#@LINE+1]]
+    bulkStore(out, tile, 256);
+    commitBulk();
+    if (!IS(NoWait))
+      waitForBulkReads<0>();
+  }
+}
+void launchExiting(const float *in, float *out, int n) {
+  exiting<Correct><<<1, 64>>>(in, out, n);
+  exiting<NoWait><<<1, 64>>>(in, out, n);
 }

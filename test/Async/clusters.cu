@@ -24,6 +24,7 @@ DEVICE void waitForCluster(Barrier *barrier, int parity) {
 struct BlockBarrier;
 struct EarlyExit;
 struct EarlyRelease;
+struct InitFence;
 struct LateWait;
 struct NoFence;
 struct NoWait;
@@ -287,4 +288,26 @@ __global__ void PAIR globalData(const float *in, float *out, int n) {
 void launchGlobalData(const float *in, float *out, int n) {
   globalData<Correct><<<4, 32>>>(in, out, n);
   globalData<OtherCluster><<<4, 32>>>(in, out, n);
+}
+
+// fence.mbarrier_init publishes no other data.
+// CHECK-DAG: initFenceAndData<Correct>: proved
+template <class Variant>
+__global__ void PAIR initFenceAndData(const float *in, float *out, int n) {
+  __shared__ float tile[32];
+  int t = threadIdx.x;
+  clusterSync();
+  storeIn(clusterRank() ^ 1, &tile[t], in[t]);
+  if (IS(InitFence))
+    PTX("fence.mbarrier_init.release.cluster;");
+  else
+    PTX("fence.acq_rel.cluster;");
+  PTX("barrier.cluster.arrive.relaxed; barrier.cluster.wait;");
+  // CHECK-DAG: initFenceAndData<InitFence>: fault {{shared-race|missing-fence}} at [[#@LINE+1]]
+  out[blockIdx.x * 32 + t] = tile[t];
+  clusterSync();
+}
+void launchInitFenceAndData(const float *in, float *out, int n) {
+  initFenceAndData<Correct><<<2, 32>>>(in, out, n);
+  initFenceAndData<InitFence><<<2, 32>>>(in, out, n);
 }

@@ -9,10 +9,12 @@ struct EarlyReuse;
 struct NoBarrier;
 struct NoEmptyGroup;
 struct NoWait;
+struct Overwritten;
 struct ShortWait;
 struct SkippedWait;
 struct Uncommitted;
 struct Undrained;
+struct WholeSource;
 
 // An empty group is committed past the end, so one wait count serves every iteration.
 // CHECK-DAG: threeStages<Correct>: proved
@@ -200,4 +202,41 @@ __global__ void otherBlock(const float *in, float *out, int n) {
 void launchOtherBlock(const float *in, float *out, int n) {
   otherBlock<Correct><<<2, 64>>>(in, out, n);
   otherBlock<SkippedWait><<<2, 64>>>(in, out, n);
+}
+
+// Only the bytes that the source size names are read.
+// CHECK-DAG: partialSource<Correct>: proved
+template <class Variant>
+__global__ void partialSource(const float *in, float *out, int n) {
+  __shared__ float4 tile[64];
+  int t = threadIdx.x;
+  PTX("cp.async.cg.shared.global [%0], [%1], 16, %2;", "r"(shared(&tile[t])), "l"(out + 4 * t),
+      "r"(IS(WholeSource) ? 16 : 4));
+  // CHECK-DAG: partialSource<WholeSource>: fault async-race at [[#@LINE+1]]
+  out[4 * t + 3] = 0;
+  PTX("cp.async.wait_all;");
+  out[256 + t] = tile[t].x;
+}
+void launchPartialSource(const float *in, float *out, int n) {
+  partialSource<Correct><<<1, 64>>>(in, out, n);
+  partialSource<WholeSource><<<1, 64>>>(in, out, n);
+}
+
+// CHECK-DAG: source<Correct>: proved
+template <class Variant>
+__global__ void source(const float *in, float *out, int n) {
+  __shared__ float tile[64];
+  int t = threadIdx.x;
+  copy(&tile[t], out + t);
+  commitCopies();
+  if (!IS(Overwritten))
+    waitForCopies<0>();
+  // CHECK-DAG: source<Overwritten>: fault async-race at [[#@LINE+1]]
+  out[t] = 0;
+  waitForCopies<0>();
+  out[64 + t] = tile[t];
+}
+void launchSource(const float *in, float *out, int n) {
+  source<Correct><<<1, 64>>>(in, out, n);
+  source<Overwritten><<<1, 64>>>(in, out, n);
 }

@@ -186,3 +186,66 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+// -----
+
+// CHECK: product: proved
+!tile = memref<64x64xf16, 3>
+!map = !nvgpu.tensormap.descriptor<tensor = !tile, swizzle = swizzle_128b, l2promo = none,
+                                   oob = zero, interleave = none>
+!operand = !nvgpu.warpgroup.descriptor<tensor = !tile>
+!sum = !nvgpu.warpgroup.accumulator<fragmented = vector<64x64xf32>>
+gpu.module @kernels {
+  memref.global "private" @a : !tile
+  memref.global "private" @b : !tile
+  gpu.func @product(%map: !map, %value: f16) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>, known_grid_size = array<i32: 1, 1, 1>} {
+    %c0 = arith.constant 0 : index
+    %c2 = arith.constant 2 : index
+    %t = gpu.thread_id x
+    %row = arith.divui %t, %c2 : index
+    %column = arith.remui %t, %c2 : index
+    %a = memref.get_global @a : !tile
+    %b = memref.get_global @b : !tile
+    %left = nvgpu.warpgroup.generate.descriptor %a, %map : !tile, !map -> !operand
+    %right = nvgpu.warpgroup.generate.descriptor %b, %map : !tile, !map -> !operand
+    %zero = nvgpu.warpgroup.mma.init.accumulator -> !sum
+    %sum = nvgpu.warpgroup.mma %left, %right, %zero {transposeB, waitGroup = 1 : i64} : !operand, !operand, !sum -> !sum
+    nvvm.wgmma.wait.group.sync.aligned 0
+    gpu.barrier
+    memref.store %value, %a[%row, %column] : !tile
+    gpu.return
+  }
+}
+
+// -----
+
+// CHECK: product_faulty: fault
+// The operand is overwritten before the product has read it.
+!tile = memref<64x64xf16, 3>
+!map = !nvgpu.tensormap.descriptor<tensor = !tile, swizzle = swizzle_128b, l2promo = none,
+                                   oob = zero, interleave = none>
+!operand = !nvgpu.warpgroup.descriptor<tensor = !tile>
+!sum = !nvgpu.warpgroup.accumulator<fragmented = vector<64x64xf32>>
+gpu.module @kernels {
+  memref.global "private" @a : !tile
+  memref.global "private" @b : !tile
+  gpu.func @product_faulty(%map: !map, %value: f16) kernel
+      attributes {known_block_size = array<i32: 128, 1, 1>, known_grid_size = array<i32: 1, 1, 1>} {
+    %c0 = arith.constant 0 : index
+    %c2 = arith.constant 2 : index
+    %t = gpu.thread_id x
+    %row = arith.divui %t, %c2 : index
+    %column = arith.remui %t, %c2 : index
+    %a = memref.get_global @a : !tile
+    %b = memref.get_global @b : !tile
+    %left = nvgpu.warpgroup.generate.descriptor %a, %map : !tile, !map -> !operand
+    %right = nvgpu.warpgroup.generate.descriptor %b, %map : !tile, !map -> !operand
+    %zero = nvgpu.warpgroup.mma.init.accumulator -> !sum
+    %sum = nvgpu.warpgroup.mma %left, %right, %zero {transposeB, waitGroup = 1 : i64} : !operand, !operand, !sum -> !sum
+    gpu.barrier
+    // expected-error @below {{[async-race]}}
+    memref.store %value, %a[%row, %column] : !tile
+    gpu.return
+  }
+}

@@ -7,7 +7,9 @@
 #include <cuda/barrier>
 #include <cuda/ptx>
 
+struct Aligned;
 struct BlockBarrier;
+struct EarlyFence;
 struct NoBarrier;
 struct NoWait;
 struct OtherCount;
@@ -172,4 +174,50 @@ __global__ void matrixLoad(const float *in, float *out, int n) {
 void launchMatrixLoad(const float *in, float *out, int n) {
   matrixLoad<Correct><<<1, 32>>>(in, out, n);
   matrixLoad<NoWait><<<1, 32>>>(in, out, n);
+}
+
+// All lanes of a warp have to run the same bar.sync, unlike barrier.sync.
+// CHECK-DAG: alignedBarrier<Correct>: proved
+template <class Variant>
+__global__ void alignedBarrier(const float *in, float *out, int n) {
+  if (threadIdx.x % 2) {
+    out[threadIdx.x] = 1;
+    if (IS(Aligned))
+      // CHECK-DAG: alignedBarrier<Aligned>: fault barrier-divergence at [[#@LINE+1]]
+      PTX("bar.sync 1, 64; // odd");
+    else
+      PTX("barrier.sync 1, 64; // odd");
+  } else if (IS(Aligned)) {
+    PTX("bar.sync 1, 64;");
+  } else {
+    PTX("barrier.sync 1, 64;");
+  }
+}
+void launchAlignedBarrier(const float *in, float *out, int n) {
+  alignedBarrier<Correct><<<1, 64>>>(in, out, n);
+  alignedBarrier<Aligned><<<1, 64>>>(in, out, n);
+}
+
+// cp.async writes in the generic proxy.
+// CHECK-DAG: copyThenBulk<Correct>: proved
+template <class Variant>
+__global__ void copyThenBulk(const float *in, float *out, int n) {
+  __shared__ __align__(16) float tile[32];
+  copy(&tile[threadIdx.x], in + threadIdx.x);
+  if (IS(EarlyFence))
+    proxyFence();
+  PTX("cp.async.wait_all;");
+  if (!IS(EarlyFence))
+    proxyFence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    // CHECK-DAG: copyThenBulk<EarlyFence>: fault missing-fence at [[#@LINE+1]]
+    bulkStore(out, tile, 128);
+    commitBulk();
+    waitForBulk<0>();
+  }
+}
+void launchCopyThenBulk(const float *in, float *out, int n) {
+  copyThenBulk<Correct><<<1, 32>>>(in, out, n);
+  copyThenBulk<EarlyFence><<<1, 32>>>(in, out, n);
 }

@@ -6,6 +6,7 @@
 #include "ptx.h"
 
 struct EarlyReuse;
+struct InsideTile;
 struct NextStage;
 struct NoFence;
 struct NoWait;
@@ -62,6 +63,8 @@ __global__ void storing(const float *in, float *out, int n) {
     }
     __syncthreads();
   }
+  commitBulk();
+  waitForBulkReads<0>();
 }
 void launchStoring(const float *in, float *out, int n) {
   storing<Correct><<<1, 64>>>(in, out, n);
@@ -109,4 +112,27 @@ __global__ void noCopy(const float *in, float *out, int n) {
 void launchNoCopy(const float *in, float *out, int n) {
   noCopy<Correct><<<1, 64>>>(in, out, n);
   noCopy<OtherBarrier><<<1, 64>>>(in, out, n);
+}
+
+// Two copies share 512 expected bytes, so the third row is free.
+// CHECK-DAG: scratchBeside<Correct>: proved
+template <class Variant>
+__global__ void scratchBeside(const float *in, float *out, int n) {
+  __shared__ __align__(128) float tile[3][64];
+  __shared__ Barrier full;
+  int t = threadIdx.x;
+  setUp(&full, 1);
+  if (t == 0) {
+    arriveExpecting(&full, 512);
+    tensorLoad(tile[0], in, 0, &full);
+    tensorLoad(tile[1], in, 1, &full);
+  }
+  // CHECK-DAG: scratchBeside<InsideTile>: fault async-race at [[#@LINE+1]]
+  tile[IS(InsideTile) ? 1 : 2][t] = t;
+  waitForParity(&full, 0);
+  out[t] = tile[0][t] + tile[1][t] + tile[2][t];
+}
+void launchScratchBeside(const float *in, float *out, int n) {
+  scratchBeside<Correct><<<1, 64>>>(in, out, n);
+  scratchBeside<InsideTile><<<1, 64>>>(in, out, n);
 }

@@ -6,8 +6,11 @@
 #include "ptx.h"
 
 struct EarlyRelease;
+struct HalfGroup;
+struct InsideOperand;
 struct NoBarrier;
 struct NoCommit;
+struct NoFence;
 struct NoProxyFence;
 struct NoWait;
 struct OwnGroupOnly;
@@ -154,4 +157,98 @@ __global__ void accumulator(const float *in, float *out, int n) {
 void launchAccumulator(const float *in, float *out, int n) {
   accumulator<Correct><<<1, 128>>>(in, out, n);
   accumulator<NoWait><<<1, 128>>>(in, out, n);
+}
+
+// The shape and the descriptor's strides bound what a product reads.
+// CHECK-DAG: beyondOperands<Correct>: {{proved|unknown}}
+template <class Variant>
+__global__ void beyondOperands(const float *in, float *out, int n) {
+  __shared__ __align__(128) float memory[512 + 64 + 128];
+  int t = threadIdx.x;
+  float sum[4] = {};
+  productFence();
+  multiply(sum, memory, memory + 512);
+  commitProducts();
+  // CHECK-DAG: beyondOperands<InsideOperand>: fault async-race at [[#@LINE+1]]
+  memory[(IS(InsideOperand) ? 512 : 576) + t] = t;
+  waitForProducts<0>();
+  out[t] = sum[0];
+}
+void launchBeyondOperands(const float *in, float *out, int n) {
+  beyondOperands<Correct><<<1, 128>>>(in, out, n);
+  beyondOperands<InsideOperand><<<1, 128>>>(in, out, n);
+}
+
+// CHECK-DAG: accumulatorFence<Correct>: proved
+template <class Variant>
+__global__ void accumulatorFence(const float *in, float *out, int n) {
+  __shared__ __align__(128) float a[512], b[64];
+  float sum[4] = {in[threadIdx.x]};
+  if (!IS(NoFence))
+    productFence();
+  // CHECK-DAG: accumulatorFence<NoFence>: fault missing-fence at [[#@LINE+1]]
+  multiply(sum, a, b);
+  commitProducts();
+  waitForProducts<0>();
+  out[threadIdx.x] = sum[0];
+}
+void launchAccumulatorFence(const float *in, float *out, int n) {
+  accumulatorFence<Correct><<<1, 128>>>(in, out, n);
+  accumulatorFence<NoFence><<<1, 128>>>(in, out, n);
+}
+
+// As in CUTLASS, one thread releases the stage for its whole warpgroup.
+// CHECK-DAG: oneRelease<Correct>: proved
+template <class Variant>
+__global__ void oneRelease(const float *in, float *out, int n) {
+  __shared__ __align__(128) float a[512], b[64];
+  __shared__ Barrier full, empty;
+  int t = threadIdx.x;
+  setUp(&full, 1);
+  setUp(&empty, 1);
+  if (t == 128)
+    for (int k = 0; k < n; ++k) {
+      waitForParity(&empty, (k & 1) ^ 1);
+      arriveExpecting(&full, 2048);
+      // CHECK-DAG: oneRelease<EarlyRelease>: fault async-race at [[#@LINE+1]]
+      tensorLoad(a, in, k, &full);
+    }
+  if (t >= 128)
+    return;
+  float sum[4] = {};
+  for (int k = 0; k < n; ++k) {
+    waitForParity(&full, k & 1);
+    productFence();
+    multiply(sum, a, b);
+    commitProducts();
+    waitForProducts<IS(EarlyRelease) ? 1 : 0>();
+    if (t == 0)
+      arrive(&empty);
+  }
+  waitForProducts<0>();
+  out[t] = sum[0];
+}
+void launchOneRelease(const float *in, float *out, int n) {
+  oneRelease<Correct><<<1, 160>>>(in, out, n);
+  oneRelease<EarlyRelease><<<1, 160>>>(in, out, n);
+}
+
+// All four warps have to issue a product.
+// CHECK-DAG: wholeGroup<Correct>: proved
+template <class Variant>
+__global__ void wholeGroup(const float *in, float *out, int n) {
+  __shared__ __align__(128) float a[512], b[64];
+  float sum[4] = {};
+  if (!IS(HalfGroup) || threadIdx.x < 64) {
+    // CHECK-DAG: wholeGroup<HalfGroup>: {{unknown|fault .*}}
+    productFence();
+    multiply(sum, a, b);
+    commitProducts();
+    waitForProducts<0>();
+  }
+  out[threadIdx.x] = sum[0];
+}
+void launchWholeGroup(const float *in, float *out, int n) {
+  wholeGroup<Correct><<<1, 128>>>(in, out, n);
+  wholeGroup<HalfGroup><<<1, 128>>>(in, out, n);
 }
