@@ -6,6 +6,7 @@ if(GTest_FOUND)
   kopt_add_program(kopt-unit-tests NO_INSTALL
     SOURCES Unit/CommandTest.cpp Unit/ExprTest.cpp Unit/MemoryCostTest.cpp
             Unit/OccupancyTest.cpp Unit/PtxTest.cpp Unit/ReportTest.cpp
+            Unit/TermTest.cpp
     LINKS KernelOpt::Driver GTest::gtest_main)
   set_target_properties(kopt-unit-tests PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/Unit/bin)
