@@ -182,7 +182,8 @@ Error measureScaling(StringRef arch, const CorpusOptions &options) {
         source += "\n";
       }
       source += "sum[g] = x; }\n"
-                "void run(float *p, int n) { k<<<8, 128>>>(p, p, p, n); }\n";
+                "void run(float *a, float *b, float *c, int n) {\n"
+                "k<<<8, 128>>>(a, b, c, n); }\n";
       if (Error error = writeFile(scratch->path("k.cu"), source))
         return error;
       Expected<Report> report = verify({scratch->path("k.cu")}, arch, options);

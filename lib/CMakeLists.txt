@@ -65,7 +65,7 @@ kopt_add_library(Sync
           Sync/Interpreter.cpp Sync/InterpreterEffects.cpp
           Sync/LaunchVerifier.cpp Sync/Ordering.cpp Sync/Periods.cpp
           Sync/Prover.cpp Sync/Races.cpp Sync/Signals.cpp Sync/Verify.cpp
-          Sync/Witness.cpp
+          Sync/Repair.cpp Sync/Trial.cpp Sync/Witness.cpp
           Sync/Machine.cpp Sync/MachineAsync.cpp Sync/MachineBarriers.cpp
           Sync/MachineMemory.cpp Sync/ReplayArithmetic.cpp Sync/ReplayMemory.cpp
   LINKS KernelOpt::Model)
@@ -88,8 +88,9 @@ kopt_add_library(Import
              <mlir/Dialect/NVGPU/IR/NVGPUDialect.h>)
 
 kopt_add_library(Passes
-  SOURCES Passes/Passes.cpp
+  SOURCES Passes/Passes.cpp Passes/SyncEdits.cpp Passes/SyncSites.cpp
   LINKS KernelOpt::Import)
+target_precompile_headers(KernelOptPasses REUSE_FROM KernelOptImport)
 
 kopt_add_library(Frontend
   SOURCES Frontend/ClangDiagnostics.cpp Frontend/Consumer.cpp
@@ -99,12 +100,13 @@ kopt_add_library(Frontend
           Frontend/HostPlaces.cpp Frontend/HostRuntime.cpp
           Frontend/HostState.cpp Frontend/HostStatements.cpp
           Frontend/HostViewWatcher.cpp Frontend/SharedVariables.cpp
+          Frontend/SourceRepair.cpp Frontend/SourceSites.cpp
   LINKS KernelOpt::Pipeline clang-cpp
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
              <clang/Frontend/CompilerInstance.h>)
 
 kopt_add_library(Driver
   SOURCES Driver/Analysis.cpp Driver/Build.cpp Driver/ClangCommand.cpp
-          Driver/Driver.cpp Driver/NvccCommand.cpp Driver/Project.cpp
+          Driver/Driver.cpp Driver/NvccCommand.cpp Driver/Patch.cpp Driver/Project.cpp
   LINKS KernelOpt::Pipeline clang-cpp)
 target_precompile_headers(KernelOptDriver REUSE_FROM KernelOptSemantics)

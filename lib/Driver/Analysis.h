@@ -64,4 +64,9 @@ Expected<ExitStatus> finishRun(Report report, ArrayRef<std::string> unselected,
 Expected<int> runBuild(const Session &session, ArrayRef<std::string> arguments);
 Expected<ExitStatus> runProject(const Session &session);
 
+/// Writes the repairs in `report` to the file that the `patch` option names,
+/// after running `jobs` again on the repaired source.
+Error writePatch(const Session &session, const Report &report,
+                 ArrayRef<AnalysisJob> jobs);
+
 } // namespace kopt

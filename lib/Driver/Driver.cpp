@@ -106,6 +106,7 @@ static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
 
   Report report;
   Strings unselected;
+  std::vector<AnalysisJob> jobs;
   for (const std::string &source : sources) {
     if (Error error = readFile(source).takeError())
       return error;
@@ -113,7 +114,11 @@ static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
       if (Error error =
               arch.empty() ? Error::success() : findArch(arch).takeError())
         return error;
-      AnalysisResult result = runAnalysis(session, {&*command, source, arch});
+      AnalysisJob &job =
+          jobs.emplace_back(AnalysisJob{&*command, source, arch});
+      if (!session.options.patch.empty())
+        job.options.emplace_back("repairs");
+      AnalysisResult result = runAnalysis(session, job);
       llvm::errs() << result.log;
       if (!result.failure.empty())
         return makeError(result.log.empty()
@@ -127,6 +132,9 @@ static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
       report.merge(std::move(result.report));
     }
   }
+  if (!session.options.patch.empty() && !report.kernels.empty())
+    if (Error error = writePatch(session, report, jobs))
+      return error;
   return finishRun(std::move(report), unselected, session.options);
 }
 
@@ -169,6 +177,11 @@ static Expected<int> run(StringRef programPath, Strings arguments) {
     return makeError(
         "unexpected argument '" + arguments.front() + "': the input is the " +
         (options.merge.empty() ? "compilation database" : "folder of reports"));
+  if (!options.patch.empty() &&
+      (!options.only || !options.compileCommands.empty() ||
+       !options.merge.empty() || !options.verifiesSync()))
+    return makeError("--kopt-patch needs --kopt-only, source files, and 'sync' "
+                     "among the checks");
   if (!options.merge.empty())
     return runMerge(options);
   if (!fs::exists(session.pluginPath()))

@@ -43,6 +43,14 @@ void emitDiagnostic(const Diagnostic &finding,
   for (const Note &note : finding.related)
     report(Level::Note, note.location ? note.location : finding.location,
            note.message);
+  if (!finding.fixes.empty()) {
+    clang::DiagnosticBuilder note = engine.Report(
+        findPlace(finding.fixes.front().location, compiler),
+        engine.getCustomDiagID(Level::Note, "this repairs the kernel"));
+    for (const Edit &edit : finding.fixes)
+      note << clang::FixItHint::CreateInsertion(
+          findPlace(edit.location, compiler), edit.text);
+  }
   engine.setWarningsAsErrors(warningsWereErrors);
 }
 

@@ -4,6 +4,7 @@
 #include "DeviceCodeGen.h"
 #include "DriverCommand.h"
 #include "HostViewWatcher.h"
+#include "SourceRepair.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
 #include "kernel-opt/Pipeline/Output.h"
@@ -155,6 +156,9 @@ private:
         effective.cudaPath = root.str();
 
     Expected<Report> report = analyze(*device, effective);
+    // Only the compiler's own diagnostics and a patch can show a repair.
+    if (report && (!options.quiet || options.repairs))
+      addRepairs(*report, *device, effective, context);
     // The driver tells a pattern that matches nothing from a file with no
     // kernel.
     if (report && options.quiet)

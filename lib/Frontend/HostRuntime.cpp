@@ -81,7 +81,8 @@ void Interpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
   std::shared_ptr<const PreviousLaunch> previous =
       std::exchange(state.lastLaunch, nullptr);
   if (launch.overlapsPrevious && previous &&
-      (previous->symbol.empty() || previous->stream == identityOf(stream)))
+      (previous->symbol.empty() ||
+       (!previous->stream.empty() && previous->stream == identityOf(stream))))
     launch.previous = std::move(previous);
   if (!isRecording || !state.isReachable || !kernel ||
       kernel->isDependentContext())
@@ -172,7 +173,11 @@ void Interpreter::launchWithChevrons(const clang::CUDAKernelCallExpr &call) {
   Value stream;
   for (const clang::Expr *given :
        llvm::drop_begin(configuration.arguments(), 3))
-    stream = evaluate(*given);
+    stream = given->isNullPointerConstant(
+                 context, clang::Expr::NPC_ValueDependentIsNotNull) ||
+                     llvm::isa<clang::CXXDefaultArgExpr>(given)
+                 ? Value(Expr(0))
+                 : evaluate(*given);
   std::vector<Value> arguments;
   for (const clang::Expr *argument : call.arguments())
     arguments.push_back(evaluate(*argument));

@@ -109,6 +109,8 @@ Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
   case Primitive::Access:
     access(call, flagsOf(call), in[1], in[2], in[3]);
     return pool.number(0);
+  case Primitive::Site:
+    return pool.number(0);
   case Primitive::Accumulate:
     return fresh(instanceVariables(/*perThread=*/true), {});
   default:

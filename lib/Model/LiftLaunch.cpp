@@ -39,6 +39,14 @@ public:
     std::vector<Term> parameters;
     for (const Argument &parameter : model.kernel.args())
       parameters.push_back(liftParameter(parameter));
+    StringMap<const Value *> byBuffer;
+    for (const LaunchArgument &buffer : launch.buffers)
+      if (!buffer.name.empty() && buffer.name != "0" &&
+          static_cast<size_t>(buffer.index) < parameters.size())
+        if (auto [first, isNew] = byBuffer.try_emplace(
+                buffer.name, model.kernel.getArg(buffer.index));
+            !isNew)
+          model.aliases[model.kernel.getArg(buffer.index)] = first->second;
     for (const Expr &fact : launch.facts)
       if (!is_contained(assumptions, fact))
         model.facts.push_back(translate(fact, /*namesParameters=*/false));
@@ -114,7 +122,7 @@ private:
 
   Term liftExtent(Expr given, bool isRead, const std::string &name,
                   int64_t most) {
-    if (!given.constant() && !isRead) {
+    if (!given.constant() && !isRead && !model.isStrict) {
       given = 1;
       model.assumptions.insert(
           "a grid or block dimension that the kernel never reads is 1");

@@ -19,6 +19,8 @@ MemoryObject &Lifter::addObject(MemoryObject object) {
 }
 
 Term Lifter::baseOf(const Value &value) {
+  if (const Value *same = model.aliases.lookup(&value))
+    return baseOf(*same);
   const auto *global = dyn_cast<GlobalVariable>(&value);
   const SharedLayout::Variable *shared =
       global ? model.shared.find(*global) : nullptr;
@@ -166,9 +168,10 @@ Term Lifter::readPlace(const Place &place, const Leaf &leaf, bool isPlain) {
             layout))
       return scalarOf(*entry);
   }
-  bool isReadOnly = object.space == Space::Constant ||
-                    (object.space == Space::Global && isPlain &&
-                     !object.isWritten && !anywhere->isWritten);
+  bool isReadOnly =
+      object.space == Space::Constant ||
+      (object.space == Space::Global && isPlain && !model.isStrict &&
+       !object.isWritten && !anywhere->isWritten);
   if (isReadOnly) {
     if (object.space == Space::Global)
       takenAsReadOnly.insert(&object);

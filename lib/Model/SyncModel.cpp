@@ -62,10 +62,13 @@ std::optional<Substitution> SyncModel::soleThreadOf(Term guard) const {
                                                 : std::nullopt;
 }
 
-Expected<std::unique_ptr<SyncModel>>
-liftKernel(const llvm::Function &function, const Kernel &kernel,
-           const Launch &launch, ArrayRef<Expr> assumptions, Budget &budget) {
+Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
+                                                const Kernel &kernel,
+                                                const Launch &launch,
+                                                ArrayRef<Expr> assumptions,
+                                                Budget &budget, bool isStrict) {
   auto model = std::make_unique<SyncModel>(function);
+  model->isStrict = isStrict;
   std::vector<Term> parameters =
       liftLaunch(*model, kernel, launch, assumptions);
   if (!Lifter(*model, kernel, parameters, budget).lift())

@@ -17,7 +17,7 @@ using namespace llvm;
 
 static bool hasEffect(const Instruction &instruction) {
   if (std::optional<Primitive> primitive = primitiveOf(instruction))
-    return primitive >= Primitive::Access;
+    return primitive >= Primitive::Access && primitive != Primitive::Site;
   const Value *address = getLoadStorePointerOperand(&instruction);
   return instruction.mayReadOrWriteMemory() && !isa<IntrinsicInst>(instruction)
              ? !address || !isa<AllocaInst>(getUnderlyingObject(address))

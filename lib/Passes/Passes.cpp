@@ -1,5 +1,7 @@
 #include "kernel-opt/Passes/Passes.h"
 
+#include "SyncEdits.h"
+#include "SyncSites.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
@@ -77,6 +79,8 @@ struct PassInfo {
   StringRef argument;
   StringRef description;
   bool Checks::*check;
+  /// Changes the IR before it is analysed.
+  Expected<SyncEdits> (*edit)(mlir::Operation *, const Options &) = nullptr;
 };
 
 constexpr PassInfo occupancyInfo{
@@ -93,8 +97,15 @@ constexpr PassInfo memoryInfo{
 constexpr PassInfo syncInfo{
     "verify-sync", "Prove synchronisation right, or show a witness of a fault",
     &Checks::sync};
-constexpr std::array allPasses{&occupancyInfo, &latencyInfo, &memoryInfo,
-                               &syncInfo};
+constexpr PassInfo insertInfo{"insert-sync",
+                              "Add the missing barriers, waits and fences",
+                              &Checks::sync, insertSync};
+constexpr PassInfo removeInfo{
+    "remove-redundant-sync",
+    "Remove or weaken the barriers that are proved unnecessary", &Checks::sync,
+    removeRedundantSync};
+constexpr std::array allPasses{&insertInfo,  &removeInfo, &occupancyInfo,
+                               &latencyInfo, &memoryInfo, &syncInfo};
 
 /// One class serves every analysis; its options come from the shared table.
 class AnalysisPass : public mlir::OperationPass<> {
@@ -124,6 +135,11 @@ public:
   StringRef getDescription() const override { return info.description; }
   std::unique_ptr<Pass> clonePass() const override {
     return std::make_unique<AnalysisPass>(info, session);
+  }
+
+  void getDependentDialects(mlir::DialectRegistry &registry) const override {
+    if (info.edit)
+      registerSyncDialects(registry);
   }
 
   Expected<Options> resolveOptions() const {
@@ -161,6 +177,12 @@ private:
     if (!options)
       return options.takeError();
     auto &lowered = getAnalysis<LoweredKernels>();
+    SyncEdits edits;
+    if (info.edit) {
+      if (Error error = info.edit(getOperation(), *options).moveInto(edits))
+        return error;
+      lowered.kernels.reset();
+    }
     if (!lowered.kernels || lowered.passOptions != ownOptions() ||
         (options->verifiesSync() && !lowered.servesSync)) {
       if (Error error =
@@ -169,7 +191,8 @@ private:
       lowered.servesSync = options->verifiesSync();
     }
     lowered.passOptions = ownOptions();
-    markAllAnalysesPreserved();
+    if (!info.edit)
+      markAllAnalysesPreserved();
 
     Report report;
     report.diagnostics = lowered.kernels->remarks;
@@ -179,6 +202,13 @@ private:
         return found.takeError();
       report.merge(std::move(*found));
     }
+    for (const KernelReport &kernel : report.kernels)
+      if (info.edit && kernel.sync->verdict == faultVerdict &&
+          !llvm::is_contained(edits.leftFaulty, kernel.name))
+        return makeError("'" + kernel.name + "' has a fault after " +
+                         info.argument + ", so the result is not written");
+    report.diagnostics.insert(report.diagnostics.begin(), edits.remarks.begin(),
+                              edits.remarks.end());
     if (options->annotate)
       for (const KernelReport &kernel : llvm::reverse(report.kernels))
         if (mlir::Operation *op =
@@ -247,6 +277,15 @@ std::unique_ptr<mlir::Pass> createVerifySyncPass(PassSession *session) {
   return std::make_unique<AnalysisPass>(syncInfo, session);
 }
 
+std::unique_ptr<mlir::Pass> createInsertSyncPass(PassSession *session) {
+  return std::make_unique<AnalysisPass>(insertInfo, session);
+}
+
+std::unique_ptr<mlir::Pass>
+createRemoveRedundantSyncPass(PassSession *session) {
+  return std::make_unique<AnalysisPass>(removeInfo, session);
+}
+
 bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes) {
   // Nested pass managers show their passes only in the textual form.
   std::string text;
@@ -264,7 +303,7 @@ bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes) {
     }
     bool isPass = letter != '(' && !word.empty();
     if (isPass && llvm::none_of(allPasses, [&](const PassInfo *info) {
-          return info->argument == word;
+          return info->argument == word && !info->edit;
         }))
       return false;
     count += isPass;

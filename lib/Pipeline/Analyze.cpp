@@ -209,12 +209,9 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
       device.module ? llvm::CloneModule(*device.module) : nullptr;
   if (copy && device.isUnoptimized)
     preparer.optimize(*copy);
-  std::unique_ptr<llvm::Module> source;
-  if (const llvm::Module *original =
-          device.source ? device.source.get() : device.module.get();
-      original && options.verifiesSync())
-    source = llvm::CloneModule(*original);
-  Normalizer normalizer(preparer);
+  std::optional<SyncInput> syncInput;
+  if (options.verifiesSync())
+    syncInput.emplace(device, SyncInput::copySource(device), **arch, options);
   for (const Kernel &kernel :
        llvm::make_filter_range(device.kernels, isSelected)) {
     KernelAnalysis analysis{kernel, **arch, options};
@@ -226,8 +223,8 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
     for (const Launch &launch : analysis.kernel.launches)
       analyzeLaunch(analysis, launch);
     checkBudgets(analysis);
-    if (options.verifiesSync())
-      verifySynchronization(analysis, device.kernels, source.get(), normalizer);
+    if (syncInput)
+      verifySynchronization(analysis, *syncInput);
     for (Diagnostic &diagnostic : analysis.diagnostics)
       diagnostic.archs = {archName};
     report.kernels.push_back(std::move(analysis.report));

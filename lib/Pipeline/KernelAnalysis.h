@@ -2,9 +2,8 @@
 #pragma once
 
 #include "kernel-opt/Model/LaneTrace.h"
-#include "kernel-opt/Model/Normalize.h"
 #include "kernel-opt/Performance/Registers.h"
-#include "kernel-opt/Pipeline/Options.h"
+#include "kernel-opt/Pipeline/SyncInput.h"
 
 namespace kopt {
 
@@ -36,9 +35,7 @@ void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
 
 void checkBudgets(KernelAnalysis &analysis);
 
-/// Adds the verdict. `source` is the code before optimisation, or null, and is
-/// changed.
-void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels,
-                           llvm::Module *source, Normalizer &normalizer);
+/// Adds the verdict and its findings.
+void verifySynchronization(KernelAnalysis &analysis, SyncInput &input);
 
 } // namespace kopt

@@ -2,8 +2,8 @@
 #include "KernelAnalysis.h"
 
 #include "kernel-opt/Model/SourceInfo.h"
-#include "kernel-opt/Sync/Verify.h"
-#include "llvm/IR/Module.h"
+#include "kernel-opt/Sync/Repair.h"
+#include "llvm/Transforms/Utils/Cloning.h"
 
 namespace kopt {
 
@@ -20,38 +20,69 @@ static void nameParameters(Kernel &kernel, const llvm::Function &function) {
   }
 }
 
-void verifySynchronization(KernelAnalysis &analysis, ArrayRef<Kernel> kernels,
-                           llvm::Module *source, Normalizer &normalizer) {
-  auto prepare = [&](Kernel kernel) {
-    llvm::Function *function =
-        source ? source->getFunction(kernel.symbol) : nullptr;
-    if (!function || function->isDeclaration())
-      return NormalKernel();
-    nameParameters(kernel, *function);
-    normalizer.normalize(*function);
-    return NormalKernel{function, std::move(kernel)};
-  };
-  auto findKernel = [&](StringRef symbol) {
-    for (const Kernel &other : kernels)
+SyncInput::SyncInput(const DeviceModule &device,
+                     std::unique_ptr<llvm::Module> source, const Arch &arch,
+                     const Options &options)
+    : verifyOptions{arch, options.assumptions,
+                    options.syncBudget.value_or(1) * Budget::defaultSteps},
+      device(device), options(options), source(std::move(source)),
+      preparer(arch.name()), normalizer(preparer) {
+  verifyOptions.findKernel = [this](StringRef symbol) {
+    for (const Kernel &other : this->device.kernels)
       if (other.symbol == symbol)
         return prepare(other);
     return NormalKernel();
   };
-  Verdict verdict;
-  auto start = std::chrono::steady_clock::now();
-  if (auto [function, kernel] = prepare(analysis.kernel); function) {
-    verdict = verifyKernel(
-        *function, kernel,
-        {analysis.arch, analysis.options.assumptions,
-         analysis.options.syncBudget.value_or(1) * Budget::defaultSteps,
-         findKernel});
-  } else {
-    verdict = unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
+}
+
+std::unique_ptr<llvm::Module>
+SyncInput::copySource(const DeviceModule &device) {
+  const llvm::Module *original =
+      device.source ? device.source.get() : device.module.get();
+  return original ? llvm::CloneModule(*original) : nullptr;
+}
+
+NormalKernel SyncInput::prepare(Kernel kernel) {
+  llvm::Function *function =
+      source ? source->getFunction(kernel.symbol) : nullptr;
+  if (!function || function->isDeclaration())
+    return {};
+  nameParameters(kernel, *function);
+  normalizer.normalize(*function);
+  return {function, std::move(kernel)};
+}
+
+std::vector<NormalKernel> SyncInput::prepareAll() {
+  std::vector<NormalKernel> kernels;
+  for (Kernel kernel : device.kernels) {
+    resolveLaunches(kernel, options, /*usesDynamicShared=*/true);
+    if (NormalKernel normal = prepare(std::move(kernel)); normal.function)
+      kernels.push_back(std::move(normal));
   }
-  if (analysis.options.timing)
-    verdict.report.milliseconds = std::chrono::duration<double, std::milli>(
-                                      std::chrono::steady_clock::now() - start)
-                                      .count();
+  return kernels;
+}
+
+void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
+  const Options &options = analysis.options;
+  auto start = std::chrono::steady_clock::now();
+  NormalKernel normal = input.prepare(analysis.kernel);
+  Verdict verdict =
+      normal.function
+          ? verifyKernel(*normal.function, normal.kernel, input.verifyOptions)
+          : unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
+  std::chrono::duration<double, std::milli> taken =
+      std::chrono::steady_clock::now() - start;
+  if (options.timing)
+    verdict.report.milliseconds = taken.count();
+  // MLIR has a pass for this, and a build that looks for faults has no use for
+  // it.
+  if (verdict.report.verdict == provedVerdict && options.checks &&
+      !analysis.kernel.parameters) {
+    VerifyOptions brief = input.verifyOptions;
+    brief.budgetSteps /= 32;
+    verdict.diagnostics =
+        findRedundantBarriers(normal, brief, options.trustsAssumptions);
+  }
   analysis.report.sync = std::move(verdict.report);
   llvm::append_range(analysis.diagnostics, verdict.diagnostics);
 }

@@ -22,6 +22,13 @@ void JSONWriter::write(double &number) {
 }
 
 template <typename IO>
+void mapFields(IO &io, Edit &value) {
+  io("location", value.location);
+  io("offset_bytes", value.offsetBytes);
+  io("text", value.text);
+}
+
+template <typename IO>
 void mapFields(IO &io, Diagnostic &value) {
   io("id", value.id);
   io("severity", value.severity);
@@ -30,6 +37,7 @@ void mapFields(IO &io, Diagnostic &value) {
   io("location", value.location);
   io("related", value.related);
   io.sparse("archs", value.archs);
+  io.sparse("fixes", value.fixes);
 }
 
 template <typename IO>

@@ -140,7 +140,8 @@ private:
       return site.has("red");
     return opcode == "wgmma"
                ? site.has("mma")
-               : !is_contained({"cp", "nanosleep", "setmaxnreg"}, opcode);
+               : !is_contained({"cp", "kopt", "nanosleep", "setmaxnreg"},
+                               opcode);
   }
 
   void run(const PtxInstruction &instruction, bool blocks) {

@@ -150,8 +150,11 @@ static void endThread(Site &site) {
                                {});
 }
 
+static void markSite(Site &site) { site.emit(Primitive::Site, 0, site.in(0)); }
+
 ArrayRef<Row> syncRows() {
   static constexpr Row rows[] = {
+      {"kopt", markSite},
       {"bar barrier", barrier},
       {"shfl", shuffle},
       {"vote", vote},

@@ -55,17 +55,17 @@ static Launch withBlock(Launch launch, const Dim3 &block) {
 
 namespace {
 
-struct Trial {
+struct SizeTrial {
   Dim3 block;
   LaunchVerdict verdict;
 };
 
 } // namespace
 
-static std::string sizesOf(ArrayRef<Trial> trials,
-                           llvm::function_ref<bool(const Trial &)> test) {
+static std::string sizesOf(ArrayRef<SizeTrial> trials,
+                           llvm::function_ref<bool(const SizeTrial &)> test) {
   Strings sizes;
-  for (const Trial &trial : llvm::make_filter_range(trials, test))
+  for (const SizeTrial &trial : llvm::make_filter_range(trials, test))
     sizes.push_back(trial.block.str());
   return listed(sizes, "or");
 }
@@ -83,7 +83,7 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
     return general;
 
   auto tryAll = [&](bool isSmall) {
-    std::vector<Trial> trials;
+    std::vector<SizeTrial> trials;
     for (const Dim3 &block : candidatesFor(function, kernel, launch, isSmall))
       if (LaunchVerdict verdict =
               verifyLaunch(function, kernel, withBlock(launch, block), options,
@@ -92,9 +92,13 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
         trials.push_back({block, std::move(verdict)});
     return trials;
   };
-  auto isRight = [](const Trial &trial) { return trial.verdict.isProved(); };
-  auto isOdd = [](const Trial &trial) { return !trial.verdict.isPlausible; };
-  std::vector<Trial> trials = tryAll(/*isSmall=*/false);
+  auto isRight = [](const SizeTrial &trial) {
+    return trial.verdict.isProved();
+  };
+  auto isOdd = [](const SizeTrial &trial) {
+    return !trial.verdict.isPlausible;
+  };
+  std::vector<SizeTrial> trials = tryAll(/*isSmall=*/false);
   if (trials.empty())
     return general;
   // The size that the author had in mind fills the shared arrays or the bounds.
@@ -103,33 +107,36 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
       kernel.bounds.mostThreads() || (hasFit && isOdd(trials.back()));
   if (hasFit)
     llvm::erase_if(trials, isOdd);
-  const Trial *shown = &trials.back();
-  for (const Trial &trial : trials)
+  const SizeTrial *shown = &trials.back();
+  for (const SizeTrial &trial : trials)
     if (!hasIntended && !isRight(trial) &&
         (isRight(*shown) || trial.block.count() <= 256))
       shown = &trial;
   std::string right = sizesOf(trials, isRight);
   // A kernel that is right for a single warp only has probably lost a barrier.
-  bool isRightForWarps = llvm::any_of(trials, [&](const Trial &trial) {
+  bool isRightForWarps = llvm::any_of(trials, [&](const SizeTrial &trial) {
     return isRight(trial) && trial.block.count() > warpSize;
   });
   if (!right.empty() &&
       (isRight(*shown) || (!hasIntended && isRightForWarps))) {
     LaunchVerdict proved;
-    for (const Trial &trial : llvm::make_filter_range(trials, isRight))
+    for (const SizeTrial &trial : llvm::make_filter_range(trials, isRight)) {
       proved.assumptions.insert(trial.verdict.assumptions.begin(),
                                 trial.verdict.assumptions.end());
+      proved.rightLaunches.push_back(withBlock(launch, trial.block));
+    }
     proved.assumptions.insert("the block is " + right);
     return proved;
   }
 
   LaunchVerdict verdict = shown->verdict;
   if (right.empty() && !verdict.faults.empty())
-    right = sizesOf(tryAll(/*isSmall=*/true), [&](const Trial &trial) {
+    right = sizesOf(tryAll(/*isSmall=*/true), [&](const SizeTrial &trial) {
       return trial.verdict.faults.empty() && !isOdd(trial);
     });
-  bool isAlwaysFaulty = llvm::all_of(
-      trials, [](const Trial &trial) { return !trial.verdict.faults.empty(); });
+  bool isAlwaysFaulty = llvm::all_of(trials, [](const SizeTrial &trial) {
+    return !trial.verdict.faults.empty();
+  });
   if (!verdict.faults.empty() && (!right.empty() || !isAlwaysFaulty)) {
     verdict.unknown = {
         "a block of " + shown->block.str() + " has a " + verdict.faults[0].id +

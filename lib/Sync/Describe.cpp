@@ -216,7 +216,8 @@ private:
                     "and another after the flag is read");
     else if (other.flags & InAnyQueue)
       advise(main, "wait for that operation before this statement");
-    else if (main.site == other.site && main.tag == other.tag)
+    else if (main.tag == other.tag &&
+             locationOf(*main.site) == locationOf(*other.site))
       advise(main, "give each thread its own element, or use an atomic");
     else if (!isOneBlock() && !witness.isShared)
       advise(main, "write to a separate array, or split the kernel in two");

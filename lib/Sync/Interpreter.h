@@ -141,6 +141,7 @@ private:
 
     /// The last shuffle that gave it an undefined value.
     Party undefinedFrom;
+    bool readsOutsideMask = false;
     /// It has branched on such a value.
     bool isAstray = false;
     uint64_t lastPolled = 0;

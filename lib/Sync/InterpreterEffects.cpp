@@ -42,8 +42,11 @@ std::optional<uint64_t> Interpreter::touch(const Step &step, unsigned flags,
                      {thread, step.instruction, 0, flags},
                      0,
                      0,
-                     "names a lane that does not run it, and the value read "
-                     "from that lane is used"});
+                     frame->readsOutsideMask
+                         ? "leaves out a lane that the shuffle reads, and that "
+                           "value is used"
+                         : "names a lane that does not run it, and the value "
+                           "read from that lane is used"});
   if (onAccess)
     onAccess(*step.instruction, flags, location);
   if (location < ReplayMemory::firstLocal)
@@ -153,8 +156,11 @@ void Interpreter::finishPrimitive(const Step &step, int64_t result) {
     return;
   std::optional<unsigned> trust = machine->sourceTag(thread);
   slot.trust = trust ? static_cast<Trust>(*trust) : Trust::Undefined;
-  if (!trust || (slot.trust == Trust::Undefined && !frame->undefinedFrom.site))
-    frame->undefinedFrom = {thread, step.instruction};
+  if (trust && (slot.trust != Trust::Undefined || frame->undefinedFrom.site))
+    return;
+  frame->undefinedFrom = {thread, step.instruction};
+  frame->readsOutsideMask = !(
+      at(step.operands[1]).bits >> (at(step.operands[3]).bits % warpSize) & 1);
 }
 
 Interpreter::Outcome Interpreter::callPrimitive(const Step &step) {

@@ -3,6 +3,7 @@
 #include "Witness.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "llvm/IR/Instruction.h"
+#include "llvm/IR/Metadata.h"
 
 namespace kopt {
 
@@ -28,13 +29,17 @@ public:
                  const VerifyOptions &options, Effort effort, Budget &budget)
       : model(model), kernel(kernel), launch(launch), options(options),
         effort(effort), budget(budget),
-        prover(model, budget, options.arch.major() < 7) {}
+        prover(model, budget, options.arch.major() < 7) {
+    prover.isStrict = options.isStrict;
+    prover.ordersAtomics = options.ordersAtomics;
+    prover.listsAll = effort == Effort::Survey;
+  }
 
   LaunchVerdict verify() {
     Term facts =
         allOf(model.pool, model.facts) & allOf(model.pool, model.threadFacts);
     if (!facts.isTrue() && prover.canHold(facts) == Solver::Answer::No) {
-      verdict.isImpossible = true;
+      verdict.isImpossible = verdict.isSurveyed = true;
       return verdict;
     }
     if (effort == Effort::Explore && !model.shared.variables.empty())
@@ -53,6 +58,13 @@ public:
                          "a larger --sync-budget may settle it",
                          kernel.location};
     verdict.assumptions = std::move(prover.assumptions);
+    // What is not modelled may need any barrier that is there.
+    verdict.isSurveyed = !isStopped && !budget.isSpent() &&
+                         !(options.ordersAtomics && verdict.unknown);
+    if (effort == Effort::Survey &&
+        (verdict.unknown || !verdict.faults.empty()))
+      verdict.isSurveyed &=
+          list(verdict.unknown ? verdict.unknown->reason : "fault");
     return verdict;
   }
 
@@ -125,7 +137,45 @@ private:
             isOneBlock ? barriersBefore(each.second) : 0};
   }
 
+  bool list(const std::string &name) {
+    isStopped |= options.tolerated && !options.tolerated->contains(name);
+    verdict.doubts.insert(name);
+    return !isStopped;
+  }
+
+  /// A doubt that a barrier bears on in part is another once that barrier goes.
+  std::string nameOf(const Doubt &each) const {
+    std::string name = std::to_string(static_cast<int>(each.kind)) +
+                       (each.other == &prover.stranger ? "b" : "t");
+    for (const Event *event : {each.first, each.second})
+      if (const llvm::MDNode *identity =
+              event ? event->instruction->getMetadata(identityMetadata)
+                    : nullptr)
+        name += " " + llvm::cast<llvm::MDString>(identity->getOperand(0))
+                          ->getString()
+                          .str();
+    if (!options.ordersAtomics)
+      return name;
+    unsigned begin = 0, end = model.events.size();
+    if (each.kind == Doubt::Kind::Race && each.other == &prover.peer &&
+        !prover.hasSignals()) {
+      std::tie(begin, end) =
+          std::minmax(each.first->position, each.second->position);
+      for (const Event *event : {each.first, each.second})
+        for (int loop : model.loopsAround(*event))
+          std::tie(begin, end) =
+              std::pair(std::min(begin, model.loops[loop].begin),
+                        std::max(end, model.loops[loop].end));
+    }
+    for (const Event &event : ArrayRef(model.events).slice(begin, end - begin))
+      if (event.kind != Primitive::Access)
+        name += "|" + std::to_string(static_cast<int>(event.kind));
+    return name;
+  }
+
   bool take(const Doubt &each) {
+    if (effort == Effort::Survey)
+      return list(nameOf(each));
     constexpr unsigned mostReplays = 8;
     if (causes.contains(causeOf(each)))
       return true;
@@ -163,6 +213,8 @@ private:
   std::set<Cause> causes;
   std::set<std::pair<int64_t, int64_t>> reported;
   unsigned replays = 0, doubts = 0;
+  /// A survey has met a doubt that is not tolerated.
+  bool isStopped = false;
 };
 
 } // namespace
@@ -170,8 +222,8 @@ private:
 LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,
                            Effort effort, Budget &budget) {
-  Expected<std::unique_ptr<SyncModel>> model =
-      liftKernel(function, kernel, launch, options.assumptions, budget);
+  Expected<std::unique_ptr<SyncModel>> model = liftKernel(
+      function, kernel, launch, options.assumptions, budget, options.isStrict);
   if (!model)
     return {{},
             Uncertainty{toString(model.takeError()),

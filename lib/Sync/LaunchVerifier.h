@@ -21,6 +21,12 @@ struct LaunchVerdict {
   /// A run of it stays within its shared arrays, and reads what it writes.
   bool isPlausible = true;
 
+  /// Of an open launch: the sizes for which it is proved, if it is not for all.
+  std::vector<Launch> rightLaunches;
+  /// Of a survey: a name for each doubt, and whether the list is complete.
+  std::set<std::string> doubts;
+  bool isSurveyed = false;
+
   bool isProved() const { return faults.empty() && !unknown && !isImpossible; }
 };
 
@@ -31,7 +37,15 @@ enum class Effort {
   Decide,
   /// Also says whether the launch is plausible.
   Explore,
+  /// Lists every doubt, and replays none.
+  Survey,
 };
+
+/// The metadata by which a survey tells an instruction in any copy of a kernel.
+inline constexpr StringRef identityMetadata = "kopt.identity";
+
+/// The kernel's launches that can start, without repeats.
+std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch);
 
 LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,

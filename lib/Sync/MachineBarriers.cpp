@@ -50,14 +50,6 @@ void Machine::tryWarp(unsigned thread) {
         result = threads[first + source].waitsFor.operands[1];
         threads[member].sourceTag = threads[first + source].waitsFor.tag;
       }
-      if (!(mask >> source & 1))
-        report({Hazard::Kind::Mask,
-                partyOf(member, own),
-                {member},
-                0,
-                0,
-                "leaves out lane " + std::to_string(source) +
-                    ", which the shuffle reads"});
     }
     wake(member, result);
   }

@@ -167,9 +167,12 @@ Term Prover::isOrdered(const Instance &a, const Instance &b) {
     return isDrainedBefore(a, b);
   // Which write a proxy fence covers is known only for shared memory.
   if (b.event.has(InAsyncProxy) && a.event.has(Writes) &&
-      llvm::none_of(model.events, [](const Event &event) {
-        return event.kind == Primitive::ProxyFence;
-      }))
+      llvm::none_of(llvm::drop_begin(model.events, a.event.position),
+                    [&](const Event &event) {
+                      return event.kind == Primitive::ProxyFence &&
+                             (event.position < b.event.position ||
+                              (event.loop >= 0 && event.loop == b.event.loop));
+                    }))
     return pool.number(0);
   Term isOneBlock = isSameBlock(a.view, b.view);
   Terms ways{isOneBlock & isSameThread(a.view, b.view) & precedes(a, b)};

@@ -124,6 +124,10 @@ public:
   Budget &budget;
   Solver solver;
   const bool isLockstep;
+  /// As in VerifyOptions.
+  bool isStrict = false, ordersAtomics = false;
+  /// Every doubt is wanted, and no reason for any.
+  bool listsAll = false;
   /// The model's own thread, another of its block and one of another block.
   const View &self, &peer, &stranger;
   std::set<std::string> assumptions;

@@ -4,6 +4,7 @@
 #include "Prover.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/IR/Argument.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instruction.h"
 
@@ -37,9 +38,12 @@ public:
 
   bool check(DoubtSink doubts) {
     sink = doubts;
-    if (!checkUnnamed())
+    if (!checkUnnamed() || (prover.isStrict && !checkAliases()))
       return false;
-    bool hasOtherBlocks = !model.blockVariables.empty();
+    // A block's barriers matter to other blocks only through flags.
+    bool hasOtherBlocks =
+        !model.blockVariables.empty() &&
+        (!prover.listsAll || prover.hasSignals() || prover.hasWideBarrier());
     for (auto &[object, accesses] : byObject) {
       if (!object->isWritten)
         continue;
@@ -66,7 +70,8 @@ public:
 
 private:
   bool isSettled(const Event &event) const {
-    return event.position < settled.size() && settled[event.position];
+    return event.position < settled.size() && settled[event.position] &&
+           !(prover.ordersAtomics && event.has(IsAtomic));
   }
 
   void noteAssumptions(const MemoryObject &object) {
@@ -77,6 +82,51 @@ private:
           return entry.first->space == Space::Global;
         }) > 1)
       prover.assumptions.insert("pointer arguments do not alias");
+  }
+
+  static bool mayAlias(const MemoryObject &a, const MemoryObject &b) {
+    auto isApart = [](const MemoryObject &object) {
+      const auto *parameter =
+          llvm::dyn_cast_or_null<llvm::Argument>(object.value);
+      return object.space != Space::Global ||
+             (parameter && parameter->hasNoAliasAttr());
+    };
+    return !isApart(a) && !isApart(b) &&
+           !(llvm::isa_and_nonnull<llvm::Constant>(a.value) &&
+             llvm::isa_and_nonnull<llvm::Constant>(b.value));
+  }
+
+  static Term doOverlap(const Instance &a, const Instance &b) {
+    Term difference = a.view(a.event.offset) - b.view(b.event.offset);
+    return less(difference, b.view(b.event.bytes())) &
+           less(difference * -1, a.view(a.event.bytes()));
+  }
+
+  /// Accesses through two pointers that may be one conflict unless ordered.
+  bool checkAliases() {
+    auto all = byObject.getArrayRef();
+    for (auto [index, one] : llvm::enumerate(all))
+      for (const auto &other : all.drop_front(index + 1))
+        for (const Event *x :
+             mayAlias(*one.first, *other.first) ? Family(one.second) : Family())
+          for (const Event *y : other.second) {
+            if (!((x->flags | y->flags) & Writes) || prover.areParted(*x, *y))
+              continue;
+            Instance a{*x, prover.self}, b{*y, prover.peer};
+            Term isUnordered =
+                ~prover.isOrdered(a, b) & ~prover.isOrdered(b, a);
+            // Each thread has one element of both arrays, so arrays that were
+            // shifted against each other would already race between blocks.
+            if (x->offset == y->offset && x->bytes() == y->bytes() &&
+                x->offset.dependsOn(OnBlock))
+              isUnordered = isUnordered & doOverlap(a, b);
+            if (prover.canHold(a.runs() & b.runs() & isUnordered &
+                               areRivals(*x, *y, prover.peer, true)) !=
+                    Answer::No &&
+                !sink({Doubt::Kind::Race, x, y, Term(), {}, &prover.peer}))
+              return false;
+          }
+    return true;
   }
 
   /// An address with no known object may be in any other.
@@ -124,7 +174,7 @@ private:
       for (const auto &later : all.drop_front(index)) {
         const Event &b = *later.second.front();
         if (!((a.flags | b.flags) & Writes) || (isSettled(a) && isSettled(b)) ||
-            ((a.flags & b.flags & IsAtomic) &&
+            ((a.flags & b.flags & IsAtomic) && !prover.ordersAtomics &&
              std::min(a.scope, b.scope) >=
                  (isOneBlock ? Scope::Block : Scope::Device)))
           continue;
@@ -411,7 +461,7 @@ private:
   /// Whether the race needs a pitch that is too small, which the launch does
   /// not force.
   bool assumesPitch(const Doubt &race, Term bothRun, Term sameRow) {
-    if (boundsOwnColumn(*race.first, sameRow) ||
+    if (prover.isStrict || boundsOwnColumn(*race.first, sameRow) ||
         prover.canHold(race.condition & sameRow, race.differences) !=
             Answer::No ||
         (!pitchedPairs.contains(race.differences[0]) &&
@@ -425,6 +475,8 @@ private:
   }
 
   bool settle(Doubt doubt, Term bothRun, Answer answer) {
+    if (prover.listsAll)
+      return sink(doubt);
     const Event &a = *doubt.first, &b = *doubt.second;
     std::string name = "'" + a.object->name + "'";
     if (dependsOnArguments(prover, bothRun, doubt)) {

@@ -35,6 +35,8 @@ ReplayMemory::ReplayMemory(const SyncModel &model, const Scenario &scenario,
 }
 
 int64_t ReplayMemory::addressOf(const Value &object) {
+  if (const Value *same = model.aliases.lookup(&object))
+    return addressOf(*same);
   if (const auto *global = dyn_cast<GlobalVariable>(&object))
     if (const SharedLayout::Variable *shared = model.shared.find(*global))
       return shared->address;

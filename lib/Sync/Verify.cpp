@@ -49,12 +49,24 @@ static bool canStart(const Launch &launch, const Arch &arch) {
          (!cluster || (cluster->count() >= 1 && cluster->count() <= 16));
 }
 
+std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch) {
+  std::vector<Launch> launches;
+  for (Launch launch : kernel.launches) {
+    if (kernel.bounds.knownBlock && !toConstants(launch.block))
+      launch.block = toExprs(*kernel.bounds.knownBlock);
+    if (canStart(launch, arch) &&
+        llvm::none_of(launches, [&](const Launch &other) {
+          return isSameLaunch(launch, other);
+        }))
+      launches.push_back(std::move(launch));
+  }
+  return launches;
+}
+
 static LaunchVerdict verifyAnyLaunch(const llvm::Function &function,
-                                     const Kernel &kernel, Launch launch,
+                                     const Kernel &kernel, const Launch &launch,
                                      const VerifyOptions &options,
                                      Budget &budget) {
-  if (kernel.bounds.knownBlock && !toConstants(launch.block))
-    launch.block = toExprs(*kernel.bounds.knownBlock);
   bool isClusterKnown = launch.cluster
                             ? toConstants(*launch.cluster).has_value()
                             : kernel.bounds.cluster || launch.location;
@@ -75,13 +87,7 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
   std::optional<Uncertainty> unknown;
   std::set<std::string> assumptions;
   bool canRun = false;
-  for (auto [index, launch] : llvm::enumerate(kernel.launches)) {
-    if (!canStart(launch, options.arch) ||
-        llvm::any_of(ArrayRef(kernel.launches).take_front(index),
-                     [&launch = launch](const Launch &other) {
-                       return isSameLaunch(launch, other);
-                     }))
-      continue;
+  for (const Launch &launch : distinctLaunches(kernel, options.arch)) {
     LaunchVerdict own =
         verifyAnyLaunch(function, kernel, launch, options, budget);
     canRun |= !own.isImpossible;

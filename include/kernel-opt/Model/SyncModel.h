@@ -92,6 +92,8 @@ struct SyncModel {
       : kernel(kernel), shared(kernel) {}
 
   const llvm::Function &kernel;
+  /// Pointers may alias, and a dimension that is never read may be any size.
+  bool isStrict = false;
   SharedLayout shared;
   TermPool pool;
 
@@ -106,6 +108,8 @@ struct SyncModel {
   /// Stands for SharedLayout::remoteUnit.
   Term remoteUnit;
   std::vector<Input> inputs;
+  /// An earlier parameter to which the host passes the same pointer.
+  llvm::DenseMap<const llvm::Value *, const llvm::Value *> aliases;
   /// The host's variables, which the launch and the arguments are made of.
   Terms hostVariables;
 
@@ -147,6 +151,7 @@ LaunchUse findLaunchUse(const llvm::Function &kernel);
 /// only if the budget is spent.
 Expected<std::unique_ptr<SyncModel>>
 liftKernel(const llvm::Function &function, const Kernel &kernel,
-           const Launch &launch, ArrayRef<Expr> assumptions, Budget &budget);
+           const Launch &launch, ArrayRef<Expr> assumptions, Budget &budget,
+           bool isStrict = false);
 
 } // namespace kopt

@@ -34,7 +34,12 @@ createAnalyzeMemoryPass(PassSession *session = nullptr);
 std::unique_ptr<mlir::Pass>
 createVerifySyncPass(PassSession *session = nullptr);
 
-/// Whether `passes` holds at least one pass, and only those of this library.
+std::unique_ptr<mlir::Pass>
+createInsertSyncPass(PassSession *session = nullptr);
+std::unique_ptr<mlir::Pass>
+createRemoveRedundantSyncPass(PassSession *session = nullptr);
+
+/// Whether `passes` holds at least one pass, and only this library's analyses.
 bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes);
 
 /// The options with which each of this library's passes in `passes` would run.

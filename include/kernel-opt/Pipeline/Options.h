@@ -82,6 +82,11 @@ struct Options {
   /// The verifier's budget for a kernel, as a multiple of the default.
   std::optional<int64_t> syncBudget;
   bool timing = false;
+  /// Barriers may go on the strength of the standing assumptions.
+  bool trustsAssumptions = false;
+  std::string patch;
+  /// For kernel-cc's patch: plan repairs for `unknown` kernels too.
+  bool repairs = false;
 
   /// A build that looks only for faults looks for these too.
   bool verifiesSync() const { return !checks || checks->sync; }

@@ -25,6 +25,15 @@ struct Note {
   auto operator<=>(const Note &) const = default;
 };
 
+/// Text to insert into a source file.
+struct Edit {
+  Location location;
+  int64_t offsetBytes = 0;
+  std::string text;
+
+  bool operator==(const Edit &) const = default;
+};
+
 struct Diagnostic {
   std::string id;
   Severity severity = Severity::Remark;
@@ -34,6 +43,8 @@ struct Diagnostic {
   std::vector<Note> related;
   /// The targets on which it was found.
   Strings archs;
+  /// A repair of its kernel, in the order of the text.
+  std::vector<Edit> fixes;
 };
 
 enum class RegisterSource { Estimate, Ptxas, Option };

@@ -74,6 +74,8 @@ enum class Primitive : uint8_t {
   Accumulate,
   /// (flags): waits for the previous kernel of the stream.
   GridWait,
+  /// (flags, number): a place where a repair may go. Only repairs see these.
+  Site,
   /// (flags): has effects that are not modelled. The call's metadata names it.
   Unknown,
 };
@@ -157,6 +159,9 @@ StringRef describeUnknown(const llvm::Instruction &instruction);
 /// A function that MLIR input calls in place of `gpu.barrier`, which needs
 /// every thread where NVVM's barrier does not.
 inline constexpr StringRef gpuBarrierFunction = "kopt_gpu_barrier";
+
+/// The instruction that MLIR input uses, in inline PTX, for a Primitive::Site.
+inline constexpr StringRef siteInstruction = "kopt.site";
 
 /// Whether calls of `function` are rewritten whole, so must not be inlined.
 bool hasOwnSemantics(const llvm::Function &function);

@@ -4,6 +4,8 @@
 #include "kernel-opt/Model/Kernel.h"
 #include "kernel-opt/Symbolic/Solver.h"
 
+#include <set>
+
 namespace kopt {
 
 inline constexpr StringRef provedVerdict = "proved", faultVerdict = "fault",
@@ -22,6 +24,14 @@ struct VerifyOptions {
   int64_t budgetSteps = Budget::defaultSteps;
   /// Another kernel of the module, for a launch that may overlap it.
   std::function<NormalKernel(StringRef symbol)> findKernel;
+
+  // For judging repairs.
+  /// Takes no standing assumption about pointers, pitches or the launch.
+  bool isStrict = false;
+  /// The order of two atomics matters, though they never race.
+  bool ordersAtomics = false;
+  /// A survey stops at the first doubt that is not among these.
+  const std::set<std::string> *tolerated = nullptr;
 };
 
 struct Verdict {

@@ -1,0 +1,159 @@
+#include "SourceRepair.h"
+
+#include "SourceSites.h"
+#include "kernel-opt/Pipeline/SyncInput.h"
+#include "kernel-opt/Semantics/Primitive.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Support/Path.h"
+
+namespace kopt {
+
+using Level = SyncAction::Level;
+
+/// Clang lays code out in the order of the source, so a statement starts at the
+/// first instruction that has a place in it.
+static void markSites(llvm::Module &module, ArrayRef<SourceSite> sites) {
+  std::map<std::string, std::vector<unsigned>> byFile;
+  for (auto [number, site] : llvm::enumerate(sites))
+    byFile[llvm::sys::path::filename(site.begin.file).str()].push_back(number);
+  for (llvm::Function &function : module) {
+    const llvm::DISubprogram *subprogram = function.getSubprogram();
+    if (!subprogram)
+      continue;
+    std::vector<unsigned> left =
+        byFile[llvm::sys::path::filename(subprogram->getFilename()).str()];
+    // A lambda's code lies inside a statement of the function around it.
+    llvm::erase_if(left, [&](unsigned number) {
+      return sites[number].function != subprogram->getLine() ||
+             subprogram->getName().starts_with("operator()") !=
+                 sites[number].isInCallOperator;
+    });
+    for (llvm::Instruction &instruction :
+         llvm::make_early_inc_range(llvm::instructions(function))) {
+      const llvm::DebugLoc &place = instruction.getDebugLoc();
+      if (!place || llvm::isa<llvm::PHINode, llvm::AllocaInst>(instruction))
+        continue;
+      std::pair<int64_t, int64_t> here(place.getLine(), place.getCol());
+      llvm::erase_if(left, [&](unsigned number) {
+        const SourceSite &site = sites[number];
+        if (here < std::pair(site.begin.line, site.begin.column) ||
+            here > std::pair(site.end.line, site.end.column))
+          return false;
+        llvm::IRBuilder<> builder(&instruction);
+        emitPrimitive(builder, Primitive::Site,
+                      {builder.getInt64(0), builder.getInt64(number)});
+        return true;
+      });
+    }
+  }
+}
+
+static Strings spell(const SyncAction &action, clang::ASTContext &context) {
+  auto ptx = [](const std::string &code) {
+    return "asm volatile(\"" + code + ";\" ::: \"memory\");";
+  };
+  Strings lines;
+  if (action.waitsForGrid)
+    lines.emplace_back("cudaGridDependencySynchronize();");
+  if (action.copyWait)
+    lines.push_back(
+        ptx(action.copyWait == SyncAction::allCopies
+                ? "cp.async.wait_all"
+                : "cp.async.wait_group " + std::to_string(*action.copyWait)));
+  if (action.waitsForBulk)
+    lines.push_back(ptx("cp.async.bulk.wait_group 0"));
+  if (action.waitsForProducts)
+    lines.push_back(ptx("wgmma.wait_group.sync.aligned 0"));
+  if (action.fencesProxy)
+    lines.push_back(ptx("fence.proxy.async"));
+  if (action.fences)
+    lines.emplace_back("__threadfence();");
+  if (action.barrier == Level::Cluster)
+    lines.push_back(context.Idents.find("this_cluster") != context.Idents.end()
+                        ? "cooperative_groups::this_cluster().sync();"
+                        : ptx("barrier.cluster.arrive; barrier.cluster.wait"));
+  else if (action.barrier != Level::None)
+    lines.emplace_back(action.barrier == Level::Warp ? "__syncwarp();"
+                                                     : "__syncthreads();");
+  return lines;
+}
+
+static std::vector<Edit> spellPlan(const SyncPlan &plan,
+                                   const std::set<unsigned> &own,
+                                   ArrayRef<SourceSite> sites,
+                                   clang::ASTContext &context) {
+  // Where several end at one place, inner braces close before anything follows.
+  std::vector<Edit> edits;
+  std::vector<Edit> closers;
+  for (const auto &[number, action] : plan) {
+    if (!own.contains(number))
+      continue;
+    std::vector<Edit> parts = spellAt(sites[number], spell(action, context),
+                                      context.getSourceManager());
+    if (parts.size() > 1) {
+      closers.insert(closers.begin(), parts.back());
+      parts.pop_back();
+    }
+    llvm::append_range(edits, parts);
+  }
+  edits.insert(edits.begin(), closers.begin(), closers.end());
+  llvm::stable_sort(edits, [](const Edit &a, const Edit &b) {
+    return std::tie(a.location.file, a.offsetBytes) <
+           std::tie(b.location.file, b.offsetBytes);
+  });
+  return edits;
+}
+
+void addRepairs(Report &report, const DeviceModule &device,
+                const Options &options, clang::ASTContext &context) {
+  llvm::StringSet<> wanted;
+  for (const KernelReport &kernel : report.kernels)
+    if (kernel.sync &&
+        (kernel.sync->verdict == faultVerdict ||
+         (options.repairs && kernel.sync->verdict == unknownVerdict)))
+      wanted.insert(kernel.symbol);
+  if (wanted.empty())
+    return;
+  std::vector<SourceSite> sites = findSourceSites(context);
+  std::vector<SyncSite> traits;
+  for (const SourceSite &site : sites)
+    traits.push_back(site.traits);
+  std::unique_ptr<llvm::Module> marked = SyncInput::copySource(device);
+  markSites(*marked, sites);
+  SyncInput input(device, std::move(marked),
+                  *cantFail(findArch(report.kernels.front().arch)), options);
+  std::vector<NormalKernel> kernels = input.prepareAll();
+  // The others matter only where they share code with those.
+  std::set<unsigned> touched;
+  for (const NormalKernel &kernel : kernels)
+    if (wanted.contains(kernel.kernel.symbol))
+      touched.merge(sitesOf(*kernel.function));
+  llvm::erase_if(kernels, [&](const NormalKernel &kernel) {
+    return llvm::none_of(sitesOf(*kernel.function),
+                         [&](unsigned site) { return touched.contains(site); });
+  });
+  RepairResult result = planInsertions(kernels, traits, input.verifyOptions);
+  for (const NormalKernel &kernel : kernels) {
+    auto finding =
+        llvm::find_if(report.diagnostics, [&](const Diagnostic &each) {
+          return each.kernel == kernel.kernel.name &&
+                 (each.id == "sync-unknown" ||
+                  (each.severity == Severity::Error && !each.related.empty() &&
+                   each.id != "launch-invalid" &&
+                   each.id != "budget-exceeded"));
+        });
+    if (finding != report.diagnostics.end())
+      finding->fixes =
+          spellPlan(result.plan, sitesOf(*kernel.function), sites, context);
+  }
+  if (!options.repairs)
+    return;
+  for (size_t index : result.unrepairable)
+    report.diagnostics.push_back(describeUnrepairable(kernels[index].kernel));
+  for (size_t index : result.conservative)
+    report.diagnostics.push_back(describeCaution(kernels[index].kernel));
+}
+
+} // namespace kopt

@@ -1,0 +1,153 @@
+#include "SyncEdits.h"
+
+#include "SyncSites.h"
+#include "kernel-opt/Import/MLIRInput.h"
+#include "kernel-opt/Pipeline/SyncInput.h"
+#include "kernel-opt/Support/Text.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/IR/OwningOpRef.h"
+
+namespace kopt {
+
+using Level = SyncAction::Level;
+
+static Location placeOf(mlir::Operation *op) {
+  auto place = op->getLoc()->findInstanceOf<mlir::FileLineColLoc>();
+  return place ? Location{place.getFilename().str(), place.getLine(),
+                          place.getColumn()}
+               : Location();
+}
+
+namespace {
+
+/// The kernels of a marked copy, for all their targets.
+class MarkedKernels {
+public:
+  Error load(mlir::Operation *marked, const Options &options) {
+    if (Error error = loadMLIRInput(marked, options).moveInto(lowered))
+      return error;
+    // A plan for the newest target holds for those whose warps run in lockstep.
+    const Arch *newest = cantFail(findArch(defaultArch));
+    for (const DeviceModule &device : lowered.devices) {
+      Expected<const Arch *> arch =
+          findArch(device.arch.empty() ? defaultArch : StringRef(device.arch));
+      if (!arch)
+        return arch.takeError();
+      if (inputs.empty() || (*arch)->capability > newest->capability)
+        newest = *arch;
+      inputs.emplace_back(device, SyncInput::copySource(device), **arch,
+                          options);
+      for (NormalKernel &kernel : inputs.back().prepareAll())
+        if (options.selects(kernel.kernel.name, kernel.kernel.symbol))
+          kernels.push_back(std::move(kernel));
+    }
+    verifyOptions.emplace(
+        VerifyOptions{*newest, options.assumptions,
+                      options.syncBudget.value_or(1) * Budget::defaultSteps});
+    return Error::success();
+  }
+
+private:
+  MLIRKernels lowered;
+  std::deque<SyncInput> inputs;
+
+public:
+  std::vector<NormalKernel> kernels;
+  std::optional<VerifyOptions> verifyOptions;
+};
+
+struct Attempt {
+  SyncPlan plan;
+  std::vector<Kernel> unrepairable, conservative;
+};
+
+} // namespace
+
+/// With `splits`, a site under an `scf.if` stands between two halves of it.
+static Expected<Attempt> planOn(mlir::Operation *root, const Options &options,
+                                bool splits) {
+  mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
+  std::vector<SyncSite> sites;
+  for (mlir::Operation *op : findSites(copy.get())) {
+    mlir::Operation *place = splits ? splitGuards(op) : op;
+    markSite(place, sites.size());
+    sites.push_back(describeSite(place));
+  }
+  MarkedKernels marked;
+  if (Error error = marked.load(copy.get(), options))
+    return error;
+  RepairResult result =
+      planInsertions(marked.kernels, sites, *marked.verifyOptions);
+  Attempt attempt{result.plan};
+  for (size_t index : result.unrepairable)
+    attempt.unrepairable.push_back(marked.kernels[index].kernel);
+  for (size_t index : result.conservative)
+    attempt.conservative.push_back(marked.kernels[index].kernel);
+  return attempt;
+}
+
+Expected<SyncEdits> insertSync(mlir::Operation *root, const Options &options) {
+  SyncEdits edits;
+  std::vector<Kernel> unrepairable;
+  // Guards are split only for the kernels that need it.
+  for (bool splits : {false, true}) {
+    Expected<Attempt> attempt = planOn(root, options, splits);
+    if (!attempt)
+      return attempt.takeError();
+    std::vector<mlir::Operation *> sites = findSites(root);
+    for (const auto &[site, action] : attempt->plan) {
+      edits.remarks.push_back(
+          {"sync-inserted", Severity::Remark,
+           "inserted " + listed(action.describe()) + " before this operation",
+           "", placeOf(sites[site])});
+      insertAction(splits ? splitGuards(sites[site]) : sites[site], action);
+    }
+    for (const Kernel &kernel : attempt->conservative)
+      edits.remarks.push_back(describeCaution(kernel));
+    unrepairable = std::move(attempt->unrepairable);
+    if (unrepairable.empty())
+      break;
+  }
+  for (const Kernel &kernel : unrepairable) {
+    edits.leftFaulty.push_back(kernel.name);
+    edits.remarks.push_back(describeUnrepairable(kernel));
+  }
+  return edits;
+}
+
+Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
+                                        const Options &options) {
+  mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
+  std::vector<SyncSite> sites;
+  SyncPlan existing;
+  for (mlir::Operation *barrier : findBarriers(copy.get())) {
+    existing[sites.size()].barrier = levelOf(barrier);
+    markSite(barrier, sites.size());
+    sites.push_back({llvm::isa<mlir::gpu::BarrierOp>(barrier)});
+    barrier->erase();
+  }
+  MarkedKernels marked;
+  if (Error error = marked.load(copy.get(), options))
+    return error;
+  SyncPlan kept =
+      planRemovals(marked.kernels, sites, existing, *marked.verifyOptions,
+                   options.trustsAssumptions);
+  SyncEdits edits;
+  for (auto [site, barrier] : llvm::enumerate(findBarriers(root))) {
+    if (kept[site] == existing[site])
+      continue;
+    edits.remarks.push_back({"redundant-sync", Severity::Remark,
+                             kept[site].barrier == Level::Warp
+                                 ? "weakened this barrier to a warp barrier"
+                                 : "removed this barrier",
+                             "", placeOf(barrier)});
+    insertAction(barrier, kept[site]);
+    barrier->erase();
+  }
+  for (const NormalKernel &kernel : marked.kernels)
+    if (hasFault(kernel, sites, existing, *marked.verifyOptions))
+      edits.leftFaulty.push_back(kernel.kernel.name);
+  return edits;
+}
+
+} // namespace kopt

@@ -1,0 +1,192 @@
+#include "SyncSites.h"
+
+#include "kernel-opt/Semantics/Primitive.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
+#include "mlir/Dialect/LLVMIR/NVVMDialect.h"
+#include "mlir/Dialect/NVGPU/IR/NVGPUDialect.h"
+#include "mlir/Dialect/SCF/IR/SCF.h"
+#include "mlir/Dialect/UB/IR/UBOps.h"
+#include "mlir/IR/Matchers.h"
+
+namespace kopt {
+
+using namespace mlir;
+using Level = SyncAction::Level;
+
+void registerSyncDialects(DialectRegistry &registry) {
+  registry.insert<arith::ArithDialect, gpu::GPUDialect, LLVM::LLVMDialect,
+                  NVVM::NVVMDialect, scf::SCFDialect, ub::UBDialect>();
+}
+
+/// The function or launch whose thread runs `op` as a statement of its own, or
+/// null in host code and inside an operation such as a reduction.
+static Operation *deviceBodyOf(Operation *op) {
+  Operation *parent = op->getParentOp();
+  while (parent && llvm::is_contained({"scf.for", "scf.if", "scf.while",
+                                       "scf.index_switch", "scf.execute_region",
+                                       "affine.for", "affine.if"},
+                                      parent->getName().getStringRef()))
+    parent = parent->getParentOp();
+  return isa_and_nonnull<gpu::LaunchOp, LLVM::LLVMFuncOp>(parent) ||
+                 (isa_and_nonnull<FunctionOpInterface>(parent) &&
+                  parent->getParentOfType<gpu::GPUModuleOp>())
+             ? parent
+             : nullptr;
+}
+
+std::vector<Operation *> findSites(Operation *root) {
+  std::vector<Operation *> sites;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    if (deviceBodyOf(op) &&
+        (op->hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(op)))
+      sites.push_back(op);
+  });
+  return sites;
+}
+
+Level levelOf(Operation *op) {
+  if (auto warp = dyn_cast<NVVM::SyncWarpOp>(op)) {
+    APInt mask;
+    return matchPattern(warp.getMask(), m_ConstantInt(&mask)) &&
+                   mask.isAllOnes()
+               ? Level::Warp
+               : Level::None;
+  }
+  return isa<gpu::BarrierOp, NVVM::Barrier0Op, NVVM::BarrierOp>(op) &&
+                 op->getNumOperands() == 0
+             ? Level::Block
+             : Level::None;
+}
+
+std::vector<Operation *> findBarriers(Operation *root) {
+  std::vector<Operation *> barriers = findSites(root);
+  llvm::erase_if(barriers,
+                 [](Operation *op) { return levelOf(op) == Level::None; });
+  return barriers;
+}
+
+SyncSite describeSite(Operation *op) {
+  Operation *body = deviceBodyOf(op);
+  bool isKernel = isa<gpu::LaunchOp>(body) || body->hasAttr("gpu.kernel") ||
+                  body->hasAttr("nvvm.kernel");
+  return {!isa<LLVM::LLVMFuncOp>(body),
+          isKernel && op->getBlock() == &body->getRegion(0).front()};
+}
+
+void markSite(Operation *op, unsigned number) {
+  OpBuilder builder(op);
+  OperationState state(op->getLoc(), LLVM::InlineAsmOp::getOperationName());
+  state.addAttribute("asm_string", builder.getStringAttr(siteInstruction + " " +
+                                                         Twine(number) + ";"));
+  state.addAttribute("constraints", builder.getStringAttr(""));
+  state.addAttribute("has_side_effects", builder.getUnitAttr());
+  builder.create(state);
+}
+
+/// Moves what comes before `op` in its branch into an `scf.if` of its own.
+static void splitBefore(scf::IfOp guard, Operation *op) {
+  Block *block = op->getBlock();
+  if (op == &block->front())
+    return;
+  // The second half gets the first's values through results.
+  SmallVector<Value> needed;
+  for (Operation &earlier : llvm::make_range(block->begin(), op->getIterator()))
+    for (Value result : earlier.getResults())
+      if (llvm::any_of(result.getUsers(), [&](Operation *user) {
+            return !block->findAncestorOpInBlock(*user)->isBeforeInBlock(op);
+          }))
+        needed.push_back(result);
+  OpBuilder builder(guard);
+  mlir::Location location = guard.getLoc();
+  bool isThen = block == guard.thenBlock();
+  auto first = scf::IfOp::create(
+      builder, location, ValueRange(needed).getTypes(), guard.getCondition(),
+      /*addThenBlock=*/true, /*addElseBlock=*/!isThen || !needed.empty());
+  Block *taken = isThen ? first.thenBlock() : first.elseBlock(),
+        *other = isThen ? first.elseBlock() : first.thenBlock();
+  taken->getOperations().splice(taken->end(), block->getOperations(),
+                                block->begin(), op->getIterator());
+  for (auto [value, result] : llvm::zip(needed, first.getResults()))
+    value.replaceUsesWithIf(result, [&](OpOperand &use) {
+      return !first->isAncestor(use.getOwner());
+    });
+  builder.setInsertionPointToEnd(taken);
+  scf::YieldOp::create(builder, location, needed);
+  if (!other)
+    return;
+  builder.setInsertionPointToEnd(other);
+  SmallVector<Value> unused;
+  for (Value value : needed)
+    unused.push_back(ub::PoisonOp::create(builder, location, value.getType()));
+  scf::YieldOp::create(builder, location, unused);
+}
+
+Operation *splitGuards(Operation *op) {
+  while (auto guard = dyn_cast<scf::IfOp>(op->getParentOp())) {
+    splitBefore(guard, op);
+    op = guard;
+  }
+  return op;
+}
+
+/// The token of the last group of copies that `op` can name.
+static Value findGroup(Operation *op) {
+  for (; op && !op->hasTrait<OpTrait::IsIsolatedFromAbove>();
+       op = op->getParentOp())
+    for (Operation *earlier = op->getPrevNode(); earlier;
+         earlier = earlier->getPrevNode())
+      if (auto group = dyn_cast<nvgpu::DeviceAsyncCreateGroupOp>(earlier))
+        return group.getResult();
+  return {};
+}
+
+static void insertWaits(OpBuilder &builder, Operation *before,
+                        const SyncAction &action) {
+  mlir::Location location = before->getLoc();
+  if (action.waitsForGrid)
+    NVVM::GriddepcontrolOp::create(builder, location,
+                                   NVVM::GridDepActionKind::wait);
+  if (action.copyWait == SyncAction::allCopies)
+    NVVM::CpAsyncCommitGroupOp::create(builder, location);
+  int groups = std::max(action.copyWait.value_or(0), 0);
+  if (Value group = action.copyWait ? findGroup(before) : Value())
+    nvgpu::DeviceAsyncWaitOp::create(builder, location, group,
+                                     groups ? builder.getI32IntegerAttr(groups)
+                                            : IntegerAttr());
+  else if (action.copyWait)
+    NVVM::CpAsyncWaitGroupOp::create(builder, location, groups);
+  if (action.waitsForBulk)
+    NVVM::CpAsyncBulkWaitGroupOp::create(
+        builder, location, builder.getI32IntegerAttr(0), UnitAttr());
+  if (action.waitsForProducts)
+    NVVM::WgmmaWaitGroupSyncOp::create(builder, location, 0);
+}
+
+void insertAction(Operation *before, const SyncAction &action) {
+  OpBuilder builder(before);
+  mlir::Location location = before->getLoc();
+  insertWaits(builder, before, action);
+  if (action.fencesProxy)
+    NVVM::FenceProxyOp::create(builder, location, NVVM::ProxyKind::async,
+                               NVVM::SharedSpaceAttr());
+  if (action.fences)
+    NVVM::MembarOp::create(builder, location, NVVM::MemScopeKind::GPU);
+  bool isLowered = !describeSite(before).needsEveryThread;
+  if (action.barrier == Level::Warp) {
+    IntegerAttr all = builder.getI32IntegerAttr(-1);
+    NVVM::SyncWarpOp::create(
+        builder, location,
+        isLowered ? LLVM::ConstantOp::create(builder, location, all).getResult()
+                  : Value(arith::ConstantOp::create(builder, location, all)));
+  } else if (action.barrier == Level::Cluster) {
+    NVVM::ClusterArriveOp::create(builder, location, UnitAttr());
+    NVVM::ClusterWaitOp::create(builder, location, UnitAttr());
+  } else if (action.barrier == Level::Block && isLowered) {
+    NVVM::Barrier0Op::create(builder, location);
+  } else if (action.barrier == Level::Block) {
+    gpu::BarrierOp::create(builder, location);
+  }
+}
+
+} // namespace kopt
