@@ -64,7 +64,9 @@ static std::string unifiedDiff(StringRef path, ArrayRef<StringRef> lines,
     for (size_t next = first; next < lines.size() && next <= last + 2 * context;
          ++next)
       last = lines[next] == changed[next] ? last : next;
-    size_t begin = first - std::min(first, context),
+    // A line that only gains lines after it is context itself.
+    bool isFirstKept = StringRef(changed[first]).starts_with(lines[first]) && lines[first].ends_with("\n");
+    size_t begin = first - std::min(first, context - isFirstKept),
            end = std::min(last + context + 1, lines.size()), count = 0;
     std::string hunk;
     auto add = [&](char mark, StringRef line) {
