@@ -131,7 +131,8 @@ const Value *objectBehind(const Value *address) {
 }
 
 /// Libraries branch on the space of an address, which hides their loops' shape.
-static void foldSpaceTests(Function &kernel) {
+static bool foldSpaceTests(Function &kernel) {
+  bool isFolded = false;
   for (Instruction &test : make_early_inc_range(instructions(kernel))) {
     if (primitiveOf(test) != Primitive::IsSpace)
       continue;
@@ -148,7 +149,9 @@ static void foldSpaceTests(Function &kernel) {
                             ->equalsInt(static_cast<uint64_t>(
                                 isShared ? Space::Shared : Space::Global))));
     test.eraseFromParent();
+    isFolded = true;
   }
+  return isFolded;
 }
 
 static void endPaths(Function &kernel) {
@@ -284,6 +287,8 @@ void Normalizer::normalize(Function &kernel) {
     cleanUp(kernel);
     preparer.run(kernel, loopForm);
   }
+  if (foldSpaceTests(kernel))
+    cleanUp(kernel);
   recognizeWaits(kernel);
   cleanUp(kernel);
   preparer.run(kernel, loopForm);

@@ -59,11 +59,10 @@ private:
          initial = recurrence.initial;
     if (Term step = next - x; isInvariant(step))
       return initial + counter * step;
-    // A narrow counter wraps.
-    if (int64_t size = int64_t(1) << std::min(recurrence.bits, 32U);
-        recurrence.bits > 1 && recurrence.bits < 32)
-      if (Term step = floorMod(next - x, size); step.constant())
-        return floorMod(initial + counter * step + size / 2, size) - size / 2;
+    if (Term even = guessEvenSteps(recurrence)) {
+      recurrence.isIrregular = recurrence.bits < 32;
+      return even;
+    }
     if (Term scaled = solveGeometric(recurrence)) {
       recurrence.isIrregular = true;
       return scaled;
@@ -74,6 +73,34 @@ private:
       return select(equal(counter, 0), initial,
                     substitute(next, counter, counter - 1));
     return solvePeriodic(recurrence);
+  }
+
+  /// Takes the first step as the rule, and checks that by induction. This finds
+  /// a narrow counter that wraps, and one whose step has a condition that
+  /// holds.
+  Term guessEvenSteps(const Recurrence &recurrence) const {
+    if (recurrence.bits == 1 || !recurrence.steers)
+      return {};
+    auto nextOf = [&](Term value, Term iteration) {
+      Substitution at;
+      at.set(recurrence.probe, value);
+      at.set(counter, iteration);
+      return at(recurrence.next);
+    };
+    Term step = nextOf(recurrence.initial, pool.number(0)) - recurrence.initial;
+    int64_t half =
+        recurrence.bits < 32 ? int64_t(1) << (recurrence.bits - 1) : 0;
+    if (half)
+      step = floorMod(step, 2 * half);
+    if (!step.constant())
+      return {};
+    auto valueAt = [&](Term iteration) {
+      Term value = recurrence.initial + iteration * step;
+      return half ? floorMod(value + half, 2 * half) - half : value;
+    };
+    return nextOf(valueAt(counter), counter) == valueAt(counter + 1)
+               ? valueAt(counter)
+               : Term();
   }
 
   /// Doubling and halving, by any power of two.

@@ -186,6 +186,7 @@ Term floorMod(Term a, Term b) {
     else if (!isMultiple(part, factor, divisor))
       reduced.add(part, factor);
   }
+  reduced.constant = floorRemainder(reduced.constant, divisor);
   Term rest = reduced.build(pool);
   if (std::optional<int64_t> quotient = soleQuotient(rest, divisor))
     return rest - b * *quotient;

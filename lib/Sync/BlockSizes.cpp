@@ -84,12 +84,21 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
 
   auto tryAll = [&](bool isSmall) {
     std::vector<SizeTrial> trials;
-    for (const Dim3 &block : candidatesFor(function, kernel, launch, isSmall))
-      if (LaunchVerdict verdict =
-              verifyLaunch(function, kernel, withBlock(launch, block), options,
-                           Effort::Explore, budget);
-          !verdict.isImpossible)
+    // A doubt that two sizes share has nothing to do with the size.
+    auto isUndecided = [](const SizeTrial &trial) {
+      return trial.verdict.unknown && trial.verdict.faults.empty() &&
+             trial.verdict.isPlausible;
+    };
+    for (const Dim3 &block : candidatesFor(function, kernel, launch, isSmall)) {
+      LaunchVerdict verdict =
+          verifyLaunch(function, kernel, withBlock(launch, block), options,
+                       Effort::Explore, budget);
+      if (!verdict.isImpossible)
         trials.push_back({block, std::move(verdict)});
+      if (budget.isSpent() ||
+          (trials.size() == 2 && llvm::all_of(trials, isUndecided)))
+        break;
+    }
     return trials;
   };
   auto isRight = [](const SizeTrial &trial) {

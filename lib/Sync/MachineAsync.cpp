@@ -193,6 +193,14 @@ void Machine::usePhase(unsigned thread, const Action &action) {
       phase.waiting.push_back(thread);
   } else if (phase.isInitialized) {
     contribute(phase, thread, action);
+  } else if (phase.moment.agent != 0) {
+    report({Hazard::Kind::Deadlock,
+            partyOf(thread, action),
+            {thread},
+            0,
+            0,
+            "the mbarrier has been invalidated or overwritten"});
+    abandon(thread);
   } else {
     abandon(thread);
   }

@@ -106,13 +106,17 @@ bool Periods::include(Term term) {
 }
 
 void Periods::chooseEvents() {
+  bool hasRelaxedSync = llvm::any_of(model.events, [](const Event &event) {
+    return event.has(IsRelaxed) && (event.kind != Primitive::PhaseArrive ||
+                                    !event.operands[1].isFalse());
+  });
   for (const Event &event : model.events) {
     bool isAccess = event.kind == Primitive::Access;
     if (isAccess ? event.object->space != Space::Shared
                  : (event.kind >= Primitive::Shuffle &&
                     event.kind <= Primitive::WarpCombine) ||
                        event.kind == Primitive::GridWait ||
-                       (event.kind == Primitive::Fence && !runsCluster) ||
+                       (event.kind == Primitive::Fence && !hasRelaxedSync) ||
                        (event.kind == Primitive::WarpBarrier &&
                         !isComputable(event.operands[0])))
       continue;
