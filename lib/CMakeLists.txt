@@ -37,14 +37,13 @@ kopt_add_library(Semantics
 
 kopt_add_library(Model
   SOURCES Model/Access.cpp Model/HostFacts.cpp Model/Kernel.cpp
-          Model/LaneTrace.cpp Model/LaneValues.cpp Model/MachineLiveness.cpp
-          Model/Prepare.cpp Model/Schedule.cpp Model/SelectArithmetic.cpp
-          Model/SelectBlocks.cpp Model/SelectMemory.cpp Model/Selector.cpp
-          Model/SourceInfo.cpp Model/Uniformity.cpp
-          Model/Layout.cpp Model/LiftControl.cpp Model/LiftEffects.cpp
-          Model/LiftLaunch.cpp Model/LiftMemory.cpp Model/LiftValues.cpp
-          Model/Normalize.cpp Model/Recurrences.cpp Model/SyncModel.cpp
-          Model/Waits.cpp
+          Model/LaneTrace.cpp Model/LaneValues.cpp Model/Layout.cpp
+          Model/LiftControl.cpp Model/LiftEffects.cpp Model/LiftLaunch.cpp
+          Model/LiftMemory.cpp Model/LiftValues.cpp Model/MachineLiveness.cpp
+          Model/Normalize.cpp Model/Prepare.cpp Model/Recurrences.cpp
+          Model/Schedule.cpp Model/SelectArithmetic.cpp Model/SelectBlocks.cpp
+          Model/SelectMemory.cpp Model/Selector.cpp Model/SourceInfo.cpp
+          Model/SyncModel.cpp Model/Uniformity.cpp Model/Waits.cpp
   LINKS KernelOpt::Report KernelOpt::Semantics KernelOpt::Symbolic)
 target_precompile_headers(KernelOptModel REUSE_FROM KernelOptSemantics)
 
@@ -60,14 +59,16 @@ kopt_add_library(Performance
 target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Sync
-  SOURCES Sync/Accumulators.cpp Sync/Arguments.cpp Sync/GridDependency.cpp Sync/BlockSizes.cpp Sync/Clock.cpp
-          Sync/Convergence.cpp Sync/Describe.cpp Sync/Induction.cpp
+  SOURCES Sync/Accumulators.cpp Sync/Aliases.cpp Sync/Arguments.cpp
+          Sync/BlockSizes.cpp Sync/Clock.cpp Sync/Convergence.cpp
+          Sync/Describe.cpp Sync/GridDependency.cpp Sync/Induction.cpp
           Sync/Interpreter.cpp Sync/InterpreterEffects.cpp
-          Sync/LaunchVerifier.cpp Sync/Ordering.cpp Sync/Periods.cpp
-          Sync/Prover.cpp Sync/Races.cpp Sync/Signals.cpp Sync/Verify.cpp
-          Sync/Repair.cpp Sync/Trial.cpp Sync/Witness.cpp
-          Sync/Machine.cpp Sync/MachineAsync.cpp Sync/MachineBarriers.cpp
-          Sync/MachineMemory.cpp Sync/ReplayArithmetic.cpp Sync/ReplayMemory.cpp
+          Sync/LaunchVerifier.cpp Sync/Machine.cpp Sync/MachineAsync.cpp
+          Sync/MachineBarriers.cpp Sync/MachineMemory.cpp Sync/ModelRun.cpp
+          Sync/Ordering.cpp Sync/Periods.cpp Sync/Pitches.cpp Sync/Prover.cpp
+          Sync/Races.cpp Sync/Repair.cpp Sync/ReplayArithmetic.cpp
+          Sync/ReplayMemory.cpp Sync/Signals.cpp Sync/Trial.cpp Sync/Verify.cpp
+          Sync/Witness.cpp
   LINKS KernelOpt::Model)
 target_precompile_headers(KernelOptSync REUSE_FROM KernelOptSemantics)
 
@@ -107,6 +108,7 @@ kopt_add_library(Frontend
 
 kopt_add_library(Driver
   SOURCES Driver/Analysis.cpp Driver/Build.cpp Driver/ClangCommand.cpp
-          Driver/Driver.cpp Driver/NvccCommand.cpp Driver/Patch.cpp Driver/Project.cpp
+          Driver/Driver.cpp Driver/NvccCommand.cpp Driver/Patch.cpp
+          Driver/Project.cpp
   LINKS KernelOpt::Pipeline clang-cpp)
 target_precompile_headers(KernelOptDriver REUSE_FROM KernelOptSemantics)

@@ -81,6 +81,13 @@ private:
     if (after.isInvalid() || after.isMacroID() || begin.isMacroID() ||
         !sources.isWrittenInSameFile(after, begin) || begin < after)
       return nullptr;
+    // The statement before may be under a condition that the next is not.
+    StringRef gap = Lexer::getSourceText(
+        clang::CharSourceRange::getCharRange(after, begin), sources, language);
+    for (StringRef line : llvm::split(gap, '\n'))
+      if (StringRef rest = line.ltrim();
+          rest.consume_front("#") && rest.ltrim().starts_with("endif"))
+        after = begin.getLocWithOffset(line.rtrim().end() - gap.end());
     return &sites.emplace_back(SourceSite{{},
                                           locationOf(begin, sources),
                                           locationOf(end, sources),

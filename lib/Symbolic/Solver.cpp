@@ -12,7 +12,7 @@ using Kind = Term::Kind;
 Budget::Budget(int64_t steps)
     : left(steps),
       deadline(std::chrono::steady_clock::now() +
-               std::chrono::milliseconds(std::max(steps, defaultSteps) * 9000 /
+               std::chrono::milliseconds(std::max(steps, defaultSteps) * 8000 /
                                          defaultSteps)) {}
 
 std::chrono::milliseconds Budget::timeLeft() const {

@@ -152,36 +152,4 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
   return false;
 }
 
-static bool isPitch(Term factor) {
-  return !factor.dependsOn(OnVariables) &&
-         factor.dependsOn(OnArgument | OnData);
-}
-
-Term isInSameRow(Term difference) {
-  TermPool &pool = *difference->pool;
-  Linear sum(difference);
-  llvm::MapVector<Term, unsigned> uses;
-  for (Term part : llvm::make_first_range(sum.parts))
-    if (part.is(Kind::Product))
-      for (Term factor : llvm::make_filter_range(part->operands, isPitch))
-        ++uses[factor];
-  if (uses.empty())
-    return pool.number(1);
-  Term pitch = llvm::max_element(uses, llvm::less_second())->first;
-  Term row = pool.number(0);
-  for (auto [part, coefficient] : sum.parts) {
-    if (!part.is(Kind::Product) || !llvm::is_contained(part->operands, pitch))
-      continue;
-    Terms factors(ArrayRef(part->operands));
-    *llvm::find(factors, pitch) = pool.number(1);
-    row = row + rebuild(part, factors) * coefficient;
-    difference = difference - part * coefficient;
-  }
-  auto [lead, unit] = Linear(pitch).parts[0];
-  int64_t whole = sum.coefficientOf(lead) / unit;
-  row = row + whole;
-  return equal(row, 0) & isInSameRow(row) &
-         isInSameRow(difference - pitch * whole);
-}
-
 } // namespace kopt

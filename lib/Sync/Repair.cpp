@@ -64,8 +64,8 @@ private:
     return found == depths.end() ? 0 : found->second;
   }
 
-  /// Makes the change at as many of `sites` as can take it, by halves.
-  void apply(ArrayRef<unsigned> sites, Change change) {
+  /// Makes the change at all of `sites` or at none.
+  bool tryChange(ArrayRef<unsigned> sites, Change change) {
     SyncPlan changed = plan;
     for (unsigned site : sites)
       change(changed[site]);
@@ -77,7 +77,14 @@ private:
                  trial.accepts(changed);
         })) {
       plan = std::move(changed);
-    } else if (sites.size() > 1) {
+      return true;
+    }
+    return false;
+  }
+
+  /// Makes the change at as many of `sites` as can take it, by halves.
+  void apply(ArrayRef<unsigned> sites, Change change) {
+    if (!tryChange(sites, change) && sites.size() > 1) {
       apply(sites.take_front(sites.size() / 2), change);
       apply(sites.drop_front(sites.size() / 2), change);
     }
@@ -110,6 +117,13 @@ private:
     };
     for (Level level : {Level::Warp, Level::Block, Level::Cluster})
       lower(level, Level::None);
+    // The kernel's own groups are better than one more commit.
+    auto useOwnGroups = [](SyncAction &action) {
+      action.copyWait = action.copyWait ? std::optional(0) : std::nullopt;
+    };
+    if (llvm::any_of(plan,
+                     [](const auto &entry) { return entry.second.copyWait; }))
+      tryChange(order, useOwnGroups);
     applyWhere(order, [](SyncAction &action) { action.copyWait.reset(); });
     for (bool SyncAction::*part :
          {&SyncAction::waitsForBulk, &SyncAction::waitsForProducts,

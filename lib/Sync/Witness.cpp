@@ -108,7 +108,7 @@ public:
 
   Result run(Contents contents) {
     // One replay may not take all that is left for the other doubts.
-    Budget budget(prover.budget.stepsLeft() / 3);
+    Budget budget = prover.budget.part(3);
     int64_t before = budget.stepsLeft();
     Interpreter interpreter(model, scenario, contents, budget);
     Machine machine(setup, budget);

@@ -17,6 +17,13 @@ public:
   static constexpr int64_t defaultSteps = 60'000'000;
 
   explicit Budget(int64_t steps = defaultSteps);
+  /// Some of what is left, with the same deadline. The caller pays what it
+  /// uses.
+  Budget part(int64_t divisor) const {
+    Budget share = *this;
+    share.left /= divisor;
+    return share;
+  }
   void spend(int64_t steps) { left -= steps; }
   int64_t stepsLeft() const { return left; }
   bool isSpent() const { return left <= 0 || timeLeft().count() <= 0; }
