@@ -60,6 +60,22 @@ private:
     return false;
   }
 
+  /// That `later`, after this run of `event`, waits in a warp operation for the
+  /// thread that is held there.
+  Term waitsForLane(const Event &event) const {
+    Terms ways;
+    SmallVector<int, 4> loops = model.loopsAround(event);
+    size_t begin = loops.empty() ? event.position : model.loops[loops[0]].begin;
+    for (const Event &other : llvm::drop_begin(model.events, begin))
+      if (Instance run{other, later};
+          other.kind >= Primitive::WarpBarrier &&
+          other.kind <= Primitive::WarpCombine &&
+          other.operands[0]->symbol != model.activeMask)
+        ways.push_back(run.runs() & prover.precedes({event, prover.self}, run) &
+                       prover.names(other.operands[0], later, prover.self));
+    return prover.isSameWarp(prover.self, later) & anyOf(pool, ways);
+  }
+
   /// That `later` waits for others at some point after this run of `event`.
   Term waitsLater(const Event &event,
                   llvm::function_ref<bool(const Event &)> counts) const {
@@ -85,12 +101,13 @@ private:
     if (prover.canHold(parts) == Answer::No)
       return true;
     if (!event.has(NeedsEveryThread))
-      parts = parts & waitsLater(event, [](const Event &other) {
-                return other.kind == Primitive::Barrier ||
-                       other.kind == Primitive::GridBarrier ||
-                       other.kind == Primitive::ClusterWait ||
-                       other.kind == Primitive::PhaseWait;
-              });
+      parts = parts &
+              (waitsForLane(event) | waitsLater(event, [](const Event &other) {
+                 return other.kind == Primitive::Barrier ||
+                        other.kind == Primitive::GridBarrier ||
+                        other.kind == Primitive::ClusterWait ||
+                        other.kind == Primitive::PhaseWait;
+               }));
     if (event.has(AtAnySite) || needsExecution) {
       bool isConvergent = prover.canHold(parts) == Answer::No;
       needsExecution |= !isConvergent;

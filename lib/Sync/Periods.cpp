@@ -68,8 +68,23 @@ std::optional<int64_t> Periods::periodOfComparison(Term comparison) {
   std::optional<SplitComparison> parts = split(comparison);
   if (!parts)
     return 1;
-  if (int64_t own = finder.periodOf(parts->known))
+  if (int64_t own = finder.periodOf(parts->known)) {
+    // A test of the trip count itself changes at some length of the loop, and
+    // the runs must go past that.
+    Interval range = parts->known->range;
+    if (!parts->form || !tripForms.contains(parts->form))
+      return own;
+    int64_t value = range.isFinite() ? std::max(-range.low, range.high) /
+                                           std::abs(parts->scale)
+                                     : INT32_MAX;
+    auto [step, per] = paces.lookup_or(parts->form, std::pair(1, 1));
+    if (int64_t trips = std::min<int64_t>(value, INT32_MAX) * per / step;
+        trips > farthest)
+      undecidable.insert(comparison);
+    else
+      threshold = std::max(threshold, trips);
     return own;
+  }
   Linear moving = Linear(parts->known).filter([&](Term part, int64_t) {
     return isMoving(part);
   });
@@ -153,6 +168,10 @@ Periods::Periods(SyncModel &model, bool runsCluster)
         tripForms.insert(parts->form);
     });
   }
+  // The loops' own tests come first, since they set the paces.
+  for (auto [index, loop] : llvm::enumerate(model.loops))
+    if (isVisited[index] && !include(loop.continues) && !obstacle)
+      obstacle = &model.events[loop.begin];
   int64_t lag = 0;
   for (const Event &event : model.events) {
     if (!isRun[event.position])
@@ -176,15 +195,13 @@ Periods::Periods(SyncModel &model, bool runsCluster)
       obstacle = &event;
   }
   for (auto [index, loop] : llvm::enumerate(model.loops))
-    if (isVisited[index] && !include(loop.continues) && !obstacle)
-      obstacle = &model.events[loop.begin];
-  for (auto [index, loop] : llvm::enumerate(model.loops))
     if (sampledCounters.contains(loop.counter))
       sampledTrips[index] = period;
   computable.clear();
   // An mbarrier's parity repeats after two phases.
   period = std::lcm(period, 2);
   cutOff = std::max<int64_t>(paces.size(), 1) * (2 * reach + lag + 2 * period);
+  cutOff = std::max(cutOff, threshold + 2 * period);
 }
 
 } // namespace kopt

@@ -56,6 +56,8 @@ private:
   llvm::DenseMap<Term, std::pair<int64_t, int64_t>> paces;
   /// How many iterations from a loop's ends a comparison can change.
   int64_t reach = 0;
+  /// The longest trip count that a condition singles out.
+  int64_t threshold = 0;
 };
 
 } // namespace kopt

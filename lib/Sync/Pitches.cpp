@@ -109,8 +109,20 @@ bool RaceChecker::boundsOwnColumn(const Event &event, Term sameRow) {
          });
 }
 
+bool hasOpenPitch(Prover &prover, Term difference) {
+  constexpr int64_t wide = 1024;
+  return llvm::any_of(Linear(difference).parts, [&](const auto &part) {
+    return part.first.is(Kind::Product) &&
+           llvm::any_of(part.first->operands, [&](Term factor) {
+             return isPitch(factor) &&
+                    prover.canHold(~less(factor, wide)) != Answer::No;
+           });
+  });
+}
+
 bool RaceChecker::assumesPitch(const Doubt &race, Term bothRun, Term sameRow) {
   if (prover.isStrict || boundsOwnColumn(*race.first, sameRow) ||
+      !hasOpenPitch(prover, race.differences[0]) ||
       prover.canHold(race.condition & sameRow, race.differences) !=
           Answer::No ||
       (!pitchedPairs.contains(race.differences[0]) &&

@@ -187,6 +187,10 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race);
 /// That two offsets a `difference` apart are in one row of each runtime pitch.
 Term isInSameRow(Term difference);
 
+/// Whether the launch leaves a pitch in `difference` free to be large. If the
+/// host names a small range, it means every value in it.
+bool hasOpenPitch(Prover &prover, Term difference);
+
 /// A path on which a warpgroup product's result is used before it is complete.
 std::optional<Doubt> checkAccumulators(const SyncModel &model);
 
