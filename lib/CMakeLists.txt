@@ -8,7 +8,7 @@ target_compile_definitions(KernelOptSupport PRIVATE
   KOPT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
 
 kopt_add_library(Target
-  SOURCES Target/Arch.cpp Target/Card.cpp Target/CoResidency.cpp
+  SOURCES Target/Arch.cpp Target/Ascend.cpp Target/Card.cpp Target/CoResidency.cpp
           Target/MemoryCost.cpp Target/Occupancy.cpp Target/Timing.cpp
           Target/Toolkit.cpp
   LINKS KernelOpt::Support)
@@ -94,7 +94,8 @@ kopt_add_library(Passes
 target_precompile_headers(KernelOptPasses REUSE_FROM KernelOptImport)
 
 kopt_add_library(Frontend
-  SOURCES Frontend/ClangDiagnostics.cpp Frontend/Consumer.cpp
+  SOURCES Frontend/AscendConsumer.cpp
+          Frontend/ClangDiagnostics.cpp Frontend/Consumer.cpp
           Frontend/DeviceCodeGen.cpp Frontend/DriverCommand.cpp
           Frontend/HostCalls.cpp Frontend/HostExpressions.cpp
           Frontend/HostIndex.cpp Frontend/HostLaunches.cpp

@@ -8,7 +8,9 @@ kopt_add_program(kernel-cc SOURCES kernel-cc/kernel-cc.cpp
 add_dependencies(kernel-cc KernelOptClang)
 
 # kernel-cc finds these beside itself, in the build tree as in an installed one.
-foreach(header kopt_analysis.h omp.h)
-  configure_file(${PROJECT_SOURCE_DIR}/share/kernel-opt/include/${header}
-    ${PROJECT_BINARY_DIR}/share/kernel-opt/include/${header} COPYONLY)
+file(GLOB_RECURSE headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}
+  ${PROJECT_SOURCE_DIR}/share/*.h)
+foreach(header ${headers})
+  configure_file(${PROJECT_SOURCE_DIR}/${header} ${PROJECT_BINARY_DIR}/${header}
+    COPYONLY)
 endforeach()

@@ -4,6 +4,7 @@
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
@@ -56,11 +57,33 @@ static std::string archToParseFor(StringRef name) {
                                         : name.str();
 }
 
+/// Ascend C is read as C++ for the host, against our own header.
+static Strings ascendCommand(const std::string &clang, const Session &session,
+                             const Command &given, const AscendArch &arch) {
+  std::string headers = joinPath(session.prefix, "share/kernel-opt/ascend");
+  Strings command{clang,
+                  "-std=c++17",
+                  "-include",
+                  joinPath(headers, "kopt/language.h"),
+                  "-D__CCE_AICORE__=" + std::to_string(arch.coreVersion),
+                  "-D__NPU_ARCH__=" + std::to_string(arch.npuVersion)};
+  llvm::append_range(command, given.flags);
+  if (!given.directory.empty())
+    command.push_back("-working-directory=" + given.directory);
+  command.insert(command.end(),
+                 {"-O2", "-isystem", headers, "-w", "-Qunused-arguments",
+                  "-fno-color-diagnostics", "-fno-crash-diagnostics",
+                  "-fignore-exceptions", "-Wno-c++11-narrowing", "-xc++"});
+  return command;
+}
+
 static Expected<Strings> baseCommand(const Session &session,
                                      const AnalysisJob &job) {
   Expected<std::string> clang = findLLVMProgram("clang++");
   if (!clang)
     return clang.takeError();
+  if (const AscendArch *ascend = findAscendArch(job.arch))
+    return ascendCommand(*clang, session, *job.command, *ascend);
   Expected<Toolkit> toolkit = session.toolkitFor(*job.command);
   if (!toolkit)
     return toolkit.takeError();

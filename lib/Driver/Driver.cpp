@@ -5,6 +5,7 @@
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -56,7 +57,10 @@ static std::optional<std::string> forPlugin(StringRef option) {
 /// Moves the `--kopt-` options out of `arguments`, and out of response files.
 static Error takeOptions(Strings &arguments, Session &session) {
   Strings rest;
-  for (const std::string &argument : arguments) {
+  for (std::string &argument : arguments) {
+    // The vendor's spelling.
+    if (StringRef value = argument; value.consume_front("--cce-auto-sync"))
+      argument = ("--kopt-auto-sync" + (value.empty() ? "=on" : value)).str();
     auto isOurs = [](StringRef word) { return word.starts_with(optionPrefix); };
     Strings words = llvm::expectedToOptional(expandResponseFiles(argument, ""))
                         .value_or(Strings());
@@ -111,8 +115,9 @@ static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
     if (Error error = readFile(source).takeError())
       return error;
     for (const std::string &arch : session.archsFor(*command)) {
-      if (Error error =
-              arch.empty() ? Error::success() : findArch(arch).takeError())
+      if (Error error = arch.empty() || findAscendArch(arch)
+                            ? Error::success()
+                            : findArch(arch).takeError())
         return error;
       AnalysisJob &job =
           jobs.emplace_back(AnalysisJob{&*command, source, arch});
@@ -184,6 +189,10 @@ static Expected<int> run(StringRef programPath, Strings arguments) {
                      "among the checks");
   if (!options.merge.empty())
     return runMerge(options);
+  if (findAscendArch(options.arch) &&
+      (!options.only || !options.compileCommands.empty()))
+    return makeError("Ascend C needs --kopt-only and source files: kernel-cc "
+                     "cannot build it");
   if (!fs::exists(session.pluginPath()))
     return makeError("cannot find '" + session.pluginPath() + "'");
   if (!options.compileCommands.empty())

@@ -5,12 +5,14 @@
 #include "DriverCommand.h"
 #include "HostViewWatcher.h"
 #include "SourceRepair.h"
+#include "kernel-opt/Frontend/AscendConsumer.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/Basic/TargetInfo.h"
 #include "clang/Lex/Preprocessor.h"
@@ -214,6 +216,8 @@ private:
 
 std::unique_ptr<clang::ASTConsumer>
 createConsumer(clang::CompilerInstance &compiler, Options options) {
+  if (findAscendArch(options.arch))
+    return createAscendConsumer(compiler, std::move(options));
   return std::make_unique<AnalysisConsumer>(compiler, std::move(options));
 }
 

@@ -104,6 +104,10 @@ private:
                 unsigned flags, ArrayRef<Term> operands);
   void liftMemoryInstruction(const llvm::Instruction &instruction);
 
+  // LiftPipes.cpp
+  Term liftPipePrimitive(const llvm::Instruction &call, Primitive primitive,
+                         ArrayRef<Term> in);
+
   // LiftMemory.cpp
   struct Place {
     Term condition;

@@ -47,6 +47,8 @@ void emit(const Diagnostic &finding, mlir::MLIRContext *context) {
 
 /// Leaves the figures of a kernel's first target and launch on its operation.
 void annotate(const KernelReport &kernel, mlir::Operation *op) {
+  if (kernel.launches.empty())
+    return;
   mlir::Builder builder(op);
   const LaunchReport &launch = kernel.launches.front();
   SmallVector<StringRef> limiters;

@@ -1,6 +1,7 @@
 #include "kernel-opt/Pipeline/Options.h"
 
 #include "kernel-opt/Support/Text.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "kernel-opt/Target/CoResidency.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
@@ -100,6 +101,12 @@ static Error parseChecks(Options &options, StringRef text) {
 }
 
 static Error parseArch(Options &options, StringRef text) {
+  if (const AscendArch *ascend = findAscendArch(text)) {
+    options.arch = ascend->name;
+    return Error::success();
+  }
+  if (text.trim().starts_with_insensitive("ascend"))
+    return makeError("expected ascend910b, ascend910_93 or ascend950");
   options.arch = canonicalArchName(text);
   return findArch(text).takeError();
 }
@@ -168,6 +175,17 @@ ArrayRef<OptionInfo> optionTable() {
        [](O &o, StringRef v) { return parseExtents(v, o.grid); }},
       {"cluster", "X[,Y[,Z]]", "Blocks per cluster", Everywhere,
        [](O &o, StringRef v) { return parseExtents(v, o.cluster); }},
+      {"cores", "N", "Ascend: the number of blocks, as GetBlockNum() gives it",
+       Everywhere,
+       [](O &o, StringRef v) { return parseNumber(v, 1, 65535, o.cores); }},
+      {"auto-sync", "on|off",
+       "Ascend: the vendor's automatic synchronisation (default: on)",
+       Everywhere,
+       [](O &o, StringRef v) {
+         return parseEnum<bool>(v, {"off", "on"}, o.autoSync);
+       }},
+      {"emit-ir", "FILE", "Ascend C: write the kernels as IR for kernel-opt",
+       InCompilers, setText<&O::emitIR>},
       {"dynamic-smem", "BYTES", "Dynamic shared memory per block", Everywhere,
        [](O &o, StringRef v) { return parseBytes(v, o.dynamicSharedBytes); }},
       {"carve-out", "PERCENT", "The preferred shared memory carve-out",
@@ -316,6 +334,10 @@ Error Options::resolve() {
     return error;
   if (arch.empty())
     return Error::success();
+  if (findAscendArch(arch))
+    return makeError("the gpu option names an NVIDIA card, but the arch option "
+                     "says " +
+                     arch);
   Expected<const Arch *> named = findArch(arch);
   if (!named)
     return named.takeError();

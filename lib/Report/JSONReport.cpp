@@ -76,6 +76,14 @@ void mapFields(IO &io, LocalArray &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, BufferUse &value) {
+  io("name", value.name);
+  io("used_bytes", value.usedBytes);
+  io("capacity_bytes", value.capacityBytes);
+  io.sparse("runtime_bytes", value.runtimeBytes);
+}
+
+template <typename IO>
 void mapFields(IO &io, Resources &value) {
   io("registers", value.registers);
   io("register_source", value.registerSource);
@@ -91,6 +99,7 @@ void mapFields(IO &io, Resources &value) {
   io.sparse("shared_variables", value.sharedVariables);
   io.sparse("local_arrays", value.localArrays);
   io.sparse("peak_pressure", value.peakPressure);
+  io.sparse("buffers", value.buffers);
 }
 
 template <typename IO>

@@ -2,6 +2,7 @@
 #include "kernel-opt/Report/Formats.h"
 
 #include "kernel-opt/Support/Text.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
@@ -65,13 +66,25 @@ public:
       if (kernel.launches.size() > 1)
         out << "  --\n";
     }
-    if (kernel.launches.size() != 1)
+    if (findAscendArch(kernel.arch))
+      printBuffers();
+    else if (kernel.launches.size() != 1)
       printResources();
     if (kernel.sync)
       printSync(*kernel.sync);
   }
 
 private:
+  void printBuffers() {
+    for (const BufferUse &use : kernel.resources.buffers)
+      row("buffers",
+          formatv("{0}: {1} of {2} B ({3}){4}", use.name,
+                  grouped(use.usedBytes), grouped(use.capacityBytes),
+                  percent(static_cast<double>(use.usedBytes) /
+                          std::max<int64_t>(use.capacityBytes, 1)),
+                  use.runtimeBytes.empty() ? "" : ", and " + use.runtimeBytes));
+  }
+
   void printSync(const SyncReport &sync) {
     row("sync",
         sync.verdict + (sync.reason.empty() ? "" : ": " + sync.reason) +

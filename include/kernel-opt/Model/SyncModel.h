@@ -75,6 +75,8 @@ struct LoopModel {
   /// The positions of its events, the second being past the end.
   unsigned begin = 0, end = 0;
   Location location;
+  /// What the guards inside have for "this iteration runs".
+  Term running;
 };
 
 /// An integer that the launch gives the kernel.
@@ -128,6 +130,8 @@ struct SyncModel {
   /// By the symbol of its result.
   llvm::DenseMap<const Symbol *, unsigned> ballots;
   const Symbol *activeMask = nullptr;
+  /// Ascend: the results that say which of a queue's buffers a tensor is.
+  llvm::DenseSet<const Symbol *> slots;
 
   std::optional<Dim3> constantBlock() const;
   /// The loops around `event`, outermost first.

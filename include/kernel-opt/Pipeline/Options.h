@@ -88,6 +88,12 @@ struct Options {
   /// For kernel-cc's patch: plan repairs for `unknown` kernels too.
   bool repairs = false;
 
+  /// Ascend: `GetBlockNum()`, and whether the vendor's automatic sync is on.
+  std::optional<int64_t> cores;
+  bool autoSync = true;
+  /// Where to write an Ascend C file's kernels as LLVM IR.
+  std::string emitIR;
+
   /// A build that looks only for faults looks for these too.
   bool verifiesSync() const { return !checks || checks->sync; }
 

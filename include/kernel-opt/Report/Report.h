@@ -81,6 +81,16 @@ struct LocalArray {
   Location location;
 };
 
+/// One of an Ascend core's on-chip memories.
+struct BufferUse {
+  std::string name;
+  /// Without the allocations whose size only a run knows.
+  int64_t usedBytes = 0;
+  int64_t capacityBytes = 0;
+  /// The size of those, as an expression; empty if there are none.
+  std::string runtimeBytes;
+};
+
 struct Resources {
   int64_t registers = 0;
   RegisterSource registerSource = RegisterSource::Estimate;
@@ -100,6 +110,8 @@ struct Resources {
   std::vector<SharedAllocation> sharedVariables;
   std::vector<LocalArray> localArrays;
   std::optional<PeakPressure> peakPressure;
+  /// An Ascend kernel has only these, and no launches.
+  std::vector<BufferUse> buffers;
 };
 
 /// A change, and the occupancy that it would give.

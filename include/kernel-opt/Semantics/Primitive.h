@@ -78,6 +78,10 @@ enum class Primitive : uint8_t {
   Site,
   /// (flags): has effects that are not modelled. The call's metadata names it.
   Unknown,
+  /// Ascend's, which Pipes.h describes.
+  PipeBuffer,
+  PipeAccess,
+  PipeSync,
 };
 
 enum class SpecialRegister : uint8_t {
