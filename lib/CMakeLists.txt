@@ -1,7 +1,8 @@
 # Each library links only to those before it. docs/architecture.md says why.
 
 kopt_add_library(Support
-  SOURCES Support/JSONFile.cpp Support/System.cpp Support/Text.cpp
+  SOURCES Support/JSONFile.cpp Support/Limits.cpp Support/System.cpp
+          Support/Text.cpp
   LINKS LLVM)
 target_compile_definitions(KernelOptSupport PRIVATE
   KOPT_VERSION="${PROJECT_VERSION}"
@@ -14,9 +15,15 @@ kopt_add_library(Target
   LINKS KernelOpt::Support)
 
 kopt_add_library(Report
-  SOURCES Report/DiagnosticPrinter.cpp Report/JSONReport.cpp Report/Report.cpp
-          Report/TextReport.cpp
-  LINKS KernelOpt::Target)
+  SOURCES Report/Baseline.cpp Report/DiagnosticPrinter.cpp
+          Report/Fingerprints.cpp Report/HTMLFigures.cpp Report/HTMLFindings.cpp
+          Report/HTMLPage.cpp Report/HTMLReport.cpp Report/JSONReport.cpp
+          Report/Marking.cpp Report/Markup.cpp Report/Report.cpp Report/Rules.cpp
+          Report/SARIFReport.cpp Report/SourceFiles.cpp Report/Suppressions.cpp
+          Report/TextReport.cpp Report/Timelines.cpp
+  LINKS KernelOpt::Target
+  PRECOMPILE <llvm/ADT/StringExtras.h> <llvm/Support/FormatVariadic.h>
+             <llvm/Support/JSON.h>)
 
 kopt_add_library(Symbolic
   SOURCES Symbolic/Bounds.cpp Symbolic/Expr.cpp Symbolic/ExprParser.cpp
@@ -50,7 +57,8 @@ target_precompile_headers(KernelOptModel REUSE_FROM KernelOptSemantics)
 kopt_add_library(Performance
   SOURCES Performance/Advice.cpp Performance/Cubin.cpp Performance/HotPaths.cpp
           Performance/IndexReader.cpp Performance/Latency.cpp
-          Performance/LaunchCheck.cpp Performance/LocalMemory.cpp
+          Performance/LaunchCheck.cpp Performance/LinePressure.cpp
+          Performance/LocalMemory.cpp
           Performance/MemoryFindings.cpp Performance/MemoryProfile.cpp
           Performance/Ptxas.cpp Performance/RegisterModels.cpp
           Performance/Registers.cpp Performance/SharedMemory.cpp
@@ -74,6 +82,8 @@ target_precompile_headers(KernelOptSync REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Pipeline
   SOURCES Pipeline/Analyze.cpp Pipeline/Behaviour.cpp Pipeline/Budgets.cpp
+          Pipeline/Cache.cpp Pipeline/Configuration.cpp
+          Pipeline/ConfigurationParser.cpp
           Pipeline/Launches.cpp Pipeline/Options.cpp Pipeline/Output.cpp
           Pipeline/Synchronization.cpp
   LINKS KernelOpt::Performance KernelOpt::Sync)
@@ -96,6 +106,7 @@ target_precompile_headers(KernelOptPasses REUSE_FROM KernelOptImport)
 kopt_add_library(Frontend
   SOURCES Frontend/AscendConsumer.cpp
           Frontend/ClangDiagnostics.cpp Frontend/Consumer.cpp
+          Frontend/CompileKey.cpp
           Frontend/DeviceCodeGen.cpp Frontend/DriverCommand.cpp
           Frontend/HostCalls.cpp Frontend/HostExpressions.cpp
           Frontend/HostIndex.cpp Frontend/HostLaunches.cpp
@@ -108,7 +119,8 @@ kopt_add_library(Frontend
              <clang/Frontend/CompilerInstance.h>)
 
 kopt_add_library(Driver
-  SOURCES Driver/Analysis.cpp Driver/Build.cpp Driver/ClangCommand.cpp
+  SOURCES Driver/Analysis.cpp Driver/Build.cpp Driver/CachedAnalysis.cpp
+          Driver/ClangCommand.cpp
           Driver/Driver.cpp Driver/NvccCommand.cpp Driver/Patch.cpp
           Driver/Project.cpp
   LINKS KernelOpt::Pipeline clang-cpp)

@@ -4,7 +4,8 @@ configure_file(Unit/lit.site.cfg.py.in Unit/lit.site.cfg.py @ONLY)
 find_package(GTest QUIET)
 if(GTest_FOUND)
   kopt_add_program(kopt-unit-tests NO_INSTALL
-    SOURCES Unit/CommandTest.cpp Unit/ExprTest.cpp Unit/MemoryCostTest.cpp
+    SOURCES Unit/CommandTest.cpp Unit/ExprTest.cpp Unit/FuzzTest.cpp
+            Unit/MemoryCostTest.cpp
             Unit/OccupancyTest.cpp Unit/PtxTest.cpp Unit/ReportTest.cpp
             Unit/TermTest.cpp
     LINKS KernelOpt::Driver GTest::gtest_main)

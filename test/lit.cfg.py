@@ -2,6 +2,7 @@
 """How lit runs the tests. Those that need the CUDA toolkit say `REQUIRES: cuda`."""
 import os
 import re
+import shutil
 import subprocess
 
 import lit.formats
@@ -27,6 +28,8 @@ if found:
     config.available_features.add("cuda")
 if found and os.path.exists(os.path.join(toolkit, "bin", "nvcc")):
     config.available_features.add("nvcc")
+if shutil.which("chromium"):
+    config.available_features.add("chromium")
 
 # Stock clang is told where the toolkit is only if it would not find it.
 stock = subprocess.run([os.path.join(config.llvm_tools, "clang++"), "-###", "-c", "-xcuda",

@@ -1,8 +1,11 @@
 #include "Analysis.h"
 
+#include "CachedAnalysis.h"
 #include "kernel-opt/Pipeline/Analyze.h"
+#include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
+#include "kernel-opt/Report/Review.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
@@ -11,6 +14,24 @@
 namespace kopt {
 
 static constexpr unsigned analysisTimeoutSeconds = 1800;
+
+Expected<Session> Session::configuredFor(ArrayRef<std::string> inputs) const {
+  Session configured = *this;
+  Options &own = configured.options;
+  if (Error error = configure(own, inputs))
+    return error;
+  if (!own.patch.empty() && (!own.only || !own.compileCommands.empty() ||
+                             !own.merge.empty() || !own.verifiesSync()))
+    return makeError("--kopt-patch needs --kopt-only, source files, and 'sync' "
+                     "among the checks");
+  if (findAscendArch(own.arch) && own.merge.empty() &&
+      (!own.only || !own.compileCommands.empty()))
+    return makeError("Ascend C needs --kopt-only and source files: kernel-cc "
+                     "cannot build it");
+  if (Error error = checkCacheFolder(own))
+    return error;
+  return configured;
+}
 
 std::string Session::pluginPath() const {
   return joinPath(prefix, "lib/KernelOptClang.so");
@@ -134,6 +155,31 @@ std::string preprocess(const Session &session, const AnalysisJob &job) {
   return result && result->status == 0 ? std::move(result->output) : "";
 }
 
+/// Runs the compile with the plugin. If it fails, `log` gets what clang
+/// printed.
+static Error compile(Strings command, ArrayRef<std::string> options,
+                     const Session &session, const AnalysisJob &job,
+                     std::string &log) {
+  command.insert(command.end(),
+                 {"-fsyntax-only", "-fplugin=" + session.pluginPath()});
+  for (const std::string &option : options)
+    command.push_back("-fplugin-arg-kopt-" + option);
+  command.insert(command.end(), {"--", job.source});
+
+  Expected<ProcessResult> run = runCaptured(command, analysisTimeoutSeconds);
+  if (run && run->status != 0 &&
+      StringRef(run->output).contains("initialization is not supported for")) {
+    command.insert(command.begin() + 1, "-DKOPT_DEFER_SHARED");
+    run = runCaptured(command, analysisTimeoutSeconds);
+  }
+  if (!run)
+    return run.takeError();
+  if (run->status == 0)
+    return Error::success();
+  log = run->output;
+  return makeError(run->cause());
+}
+
 static Error analyzeInto(AnalysisResult &result, const Session &session,
                          const AnalysisJob &job) {
   Expected<Strings> command = baseCommand(session, job);
@@ -152,23 +198,24 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
     options.push_back("host-facts-out=" + factsPath);
   if (!job.arch.empty())
     options.push_back("arch=" + job.arch);
-  command->insert(command->end(),
-                  {"-fsyntax-only", "-fplugin=" + session.pluginPath()});
-  for (const std::string &option : options)
-    command->push_back("-fplugin-arg-kopt-" + option);
-  command->insert(command->end(), {"--", job.source});
+  // An arch option would override the configuration's card.
+  if (!session.options.gpu.empty())
+    options.push_back("gpu=" + session.options.gpu);
+  if (session.options.sweep)
+    options.emplace_back("sweep");
+  // A folder's reports may be merged into either of these.
+  if (llvm::is_contained({ReportFormat::SARIF, ReportFormat::HTML},
+                         session.options.formatOfReport()) ||
+      !session.options.reportFolder.empty())
+    options.emplace_back("fixes");
 
-  Expected<ProcessResult> run = runCaptured(*command, analysisTimeoutSeconds);
-  if (run && run->status != 0 &&
-      StringRef(run->output).contains("initialization is not supported for")) {
-    command->insert(command->begin() + 1, "-DKOPT_DEFER_SHARED");
-    run = runCaptured(*command, analysisTimeoutSeconds);
-  }
-  if (!run)
-    return run.takeError();
-  if (run->status != 0) {
-    result.log = run->output;
-    return makeError(run->cause());
+  CachedAnalysis cached(session, job, *command, options,
+                        job.wantsFacts ? Strings{reportPath, factsPath}
+                                       : Strings{reportPath});
+  if (!cached.restore()) {
+    if (Error error = compile(*command, options, session, job, result.log))
+      return error;
+    cached.keep();
   }
   if (job.wantsFacts)
     if (Error error = readHostFacts(factsPath).moveInto(result.facts))
@@ -190,6 +237,7 @@ AnalysisResult runAnalysis(const Session &session, const AnalysisJob &job) {
   if (job.arch.empty() && !result.report.kernels.empty())
     result.report.diagnostics.insert(result.report.diagnostics.begin(),
                                      defaultTargetRemark());
+  markFindings(result.report);
   return result;
 }
 
@@ -206,6 +254,7 @@ Diagnostic notAnalysed(const AnalysisJob &job, const AnalysisResult &result) {
 
 Expected<ExitStatus> finishRun(Report report, ArrayRef<std::string> unselected,
                                const Options &options) {
+  reviewReport(report, options);
   printDiagnostics(report.diagnostics, llvm::errs());
   if (report.kernels.empty())
     return noKernelError(unselected, options);

@@ -17,6 +17,8 @@ struct Session {
   /// The folder above kernel-cc's own.
   std::string prefix;
 
+  /// With the configuration file that applies to `inputs`, and the baseline.
+  Expected<Session> configuredFor(ArrayRef<std::string> inputs) const;
   std::string pluginPath() const;
   Expected<Toolkit> toolkitFor(const Command &command) const;
   /// The targets to analyse `command` for; "" stands for the default.

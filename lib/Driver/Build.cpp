@@ -6,6 +6,7 @@
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
@@ -132,6 +133,7 @@ static Expected<bool> analyzeAfterBuild(const Session &session,
       AnalysisResult result = runAnalysis(session, job);
       if (!result.failure.empty())
         result.report.diagnostics.push_back(notAnalysed(job, result));
+      reviewReport(result.report, options);
       if (!options.reportFolder.empty())
         if (Error error = writeIntoFolder(result.report, options.reportFolder,
                                           source, arch, command.output))
@@ -148,7 +150,8 @@ static Expected<bool> analyzeAfterBuild(const Session &session,
                 [&](const Diagnostic &diagnostic) {
                   return options.checks ||
                          diagnostic.severity == Severity::Error ||
-                         diagnostic.id == "not-analysed";
+                         diagnostic.id == "not-analysed" ||
+                         diagnostic.id == "not-compared";
                 });
   if (options.checks && options.checks->occupancy)
     llvm::append_range(shown, summarize(all));
@@ -162,8 +165,7 @@ static Expected<bool> analyzeAfterBuild(const Session &session,
   return options.werror && all.hasFault();
 }
 
-Expected<int> runBuild(const Session &session,
-                       ArrayRef<std::string> arguments) {
+Expected<int> runBuild(const Session &given, ArrayRef<std::string> arguments) {
   bool isLauncher = !arguments.empty() && isCompilerName(arguments.front());
   Strings commandLine = arguments;
   if (!isLauncher) {
@@ -178,6 +180,14 @@ Expected<int> runBuild(const Session &session,
       llvm::expectedToOptional(parseCommand(commandLine, ""));
   if (!command)
     return becomeCompiler(commandLine);
+  // A step that compiles no kernel has no use for the configuration, but a
+  // target that kernel-cc cannot build for is an error on any step.
+  Session session = given;
+  if (!command->cudaSources.empty() || !given.options.patch.empty() ||
+      findAscendArch(given.options.arch))
+    if (Error error =
+            given.configuredFor(command->cudaSources).moveInto(session))
+      return error;
   if (Strings flags = isLauncher ? Strings() : standInFlags(session, *command);
       !flags.empty())
     addFlags(commandLine, flags);

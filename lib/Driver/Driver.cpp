@@ -2,6 +2,7 @@
 #include "kernel-opt/Driver/Driver.h"
 
 #include "Analysis.h"
+#include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
@@ -47,7 +48,9 @@ static std::optional<std::string> forPlugin(StringRef option) {
   if (!(info->scope & InPlugin))
     return std::nullopt;
   if ((info->valueName != "FILE" && info->valueName != "FOLDER") ||
-      value == "-")
+      value == "-" ||
+      (value == noFile &&
+       llvm::is_contained({"baseline", "cache", "config"}, name)))
     return option.str();
   llvm::SmallString<128> path(value);
   std::ignore = fs::make_absolute(path);
@@ -79,7 +82,7 @@ static Error takeOptions(Strings &arguments, Session &session) {
     }
   }
   arguments = std::move(rest);
-  return session.options.resolve();
+  return Error::success();
 }
 
 static bool isNvccTargetFlag(StringRef flag) {
@@ -88,7 +91,7 @@ static bool isNvccTargetFlag(StringRef flag) {
       flag.split('=').first);
 }
 
-static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
+static Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
   if (arguments.empty() || !isCompilerName(arguments.front()))
     arguments.insert(arguments.begin(),
                      llvm::any_of(arguments, isNvccTargetFlag) ? "nvcc"
@@ -107,6 +110,9 @@ static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
                      "' is not CUDA source; kernel-opt reads MLIR and LLVM IR");
   if (sources.empty())
     return makeError("no input file");
+  Session session;
+  if (Error error = given.configuredFor(sources).moveInto(session))
+    return error;
 
   Report report;
   Strings unselected;
@@ -143,7 +149,11 @@ static Expected<ExitStatus> runOnly(const Session &session, Strings arguments) {
   return finishRun(std::move(report), unselected, session.options);
 }
 
-static Expected<ExitStatus> runMerge(const Options &options) {
+static Expected<ExitStatus> runMerge(const Session &given) {
+  Expected<Session> session = given.configuredFor(given.options.merge);
+  if (!session)
+    return session.takeError();
+  const Options &options = session->options;
   Expected<Report> report = mergeFolder(options.merge, options.report);
   if (!report)
     return report.takeError();
@@ -173,6 +183,8 @@ static Expected<int> run(StringRef programPath, Strings arguments) {
     return error;
   const Options &options = session.options;
   if (options.listGpus) {
+    if (Error error = configure(session.options, {}))
+      return error;
     if (Error error = listGpus(options))
       return error;
     return NoFault;
@@ -182,17 +194,8 @@ static Expected<int> run(StringRef programPath, Strings arguments) {
     return makeError(
         "unexpected argument '" + arguments.front() + "': the input is the " +
         (options.merge.empty() ? "compilation database" : "folder of reports"));
-  if (!options.patch.empty() &&
-      (!options.only || !options.compileCommands.empty() ||
-       !options.merge.empty() || !options.verifiesSync()))
-    return makeError("--kopt-patch needs --kopt-only, source files, and 'sync' "
-                     "among the checks");
   if (!options.merge.empty())
-    return runMerge(options);
-  if (findAscendArch(options.arch) &&
-      (!options.only || !options.compileCommands.empty()))
-    return makeError("Ascend C needs --kopt-only and source files: kernel-cc "
-                     "cannot build it");
+    return runMerge(session);
   if (!fs::exists(session.pluginPath()))
     return makeError("cannot find '" + session.pluginPath() + "'");
   if (!options.compileCommands.empty())

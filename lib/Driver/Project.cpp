@@ -223,7 +223,14 @@ Expected<ExitStatus> runProject(const Session &session) {
       readDatabase(session.options.compileCommands, problems);
   if (!commands)
     return commands.takeError();
-  return Project(session, *commands).run(problems);
+  Strings sources;
+  for (const Command &command : *commands)
+    for (const std::string &source : command.cudaSources)
+      sources.push_back(resolvePath(source, command.directory));
+  Expected<Session> configured = session.configuredFor(sources);
+  if (!configured)
+    return configured.takeError();
+  return Project(*configured, *commands).run(problems);
 }
 
 } // namespace kopt

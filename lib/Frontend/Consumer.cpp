@@ -1,6 +1,7 @@
 #include "kernel-opt/Frontend/Consumer.h"
 
 #include "ClangDiagnostics.h"
+#include "CompileKey.h"
 #include "DeviceCodeGen.h"
 #include "DriverCommand.h"
 #include "HostViewWatcher.h"
@@ -8,6 +9,7 @@
 #include "kernel-opt/Frontend/AscendConsumer.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
+#include "kernel-opt/Pipeline/Cache.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
@@ -19,6 +21,7 @@
 #include "clang/Lex/PreprocessorOptions.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 namespace kopt {
 namespace {
@@ -43,6 +46,10 @@ public:
       compiler.getPreprocessor().addPPCallbacks(std::move(owned));
     else
       watcher = nullptr;
+    // kernel-cc keeps the results of its own compiles, and so saves the parse.
+    if (this->options.usesCache() && !this->options.quiet &&
+        this->options.hostFactsOut.empty())
+      compileKey.emplace(compiler);
   }
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
@@ -56,7 +63,7 @@ public:
         (!analyses && options.hostFactsOut.empty()))
       return;
 
-    Expected<Report> report = findReport(context, analyses);
+    Expected<Report> report = findOrRecall(context, analyses);
     Error error =
         report ? (analyses ? deliver(std::move(*report)) : Error::success())
                : report.takeError();
@@ -101,14 +108,38 @@ private:
     return Error::success();
   }
 
+  /// The checks that the outputs need, where the user has named none.
+  Options effectiveOptions() const {
+    Options effective = options;
+    if (!effective.checks && wantsReport() && !options.faultsOnly)
+      effective.checks = Checks::all();
+    if (!effective.checks && options.hasBaseline())
+      effective.checks = Checks{.occupancy = true, .sync = true};
+    return effective;
+  }
+
+  Expected<Report> findOrRecall(clang::ASTContext &context, bool analyses) {
+    std::string key = compileKey ? compileKey->compute(effectiveOptions(),
+                                                       sourcePathOf(compiler))
+                                 : "";
+    if (key.empty())
+      return findReport(context, analyses);
+    Cache cache(options.cache);
+    if (std::optional<Report> kept =
+            llvm::expectedToOptional(parseReport(cache.load(key).value_or(""))))
+      return std::move(*kept);
+    Expected<Report> report = findReport(context, analyses);
+    if (report)
+      cache.store(key, renderJSON(*report));
+    return report;
+  }
+
   Expected<Report> findReport(clang::ASTContext &context, bool analyses) {
     std::optional<HostFacts> foreign;
     if (!options.hostFactsIn.empty())
       if (Error error = readHostFacts(options.hostFactsIn).moveInto(foreign))
         return error;
-    Options effective = options;
-    if (!effective.checks && wantsReport() && !options.faultsOnly)
-      effective.checks = Checks::all();
+    Options effective = effectiveOptions();
     bool isFaultsOnly = !effective.checks && !options.budgets.any();
 
     finishSharedVariables(context);
@@ -158,8 +189,8 @@ private:
         effective.cudaPath = root.str();
 
     Expected<Report> report = analyze(*device, effective);
-    // Only the compiler's own diagnostics and a patch can show a repair.
-    if (report && (!options.quiet || options.repairs))
+    // A repair is planned only where something will show it.
+    if (report && (!options.quiet || options.repairs || options.fixes))
       addRepairs(*report, *device, effective, context);
     // The driver tells a pattern that matches nothing from a file with no
     // kernel.
@@ -173,6 +204,7 @@ private:
 
   Error deliver(Report report) {
     if (!options.quiet) {
+      reviewReport(report, options);
       if (!options.reportFolder.empty())
         if (Error error =
                 writeIntoFolder(report, options.reportFolder, sourceFile(),
@@ -186,7 +218,9 @@ private:
                                     : Report{{}, std::move(report.diagnostics)};
       for (const Diagnostic &diagnostic : llvm::concat<const Diagnostic>(
                mergeWithOtherArchs(shared, sourceName()), summaries))
-        if (options.checks || diagnostic.severity == Severity::Error)
+        if (!diagnostic.isAccepted() &&
+            (options.checks || diagnostic.severity == Severity::Error ||
+             diagnostic.id == "not-compared"))
           emitDiagnostic(diagnostic, compiler, options.werror);
       report = std::move(shared);
       if (Error error = wantsReport() && !report.kernels.empty()
@@ -210,9 +244,17 @@ private:
   Options options;
   /// Owned by the preprocessor; null outside a device compile.
   HostViewWatcher *watcher;
+  std::optional<CompileKey> compileKey;
 };
 
 } // namespace
+
+std::string sourcePathOf(const clang::CompilerInstance &compiler) {
+  StringRef file = compiler.getFrontendOpts().Inputs.front().getFile();
+  return llvm::sys::path::is_absolute(file)
+             ? file.str()
+             : joinPath(compiler.getFileSystemOpts().WorkingDir, file);
+}
 
 std::unique_ptr<clang::ASTConsumer>
 createConsumer(clang::CompilerInstance &compiler, Options options) {

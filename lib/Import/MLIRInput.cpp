@@ -157,8 +157,10 @@ public:
 
     llvm::MapVector<Operation *, SmallVector<Operation *>> byModule;
     for (Operation *kernel : collect(copy, isKernel)) {
-      overrideKnownSize(kernel, "known_block_size", options.block);
-      overrideKnownSize(kernel, "known_grid_size", options.grid);
+      StringRef symbol = SymbolTable::getSymbolName(kernel);
+      Options own = options.forKernel(displayName(symbol), symbol);
+      overrideKnownSize(kernel, "known_block_size", own.block);
+      overrideKnownSize(kernel, "known_grid_size", own.grid);
       byModule[kernel->getParentOp()].push_back(kernel);
     }
     for (auto [index, entry] : llvm::enumerate(byModule)) {

@@ -3,6 +3,7 @@
 #include "SyncEdits.h"
 #include "SyncSites.h"
 #include "kernel-opt/Import/MLIRInput.h"
+#include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "mlir/IR/Builders.h"
@@ -144,13 +145,19 @@ public:
       registerSyncDialects(registry);
   }
 
-  Expected<Options> resolveOptions() const {
+  /// A configuration file is looked for above `input`.
+  Expected<Options> resolveOptions(const std::string &input = "") const {
     Options options = session ? session->options : Options();
     for (const std::string &option : ownOptions())
       if (Error error = applyOption(options, option, InPass, ""))
         return error;
     options.checks.emplace().*info.check = true;
-    if (Error error = options.resolve())
+    // A tool reads its configuration and its baseline once, for every pass.
+    bool isConfigured = session && options.config == session->options.config &&
+                        options.baseline == session->options.baseline &&
+                        (options.baselineReport || !options.hasBaseline());
+    if (Error error =
+            isConfigured ? options.resolve() : configure(options, input))
       return error;
     return options;
   }
@@ -175,7 +182,10 @@ private:
   }
 
   Error run() {
-    Expected<Options> options = resolveOptions();
+    auto place =
+        getOperation()->getLoc()->findInstanceOf<mlir::FileLineColLoc>();
+    Expected<Options> options =
+        resolveOptions(place ? place.getFilename().str() : "");
     if (!options)
       return options.takeError();
     auto &lowered = getAnalysis<LoweredKernels>();
@@ -220,6 +230,7 @@ private:
   }
 
   Error deliver(Report report, const Options &options) {
+    reviewReport(report, options);
     // A nested pipeline may run this pass on several modules at once.
     static std::mutex mutex;
     std::scoped_lock lock(mutex);
@@ -231,9 +242,7 @@ private:
               writeReport(report, options, /*toStandardOutput=*/false))
         return error;
     if (!session && options.report.empty())
-      llvm::errs() << (options.reportFormat == ReportFormat::JSON
-                           ? renderJSON(report)
-                           : renderText(report));
+      llvm::errs() << renderReport(report, options);
     if (!session && report.hasFault())
       signalPassFailure();
     if (session && options.reportFormat)
@@ -241,7 +250,7 @@ private:
     for (const Diagnostic &diagnostic :
          session ? session->report.merge(report) : report.diagnostics) {
       // A diagnostic with no place cannot be expected by -verify-diagnostics.
-      if (diagnostic.location)
+      if (diagnostic.location && !diagnostic.isAccepted())
         emit(diagnostic, &getContext());
       else
         printDiagnostics(diagnostic, llvm::errs());

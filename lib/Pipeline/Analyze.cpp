@@ -2,6 +2,7 @@
 
 #include "KernelAnalysis.h"
 #include "kernel-opt/Model/Prepare.h"
+#include "kernel-opt/Performance/LinePressure.h"
 #include "kernel-opt/Performance/LocalMemory.h"
 #include "kernel-opt/Performance/SharedMemory.h"
 #include "kernel-opt/Support/System.h"
@@ -89,6 +90,8 @@ static void estimateResources(KernelAnalysis &analysis,
   resources.localBytes = local.bytes + resources.spillBytes;
   resources.localArrays = std::move(local.arrays);
   resources.peakPressure = findPeakPressure(*analysis.machine, profile, model);
+  if (analysis.options.sweep)
+    resources.linePressure = profileLines(*analysis.machine);
 }
 
 /// Whether the true count could be one at which a launch fails.
@@ -214,7 +217,8 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
     syncInput.emplace(device, SyncInput::copySource(device), **arch, options);
   for (const Kernel &kernel :
        llvm::make_filter_range(device.kernels, isSelected)) {
-    KernelAnalysis analysis{kernel, **arch, options};
+    Options own = options.forKernel(kernel.name, kernel.symbol);
+    KernelAnalysis analysis{kernel, **arch, own};
     analysis.report = {kernel.name, kernel.symbol, archName,
                        options.card ? options.card->name : "", kernel.location};
     analysis.report.module = kernel.module;

@@ -1,5 +1,6 @@
 #include "kernel-opt/Pipeline/Options.h"
 
+#include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/Text.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "kernel-opt/Target/CoResidency.h"
@@ -209,6 +210,8 @@ ArrayRef<OptionInfo> optionTable() {
        InDriver, setText<&O::patch>},
       {"repairs", "", "Plan repairs for kernels that are unknown too", InPlugin,
        setSwitch<&O::repairs>},
+      {"fixes", "", "Plan repairs for faults, though quiet", InPlugin,
+       setSwitch<&O::fixes>},
       {"registers", "N", "Use this register count", Everywhere,
        [](O &o, StringRef v) { return parseNumber(v, 1, 255, o.registers); }},
       {"register-source", "auto|estimate|ptxas",
@@ -255,11 +258,27 @@ ArrayRef<OptionInfo> optionTable() {
        }},
       {"report", "FILE", "Write the report here", Everywhere,
        setText<&O::report>},
-      {"report-format", "text|json",
-       "Default: json for a .json file, else text", Everywhere,
+      {"report-format", "text|json|sarif|html",
+       "Default: by the extension of the report's name, else text", Everywhere,
        [](O &o, StringRef v) {
-         return parseEnum<ReportFormat>(v, {"text", "json"}, o.reportFormat);
+         return parseEnum<ReportFormat>(v, {"text", "json", "sarif", "html"},
+                                        o.reportFormat);
        }},
+      {"baseline", "FILE",
+       "Fail only on what is new or worse than in this JSON report", Everywhere,
+       setText<&O::baseline>},
+      {"register-tolerance", "N",
+       "Registers that a kernel may gain on the baseline (default: 0)",
+       Everywhere,
+       [](O &o, StringRef v) {
+         return parseNumber(v, 0, 255, o.registerTolerance);
+       }},
+      {"config", "FILE",
+       "The configuration (default: the nearest .kernel-opt.yaml), or none",
+       Everywhere, setText<&O::config>},
+      {"cache", "FOLDER",
+       "Keep results here, and reuse those of unchanged files", InCompilers,
+       setText<&O::cache>},
       {"annotate", "",
        "Leave results on each kernel as a kopt.occupancy attribute",
        InPass | InOpt, setSwitch<&O::annotate>},
@@ -292,6 +311,10 @@ ArrayRef<OptionInfo> optionTable() {
   return table;
 }
 
+bool isRepeatable(StringRef name) {
+  return llvm::is_contained({"assume", "gpu-file", "ptxas-flag"}, name);
+}
+
 Error applyOption(Options &options, StringRef text, OptionScope scope,
                   StringRef prefix) {
   auto [name, value] = text.split('=');
@@ -307,6 +330,11 @@ Error applyOption(Options &options, StringRef text, OptionScope scope,
     if (value.empty() && !option.valueName.empty())
       return makeError(Twine("'") + spelling + "' needs a value, as in " +
                        spelling + "=" + option.valueName);
+    if (value.size() > mostExpressionBytes)
+      return makeError("the value of '" + spelling +
+                       "' is longer than the limit of " +
+                       grouped(mostExpressionBytes) + " bytes");
+    options.given.push_back(name.str());
     if (Error error = option.apply(options, value))
       return makeError("bad value in '" + printable((prefix + text).str()) +
                        "': " + toString(std::move(error)));
@@ -324,7 +352,21 @@ Expected<CardCatalog> Options::loadCards() const {
   return catalog;
 }
 
+ReportFormat Options::formatOfReport() const {
+  auto endsWith = [&](StringRef end) {
+    return StringRef(report).ends_with_insensitive(end);
+  };
+  if (reportFormat)
+    return *reportFormat;
+  if (endsWith(".sarif") || endsWith(".sarif.json"))
+    return ReportFormat::SARIF;
+  if (endsWith(".html") || endsWith(".htm"))
+    return ReportFormat::HTML;
+  return endsWith(".json") ? ReportFormat::JSON : ReportFormat::Text;
+}
+
 Error Options::resolve() {
+  sweep |= formatOfReport() == ReportFormat::HTML;
   Expected<CardCatalog> catalog = loadCards();
   if (!catalog)
     return catalog.takeError();

@@ -1,6 +1,8 @@
 #include "kernel-opt/Pipeline/Output.h"
 
+#include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Report/Formats.h"
+#include "kernel-opt/Report/Review.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/SetVector.h"
@@ -80,16 +82,66 @@ Error addCoResidency(Report &report, const Options &options) {
   return Error::success();
 }
 
+void reviewReport(Report &report, const Options &options) {
+  StringRef input =
+      options.standardInput ? *options.standardInput : StringRef();
+  markFindings(report, input);
+  if (!options.baselineReport)
+    return;
+  compareWithBaseline(report, *options.baselineReport,
+                      options.registerTolerance.value_or(0));
+  // A comment can accept a regression too.
+  markFindings(report, input);
+}
+
+/// Stored reports seldom have sweeps, but have nearly all that one needs.
+static Report withSweeps(Report report) {
+  for (KernelReport &kernel : report.kernels) {
+    const Resources &resources = kernel.resources;
+    std::optional<const Arch *> arch =
+        llvm::expectedToOptional(findArch(kernel.arch));
+    for (LaunchReport &launch : kernel.launches) {
+      BlockDemand demand{launch.block.count(), resources.registers,
+                         resources.staticSharedBytes +
+                             launch.dynamicSharedBytes.value_or(0),
+                         resources.barriers};
+      if (launch.sweep || !arch || demand.threads < 1 ||
+          demand.threads > (*arch)->threadsPerBlock() ||
+          demand.registersPerThread < 1 ||
+          demand.registersPerThread > (*arch)->registersPerThread ||
+          demand.sharedBytes < 0 ||
+          demand.sharedBytes > (*arch)->sharedBytesPerBlock())
+        continue;
+      auto sharedBytesFor = [&](int64_t) { return demand.sharedBytes; };
+      // They differ if the launch asks for a carve-out, which is not stored.
+      if (computeOccupancy(**arch, demand).blocksPerSM ==
+          launch.occupancy.blocksPerSM)
+        launch.sweep = sweepOccupancy({**arch, demand, {}, 0, sharedBytesFor});
+    }
+  }
+  return report;
+}
+
+std::string renderReport(const Report &report, const Options &options) {
+  switch (options.formatOfReport()) {
+  case ReportFormat::Text:
+    return renderText(report);
+  case ReportFormat::JSON:
+    return renderJSON(report);
+  case ReportFormat::SARIF:
+    return renderSARIF(report);
+  case ReportFormat::HTML:
+    return renderHTML(withSweeps(report));
+  }
+  llvm_unreachable("every format is handled");
+}
+
 Error writeReport(const Report &report, const Options &options,
                   bool toStandardOutput) {
   if (options.report.empty() && !toStandardOutput)
     return Error::success();
-  ReportFormat format = options.reportFormat.value_or(
-      StringRef(options.report).ends_with(".json") ? ReportFormat::JSON
-                                                   : ReportFormat::Text);
   return writeFile(options.report.empty() ? "-" : options.report,
-                   format == ReportFormat::JSON ? renderJSON(report)
-                                                : renderText(report));
+                   renderReport(report, options));
 }
 
 Error writeIntoFolder(const Report &report, StringRef folder, StringRef source,

@@ -55,7 +55,8 @@ NormalKernel SyncInput::prepare(Kernel kernel) {
 std::vector<NormalKernel> SyncInput::prepareAll() {
   std::vector<NormalKernel> kernels;
   for (Kernel kernel : device.kernels) {
-    resolveLaunches(kernel, options, /*usesDynamicShared=*/true);
+    resolveLaunches(kernel, options.forKernel(kernel.name, kernel.symbol),
+                    /*usesDynamicShared=*/true);
     if (NormalKernel normal = prepare(std::move(kernel)); normal.function)
       kernels.push_back(std::move(normal));
   }
@@ -66,9 +67,12 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   const Options &options = analysis.options;
   auto start = std::chrono::steady_clock::now();
   NormalKernel normal = input.prepare(analysis.kernel);
+  VerifyOptions own = input.verifyOptions;
+  own.assumptions = options.assumptions;
+  own.budgetSteps = options.syncBudget.value_or(1) * Budget::defaultSteps;
   Verdict verdict =
       normal.function
-          ? verifyKernel(*normal.function, normal.kernel, input.verifyOptions)
+          ? verifyKernel(*normal.function, normal.kernel, own)
           : unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
   std::chrono::duration<double, std::milli> taken =
       std::chrono::steady_clock::now() - start;
@@ -78,7 +82,7 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   // it.
   if (verdict.report.verdict == provedVerdict && options.checks &&
       !analysis.kernel.parameters) {
-    VerifyOptions brief = input.verifyOptions;
+    VerifyOptions brief = own;
     brief.budgetSteps /= 32;
     verdict.diagnostics =
         findRedundantBarriers(normal, brief, options.trustsAssumptions);

@@ -50,6 +50,8 @@ void printDiagnostics(ArrayRef<Diagnostic> diagnostics, llvm::raw_ostream &out,
                       bool faultsAsWarnings) {
   Printer printer(out);
   for (const Diagnostic &diagnostic : diagnostics) {
+    if (diagnostic.isAccepted())
+      continue;
     SourceMgr::DiagKind kind = SourceMgr::DK_Warning;
     if (diagnostic.severity == Severity::Remark)
       kind = SourceMgr::DK_Remark;

@@ -3,7 +3,7 @@
 
 #include "kernel-opt/Report/JSONMapping.h"
 #include "kernel-opt/Support/JSONFile.h"
-#include "kernel-opt/Support/System.h"
+#include "kernel-opt/Support/Limits.h"
 
 #include <charconv>
 #include <cmath>
@@ -29,6 +29,12 @@ void mapFields(IO &io, Edit &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, Suppression &value) {
+  io("location", value.location);
+  io.sparse("reason", value.reason);
+}
+
+template <typename IO>
 void mapFields(IO &io, Diagnostic &value) {
   io("id", value.id);
   io("severity", value.severity);
@@ -38,6 +44,9 @@ void mapFields(IO &io, Diagnostic &value) {
   io("related", value.related);
   io.sparse("archs", value.archs);
   io.sparse("fixes", value.fixes);
+  io.sparse("fingerprint", value.fingerprint);
+  io.sparse("suppressed", value.suppressed);
+  io.sparse("baseline_state", value.baselineState);
 }
 
 template <typename IO>
@@ -58,6 +67,12 @@ void mapFields(IO &io, PeakPressure &value) {
   io("location", value.location);
   io("registers", value.registers);
   io("values", value.values);
+}
+
+template <typename IO>
+void mapFields(IO &io, LinePressure &value) {
+  io("location", value.location);
+  io("registers", value.registers);
 }
 
 template <typename IO>
@@ -100,6 +115,7 @@ void mapFields(IO &io, Resources &value) {
   io.sparse("local_arrays", value.localArrays);
   io.sparse("peak_pressure", value.peakPressure);
   io.sparse("buffers", value.buffers);
+  io.sparse("line_pressure", value.linePressure);
 }
 
 template <typename IO>
@@ -326,7 +342,7 @@ Expected<Report> parseReport(StringRef json) {
 }
 
 Expected<Report> readReport(StringRef path) {
-  Expected<std::string> text = readFile(path);
+  Expected<std::string> text = readFileWithin(path, mostInputBytes);
   if (!text)
     return text.takeError();
   Expected<Report> report = parseReport(*text);

@@ -31,9 +31,13 @@ StringRef spell(Limiter limiter) {
                     "barriers"}[static_cast<int>(limiter)];
 }
 
+StringRef spell(BaselineState state) {
+  return std::array{"new", "unchanged"}[static_cast<int>(state)];
+}
+
 bool Report::hasFault() const {
   return llvm::any_of(diagnostics, [](const Diagnostic &diagnostic) {
-    return diagnostic.severity == Severity::Error;
+    return diagnostic.severity == Severity::Error && !diagnostic.isAccepted();
   });
 }
 
@@ -76,6 +80,8 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
     llvm::erase_if(into.launches, isPlaceholder);
   into.resources.dynamicSharedBytes = std::max(
       into.resources.dynamicSharedBytes, from.resources.dynamicSharedBytes);
+  if (into.resources.linePressure.empty())
+    into.resources.linePressure = std::move(from.resources.linePressure);
   // Each file's launches have their own verdict, and the worst stands.
   auto rank = [](const std::optional<SyncReport> &sync) {
     return !sync                       ? 0

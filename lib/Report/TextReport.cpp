@@ -333,6 +333,25 @@ void printCoResidency(const CoResidency &entry, llvm::raw_ostream &out) {
   }
 }
 
+/// Nothing else prints these. Of those in the baseline, only faults are listed.
+std::string listAccepted(ArrayRef<Diagnostic> findings) {
+  std::string text;
+  for (const Diagnostic &finding : findings) {
+    if (!finding.suppressed &&
+        (!finding.isAccepted() || finding.severity != Severity::Error))
+      continue;
+    std::string line = formatv("  {0,-10} {1} in '{2}'",
+                               finding.suppressed ? "suppressed" : "known",
+                               finding.id, finding.kernel);
+    if (finding.location)
+      line += " at " + finding.location.str();
+    if (finding.suppressed && !finding.suppressed->reason.empty())
+      line += ": " + finding.suppressed->reason;
+    text += printable(line) + "\n";
+  }
+  return text;
+}
+
 } // namespace
 
 std::string describeOccupancy(const Occupancy &occupancy) {
@@ -355,6 +374,8 @@ std::string renderText(const Report &report) {
     KernelPrinter(kernel, out << gap).print();
   for (const CoResidency &entry : report.coResidency)
     printCoResidency(entry, out << gap);
+  if (std::string rows = listAccepted(report.diagnostics); !rows.empty())
+    out << gap << "accepted findings\n" << rows;
   return text;
 }
 

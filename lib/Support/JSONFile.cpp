@@ -1,5 +1,6 @@
 #include "kernel-opt/Support/JSONFile.h"
 
+#include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"
 
 namespace kopt {
@@ -22,15 +23,15 @@ static bool nestsTooDeeply(StringRef text) {
 }
 
 Expected<llvm::json::Value> parseJSON(StringRef text) {
-  if (text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF"))
-    return makeError("the text is UTF-16; save it as UTF-8");
+  if (Error error = checkNotUTF16(text))
+    return error;
   if (nestsTooDeeply(text))
     return makeError("brackets nest too deeply");
   return llvm::json::parse(withoutByteOrderMark(text));
 }
 
 Expected<llvm::json::Value> readJSONFile(StringRef path) {
-  Expected<std::string> text = readFile(path);
+  Expected<std::string> text = readFileWithin(path, mostInputBytes);
   if (!text)
     return text.takeError();
   Expected<llvm::json::Value> value = parseJSON(*text);

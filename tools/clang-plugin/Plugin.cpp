@@ -1,6 +1,8 @@
 // The analyses, for `clang++ -fplugin`.
 #include "kernel-opt/Frontend/Consumer.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
+#include "kernel-opt/Pipeline/Cache.h"
+#include "kernel-opt/Pipeline/Configuration.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Decl.h"
 #include "clang/Frontend/CompilerInstance.h"
@@ -19,8 +21,12 @@ class AnalysisAction : public clang::PluginASTAction {
       if (!error)
         error = kopt::applyOption(options, argument, kopt::InPlugin,
                                   "-fplugin-arg-kopt-");
+    // The host side of a CUDA compile analyses nothing.
+    const clang::LangOptions &language = compiler.getLangOpts();
+    if (!error && (!language.CUDA || language.CUDAIsDevice))
+      error = kopt::configure(options, kopt::sourcePathOf(compiler));
     if (!error)
-      error = options.resolve();
+      error = kopt::checkCacheFolder(options);
     if (!error)
       return true;
     clang::DiagnosticsEngine &engine = compiler.getDiagnostics();

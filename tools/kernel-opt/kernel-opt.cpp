@@ -2,13 +2,17 @@
 #include "kernel-opt/Import/LLVMInput.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Passes/Passes.h"
+#include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
+#include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"
+#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
+#include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/InitLLVM.h"
@@ -32,13 +36,13 @@ public:
             option.valueName.empty() ? cl::ValueOptional : cl::ValueRequired));
   }
 
-  Error applyTo(Options &options) const {
+  Error applyTo(Options &options, const std::string &input) const {
     for (const auto &list : lists)
       for (const std::string &value : *list)
         if (Error error = applyOption(
                 options, (list->ArgStr + "=" + value).str(), InOpt, "--"))
           return error;
-    return options.resolve();
+    return configure(options, input);
   }
 
 private:
@@ -81,9 +85,23 @@ static Error analyzeDirectly(llvm::MemoryBufferRef input, const Plan &plan,
     Expected<Report> report = analyzeAll(*devices, options);
     if (!report)
       return report.takeError();
+    reviewReport(*report, options);
     printDiagnostics(session.report.merge(std::move(*report)), llvm::errs());
     session.options = options;
   }
+  return Error::success();
+}
+
+/// Refuses text that the parsers would misread, or overflow the stack on.
+static Error checkText(llvm::MemoryBufferRef input) {
+  StringRef name = input.getBufferIdentifier(), text = input.getBuffer();
+  if (mlir::isBytecode(input) ||
+      llvm::identify_magic(text) == llvm::file_magic::bitcode)
+    return Error::success();
+  if (Error error = checkNotUTF16(text))
+    return makeError(name + ": " + toString(std::move(error)));
+  if (Error error = checkIRNesting(text, isLLVMInput(input) ? ";" : "//"))
+    return makeError(name + ":" + toString(std::move(error)));
   return Error::success();
 }
 
@@ -91,17 +109,18 @@ static Expected<std::unique_ptr<llvm::MemoryBuffer>> openInput(StringRef path) {
   if (path == "-" && llvm::sys::Process::StandardInIsUserInput())
     llvm::errs()
         << "kernel-opt: reading standard input; --help lists the options\n";
-  auto input = llvm::MemoryBuffer::getFileOrSTDIN(path);
-  if (!input)
-    return makeError("cannot read '" + path +
-                     "': " + input.getError().message());
+  Expected<std::string> text = readFileWithin(path, mostInputBytes);
+  if (!text)
+    return text.takeError();
   if (path.ends_with(".cu"))
     return makeError(
         "'" + path +
         "' is CUDA source; analyse it with 'kernel-cc --kopt-only'");
-  return llvm::MemoryBuffer::getMemBufferCopy(
-      withoutByteOrderMark((*input)->getBuffer()),
-      (*input)->getBufferIdentifier());
+  auto input = llvm::MemoryBuffer::getMemBufferCopy(
+      withoutByteOrderMark(*text), path == "-" ? "<stdin>" : path);
+  if (Error error = checkText(*input))
+    return error;
+  return input;
 }
 
 static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
@@ -116,6 +135,9 @@ static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
   if (!config.shouldShowDialects() && !config.shouldListPasses())
     if (Error error = openInput(inputPath).moveInto(input))
       return error;
+  if (inputPath == "-")
+    session.options.standardInput =
+        std::make_shared<std::string>(input->getBuffer());
   bool writesIR = !plan->onlyAnalyses || !outputPath.empty();
   if (outputPath.empty())
     outputPath = "-";
@@ -186,7 +208,7 @@ int main(int argc, char **argv) {
   if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
     return CouldNotRun;
 
-  if (Error error = flags.applyTo(session.options))
+  if (Error error = flags.applyTo(session.options, inputPath))
     return reportFailure("kernel-opt", std::move(error));
   if (session.options.listGpus) {
     Error error = listGpus(session.options);

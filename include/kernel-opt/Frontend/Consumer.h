@@ -10,6 +10,9 @@ class CompilerInstance;
 
 namespace kopt {
 
+/// The file that `compiler` compiles, as seen from the current folder.
+std::string sourcePathOf(const clang::CompilerInstance &compiler);
+
 /// Does its work in the device compiles of a CUDA file, and leaves the
 /// compiler's output as it is.
 std::unique_ptr<clang::ASTConsumer>

@@ -6,6 +6,8 @@
 
 namespace kopt {
 
+struct Report;
+
 struct Checks {
   bool occupancy = false;
   bool latency = false;
@@ -17,7 +19,17 @@ struct Checks {
 };
 
 enum class RegisterChoice { Auto, Estimate, Ptxas };
-enum class ReportFormat { Text, JSON };
+enum class ReportFormat { Text, JSON, SARIF, HTML };
+
+/// The value that turns `baseline`, `cache` or `config` off.
+inline constexpr StringRef noFile = "none";
+
+/// What a configuration file says about the kernels that match a glob.
+struct KernelOptions {
+  std::string pattern;
+  /// As `name=value`.
+  Strings options;
+};
 
 struct Budgets {
   std::optional<double> minOccupancy;
@@ -94,6 +106,31 @@ struct Options {
   /// Where to write an Ascend C file's kernels as LLVM IR.
   std::string emitIR;
 
+  std::string config;
+  std::string baseline;
+  std::optional<int64_t> registerTolerance;
+  std::string cache;
+  /// The names of the options that were given, which a configuration file does
+  /// not override.
+  Strings given;
+  /// Set by `configure`.
+  std::shared_ptr<const std::vector<KernelOptions>> kernelOptions;
+  std::shared_ptr<const Report> baselineReport;
+  /// The input, where it came from standard input.
+  std::shared_ptr<const std::string> standardInput;
+  /// For kernel-cc's reports that show them: repair faults, though `quiet`.
+  bool fixes = false;
+
+  bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }
+  /// Times and side files cannot come from an earlier run.
+  bool usesCache() const {
+    return !cache.empty() && cache != noFile && !timing && emitIR.empty();
+  }
+  /// `reportFormat`, or else the one that the name of `report` suggests.
+  ReportFormat formatOfReport() const;
+  /// With what the configuration file says about one kernel.
+  Options forKernel(StringRef name, StringRef symbol) const;
+
   /// A build that looks only for faults looks for these too.
   bool verifiesSync() const { return !checks || checks->sync; }
 
@@ -127,6 +164,9 @@ struct OptionInfo {
 };
 
 ArrayRef<OptionInfo> optionTable();
+
+/// Whether each use of an option adds to the earlier ones.
+bool isRepeatable(StringRef name);
 
 /// Applies `name=value`, or `name` for a switch. Messages spell the option with
 /// `prefix`, as the user did.

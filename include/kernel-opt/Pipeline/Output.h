@@ -9,6 +9,13 @@ namespace kopt {
 /// Adds the mixes that `options.coResident` asks for, on each target.
 Error addCoResidency(Report &report, const Options &options);
 
+/// Applies NOLINT comments and the baseline. It may be called again once more
+/// has been merged in.
+void reviewReport(Report &report, const Options &options);
+
+/// The report in the format that the options ask for.
+std::string renderReport(const Report &report, const Options &options);
+
 /// Writes the report to `options.report`, or else to standard output if
 /// `toStandardOutput`.
 Error writeReport(const Report &report, const Options &options,

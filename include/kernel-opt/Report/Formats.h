@@ -15,11 +15,18 @@ Expected<Report> readReport(StringRef path);
 /// The kernels and their figures. Diagnostics are printed apart.
 std::string renderText(const Report &report);
 
+/// The findings as SARIF 2.1.0, with paths relative to the current folder.
+std::string renderSARIF(const Report &report);
+
+/// One page that needs no other file. It quotes the sources that can be read.
+std::string renderHTML(const Report &report);
+
 /// "50%: 4 blocks, 32 warps per SM; limited by registers".
 std::string describeOccupancy(const Occupancy &occupancy);
 
 /// Prints diagnostics as a compiler would, quoting source lines where the files
-/// can be read. With `faultsAsWarnings`, errors are labelled as in a build.
+/// can be read. Accepted ones are left out. With `faultsAsWarnings`, errors are
+/// labelled as in a build.
 void printDiagnostics(ArrayRef<Diagnostic> diagnostics, llvm::raw_ostream &out,
                       bool faultsAsWarnings = false);
 

@@ -18,6 +18,8 @@ template <>
 inline constexpr int enumeratorCount<LaunchSource> = 4;
 template <>
 inline constexpr int enumeratorCount<Limiter> = 5;
+template <>
+inline constexpr int enumeratorCount<BaselineState> = 2;
 
 template <typename IO>
 void mapFields(IO &io, Location &location) {

@@ -34,6 +34,15 @@ struct Edit {
   bool operator==(const Edit &) const = default;
 };
 
+/// A NOLINT comment.
+struct Suppression {
+  Location location;
+  /// The rest of the comment.
+  std::string reason;
+};
+
+enum class BaselineState { New, Unchanged };
+
 struct Diagnostic {
   std::string id;
   Severity severity = Severity::Remark;
@@ -45,6 +54,17 @@ struct Diagnostic {
   Strings archs;
   /// A repair of its kernel, in the order of the text.
   std::vector<Edit> fixes;
+  /// The same wherever its line and its file move.
+  std::string fingerprint;
+  std::optional<Suppression> suppressed;
+  /// Absent if there is no baseline.
+  std::optional<BaselineState> baselineState;
+
+  /// An accepted finding stays in the report, but is not printed and fails
+  /// nothing.
+  bool isAccepted() const {
+    return suppressed || baselineState == BaselineState::Unchanged;
+  }
 };
 
 enum class RegisterSource { Estimate, Ptxas, Option };
@@ -65,6 +85,12 @@ struct PeakPressure {
   Location location;
   int64_t registers = 0;
   std::vector<LiveValue> values;
+};
+
+/// The most registers that are live on one line.
+struct LinePressure {
+  Location location;
+  int64_t registers = 0;
 };
 
 struct SharedAllocation {
@@ -112,6 +138,8 @@ struct Resources {
   std::optional<PeakPressure> peakPressure;
   /// An Ascend kernel has only these, and no launches.
   std::vector<BufferUse> buffers;
+  /// Only with the `sweep` option.
+  std::vector<LinePressure> linePressure;
 };
 
 /// A change, and the occupancy that it would give.
@@ -285,6 +313,7 @@ struct Report {
   std::vector<Diagnostic> diagnostics;
   std::vector<CoResidency> coResidency;
 
+  /// Whether it has an error that is not accepted.
   bool hasFault() const;
 
   /// Adds what `other` knows. A kernel, launch or diagnostic that both hold
@@ -296,5 +325,6 @@ StringRef spell(Severity severity);
 StringRef spell(RegisterSource source);
 StringRef spell(LaunchSource source);
 StringRef spell(Limiter limiter);
+StringRef spell(BaselineState state);
 
 } // namespace kopt

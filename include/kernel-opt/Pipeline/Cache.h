@@ -1,0 +1,49 @@
+// Results kept between runs, under a hash of all that they depend on.
+#pragma once
+
+#include "kernel-opt/Pipeline/Options.h"
+
+namespace kopt {
+
+class CacheKey {
+public:
+  /// Starts from the release, and from the toolkit, the configuration file and
+  /// the other files that `options` lead to for `source`.
+  CacheKey(const Options &options, StringRef source);
+
+  void add(StringRef text);
+  /// A command-line word. For an option that names a file to read it adds what
+  /// matters of the file, and not its path. One that only says where results go
+  /// adds nothing.
+  void addArgument(StringRef argument);
+  /// Adds the file's contents. False if it cannot be read.
+  bool addFile(StringRef path);
+  /// Adds the size and time of a program that is too large to read each time.
+  void addProgram(StringRef path);
+
+  /// 32 hexadecimal digits.
+  std::string str() const;
+
+private:
+  std::string parts;
+};
+
+/// Any number of processes may share the folder. A cache never fails a run: an
+/// entry that is damaged is a miss, and one that cannot be written is dropped.
+class Cache {
+public:
+  explicit Cache(StringRef folder) : folder(folder) {}
+
+  std::optional<std::string> load(StringRef key) const;
+  void store(StringRef key, StringRef content) const;
+
+private:
+  std::string pathOf(StringRef key) const;
+
+  std::string folder;
+};
+
+/// Creates the folder of `options.cache`, or says why results cannot be kept.
+Error checkCacheFolder(const Options &options);
+
+} // namespace kopt

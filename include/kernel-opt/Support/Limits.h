@@ -1,0 +1,29 @@
+// The most input that the product takes. docs/limits.md states each figure.
+#pragma once
+
+#include "kernel-opt/Support/Basics.h"
+
+namespace kopt {
+
+inline constexpr size_t mebibyte = size_t{1} << 20;
+
+/// MLIR, LLVM IR and JSON.
+inline constexpr size_t mostInputBytes = 256 * mebibyte;
+inline constexpr size_t mostConfigurationBytes = mebibyte;
+/// An option's value, such as an assumption, or a kernel's pattern.
+inline constexpr size_t mostExpressionBytes = 4096;
+/// Of brackets, in MLIR and LLVM IR.
+inline constexpr size_t deepestIRNesting = 256;
+
+/// Reads no further than it takes to see that the file is too large. "-" is
+/// standard input.
+Expected<std::string> readFileWithin(StringRef path, size_t mostBytes);
+
+/// An error for text with the byte-order mark of UTF-16.
+Error checkNotUTF16(StringRef text);
+
+/// An error, as "LINE: cause", if the parsers of MLIR or LLVM IR would recurse
+/// more than `deepestIRNesting` times on `text`. `comment` starts a comment.
+Error checkIRNesting(StringRef text, StringRef comment);
+
+} // namespace kopt

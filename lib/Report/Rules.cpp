@@ -1,0 +1,130 @@
+#include "Rules.h"
+
+namespace kopt {
+
+ArrayRef<Rule> allRules() {
+  constexpr Severity error = Severity::Error, warning = Severity::Warning,
+                     remark = Severity::Remark;
+  static constexpr Rule rules[] = {
+      {"shared-race", error,
+       "Two threads touch the same shared bytes, one writes, and nothing "
+       "orders them.",
+       "Put a barrier between the accesses, give each thread its own element, "
+       "or use atomics."},
+      {"global-race", error,
+       "Two threads touch the same global bytes, one writes, and nothing "
+       "orders them.",
+       "Within a block, add a barrier. Between blocks, use atomics, write to "
+       "a separate array, or split the kernel."},
+      {"barrier-divergence", error,
+       "Threads wait at different barriers, or some miss one that needs them "
+       "all.",
+       "Move the barrier out of the branch or loop whose condition differs "
+       "between threads."},
+      {"warp-mask", error,
+       "A warp operation's mask disagrees with the lanes that run it or that "
+       "it reads.",
+       "Compute the mask with a ballot before the branch, or let every lane "
+       "run the operation."},
+      {"missing-fence", error,
+       "Data is published without the fence that makes it visible.",
+       "Put a fence of the right scope or proxy between the data and what "
+       "publishes it."},
+      {"async-race", error,
+       "Data is touched while an asynchronous operation on it may be in "
+       "flight.",
+       "Wait for the operation first, and add a barrier if another thread "
+       "started it."},
+      {"barrier-deadlock", error,
+       "A named barrier or mbarrier never completes.",
+       "Make its count, expected bytes and phase agree with what arrives."},
+      {"cluster-exit", error,
+       "A block's shared memory is used before it starts or after it exits.",
+       "Synchronise the cluster before the first access to another block, and "
+       "before returning."},
+      {"grid-dependency", error,
+       "A dependent launch touches its predecessor's data before it waits.",
+       "Call cudaGridDependencySynchronize() before the access."},
+      {"launch-invalid", error, "The launch cannot succeed on this target.",
+       "Bring its block, grid, cluster and shared memory within the target's "
+       "limits and the kernel's bounds."},
+      {"pipe-race", error,
+       "Two pipes of one core touch the same bytes, one writes, and nothing "
+       "orders them.",
+       "Set a flag on the first pipe and wait for it on the second, or add a "
+       "pipe barrier."},
+      {"core-race", error,
+       "Two cores touch the same bytes, one writes, and nothing orders them.",
+       "Synchronise the cores between the accesses, or give each its own "
+       "range."},
+      {"task-race", error,
+       "Two sub-kernels touch the same bytes, one writes, and nothing orders "
+       "them.",
+       "Make the later sub-kernel wait for the earlier one before the access."},
+      {"flag-unpaired", error, "A flag or lock is left over, or is set twice.",
+       "Give every set exactly one wait, on every path."},
+      {"sync-deadlock", error, "A wait is never satisfied.",
+       "Set the flag that it waits for on every path that reaches it."},
+      {"sync-invalid", error,
+       "A synchronisation names an illegal pipe, id or combination.",
+       "Use a pipe and an id that the target has."},
+      {"budget-exceeded", error, "A kernel breaks a budget that you set.",
+       "Reduce what the kernel takes, or raise its budget."},
+      {"occupancy-regression", error,
+       "A launch keeps fewer warps resident than in the baseline.",
+       "Reduce the resource that limits it, or record a new baseline."},
+      {"register-regression", error,
+       "A kernel takes more registers than in the baseline.",
+       "Shorten the lives of the values at the peak, or record a new "
+       "baseline."},
+      {"spill-regression", error,
+       "A kernel spills more, or takes more local memory, than in the "
+       "baseline.",
+       "Index arrays by constants, raise the register cap, or record a new "
+       "baseline."},
+      {"not-compared", warning,
+       "The baseline's register counts come from another source.",
+       "Record the baseline with the same register-source option and toolkit."},
+      {"launch-at-risk", warning,
+       "The launch may fail, by a figure that is not certain.",
+       "Give the exact figure, with ptxas or an option."},
+      {"exposed-latency", warning,
+       "The resident warps do not hide the kernel's latency.",
+       "Raise the occupancy, or give each warp more independent work."},
+      {"bank-conflict", warning,
+       "Lanes of a warp queue for one shared memory bank.",
+       "Pad or swizzle the array."},
+      {"uncoalesced-access", warning,
+       "A global request fetches many bytes that no lane uses.",
+       "Let neighbouring lanes touch neighbouring addresses."},
+      {"index-collision", warning, "An index gives two threads one element.",
+       "Scale each id by the extent of its own dimension."},
+      {"ignored-dimension", warning,
+       "The launch uses a dimension that the kernel never reads.",
+       "Read that dimension's id, or launch with an extent of 1."},
+      {"sync-unknown", remark,
+       "The verifier can neither prove the kernel nor show a fault.",
+       "Give the launch or the assumption that its note asks for."},
+      {"redundant-sync", remark,
+       "A barrier is not needed, or a warp barrier would do.",
+       "Remove or weaken it."},
+      {"sync-inserted", remark, "A repair added synchronisation here.",
+       "Review the change."},
+      {"not-repaired", remark,
+       "Nothing that a repair can add cures the kernel's fault.",
+       "Change the accesses that the fault names."},
+      {"default-target", remark, "Nothing names a target, so sm_80 is used.",
+       "Name one with the arch or gpu option."},
+      {"not-analysed", remark, "A file or kernel was left out.",
+       "Remove the cause that the message gives."},
+  };
+  return rules;
+}
+
+const Rule *findRule(StringRef id) {
+  const Rule *rule = llvm::find_if(
+      allRules(), [&](const Rule &each) { return each.id == id; });
+  return rule == allRules().end() ? nullptr : rule;
+}
+
+} // namespace kopt

@@ -1,0 +1,32 @@
+// NOLINT comments, in clang-tidy's spelling.
+#pragma once
+
+#include "SourceFiles.h"
+
+namespace kopt {
+
+class Suppressions {
+public:
+  explicit Suppressions(SourceFiles &sources) : sources(sources) {}
+
+  /// The comment that covers the line of `finding`, or that covers the line of
+  /// one of its notes and has a list of ids.
+  std::optional<Suppression> find(const Diagnostic &finding);
+
+  struct Directive {
+    int64_t firstLine = 0;
+    int64_t lastLine = 0;
+    /// What is between the brackets, if there are any.
+    std::optional<std::string> ids;
+    Suppression comment;
+  };
+
+private:
+  std::optional<Suppression> findAt(const Location &location, StringRef id,
+                                    bool needsList);
+
+  SourceFiles &sources;
+  llvm::StringMap<std::vector<Directive>> files;
+};
+
+} // namespace kopt
