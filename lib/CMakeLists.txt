@@ -37,6 +37,7 @@ kopt_add_library(Semantics
   SOURCES Semantics/ArithmeticRows.cpp Semantics/AsyncRows.cpp
           Semantics/Expand.cpp Semantics/ExpandPtx.cpp Semantics/InlinePtx.cpp
           Semantics/MemoryRows.cpp Semantics/Operation.cpp
+          Semantics/PipeRows.cpp
           Semantics/Primitive.cpp Semantics/SyncRows.cpp
   LINKS KernelOpt::Target
   PRECOMPILE <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h>
@@ -47,6 +48,7 @@ kopt_add_library(Model
           Model/LaneTrace.cpp Model/LaneValues.cpp Model/Layout.cpp
           Model/LiftControl.cpp Model/LiftEffects.cpp Model/LiftLaunch.cpp
           Model/LiftMemory.cpp Model/LiftValues.cpp Model/MachineLiveness.cpp
+          Model/LiftPipes.cpp Model/NormalizeAscend.cpp
           Model/Normalize.cpp Model/Prepare.cpp Model/Recurrences.cpp
           Model/Schedule.cpp Model/SelectArithmetic.cpp Model/SelectBlocks.cpp
           Model/SelectMemory.cpp Model/Selector.cpp Model/SourceInfo.cpp
@@ -77,11 +79,17 @@ kopt_add_library(Sync
           Sync/Races.cpp Sync/Repair.cpp Sync/ReplayArithmetic.cpp
           Sync/ReplayMemory.cpp Sync/Signals.cpp Sync/Trial.cpp Sync/Verify.cpp
           Sync/Witness.cpp
+          Sync/Pipes/Confirm.cpp Sync/Pipes/CoreState.cpp Sync/Pipes/Cores.cpp
+          Sync/Pipes/Counts.cpp Sync/Pipes/Cuts.cpp Sync/Pipes/Findings.cpp
+          Sync/Pipes/Flow.cpp Sync/Pipes/FlowTree.cpp Sync/Pipes/PathFacts.cpp
+          Sync/Pipes/Pins.cpp Sync/Pipes/Program.cpp
+          Sync/Pipes/RedundantPipes.cpp Sync/Pipes/RepairPipes.cpp
+          Sync/Pipes/Survey.cpp Sync/Pipes/Trace.cpp Sync/Pipes/VerifyPipes.cpp
   LINKS KernelOpt::Model)
 target_precompile_headers(KernelOptSync REUSE_FROM KernelOptSemantics)
 
 kopt_add_library(Pipeline
-  SOURCES Pipeline/Analyze.cpp Pipeline/Behaviour.cpp Pipeline/Budgets.cpp
+  SOURCES Pipeline/Analyze.cpp Pipeline/AscendInput.cpp Pipeline/Behaviour.cpp Pipeline/Budgets.cpp
           Pipeline/Cache.cpp Pipeline/Configuration.cpp
           Pipeline/ConfigurationParser.cpp
           Pipeline/Launches.cpp Pipeline/Options.cpp Pipeline/Output.cpp
@@ -89,17 +97,19 @@ kopt_add_library(Pipeline
   LINKS KernelOpt::Performance KernelOpt::Sync)
 target_precompile_headers(KernelOptPipeline REUSE_FROM KernelOptSemantics)
 
+add_subdirectory(Dialect)
+
 kopt_add_library(Import
   SOURCES Import/LLVMInput.cpp Import/MLIRFacts.cpp Import/MLIRInput.cpp
           Import/MLIRLowering.cpp Import/MLIRResources.cpp
-  LINKS KernelOpt::Pipeline MLIR
+  LINKS KernelOpt::Pipeline KernelOpt::Dialect MLIR
   PRECOMPILE <mlir/Dialect/GPU/IR/GPUDialect.h>
              <mlir/Dialect/LLVMIR/NVVMDialect.h>
              <mlir/Dialect/MemRef/IR/MemRef.h>
              <mlir/Dialect/NVGPU/IR/NVGPUDialect.h>)
 
 kopt_add_library(Passes
-  SOURCES Passes/Passes.cpp Passes/SyncEdits.cpp Passes/SyncSites.cpp
+  SOURCES Passes/Passes.cpp Passes/PipeEdits.cpp Passes/SyncEdits.cpp Passes/SyncSites.cpp
   LINKS KernelOpt::Import)
 target_precompile_headers(KernelOptPasses REUSE_FROM KernelOptImport)
 

@@ -2,6 +2,8 @@
 
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Model/Prepare.h"
+#include "kernel-opt/Semantics/Pipes.h"
+#include "kernel-opt/Support/Text.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/ASTDiagnostic.h"
 #include "clang/AST/Attr.h"
@@ -202,6 +204,32 @@ static void addDroppedAttributes(const FunctionDecl &declaration,
     if (note->getAnnotation() == "kopt.maxnreg" && note->args_size() == 1)
       function.addFnAttr("nvvm.maxnreg",
                          std::to_string(valueOf(*note->args_begin())));
+}
+
+Expected<DeviceModule>
+DeviceCodeGen::generateAscend(const RecordingConsumer &recording) {
+  recording.replay(*generator);
+  generator->HandleTranslationUnit(compiler.getASTContext());
+  if (Error error = errors->take())
+    return error;
+  DeviceModule device{
+      context, std::unique_ptr<llvm::Module>(generator->ReleaseModule())};
+  Preparer(defaultArch).retarget(*device.module);
+  for (llvm::Function &function : *device.module) {
+    for (StringRef name : {"target-cpu", "target-features", "tune-cpu"})
+      function.removeFnAttr(name);
+    if (function.isDeclaration() ||
+        function.getSection() != ascendKernelSection)
+      continue;
+    Kernel &kernel = device.kernels.emplace_back(
+        Kernel{function.getName().str(), displayName(function.getName())});
+    const clang::Decl *declaration =
+        generator->GetDeclForMangledName(kernel.symbol);
+    kernel.location = declaration ? locationOf(declaration->getLocation(),
+                                               compiler.getSourceManager())
+                                  : Location();
+  }
+  return device;
 }
 
 Expected<DeviceModule>

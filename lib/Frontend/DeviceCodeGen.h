@@ -43,6 +43,9 @@ public:
   generate(const RecordingConsumer &recording,
            ArrayRef<const clang::FunctionDecl *> kernels);
 
+  /// The code of an Ascend C file, unoptimised, with no target.
+  Expected<DeviceModule> generateAscend(const RecordingConsumer &recording);
+
 private:
   struct ErrorCollector;
 

@@ -1,6 +1,7 @@
 #include "SourceRepair.h"
 
 #include "SourceSites.h"
+#include "kernel-opt/Pipeline/AscendInput.h"
 #include "kernel-opt/Pipeline/SyncInput.h"
 #include "kernel-opt/Semantics/Primitive.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -80,10 +81,24 @@ static Strings spell(const SyncAction &action, clang::ASTContext &context) {
   return lines;
 }
 
-static std::vector<Edit> spellPlan(const SyncPlan &plan,
-                                   const std::set<unsigned> &own,
-                                   ArrayRef<SourceSite> sites,
-                                   clang::ASTContext &context) {
+static Strings spell(ArrayRef<PipeAction> actions, clang::ASTContext &context) {
+  bool isOpen = llvm::any_of(
+      context.getTranslationUnitDecl()->using_directives(),
+      [&](const auto *directive) {
+        return directive->getNominatedNamespace()->getName() == "AscendC" &&
+               context.getSourceManager().isInMainFile(
+                   directive->getLocation());
+      });
+  Strings lines;
+  for (const PipeAction &action : actions)
+    lines.push_back(action.spell(isOpen ? "" : "AscendC::") + ";");
+  return lines;
+}
+
+template <typename Plan>
+static std::vector<Edit>
+spellPlan(const Plan &plan, const std::set<unsigned> &own,
+          ArrayRef<SourceSite> sites, clang::ASTContext &context) {
   // Where several end at one place, inner braces close before anything follows.
   std::vector<Edit> edits;
   std::vector<Edit> closers;
@@ -104,6 +119,40 @@ static std::vector<Edit> spellPlan(const SyncPlan &plan,
            std::tie(b.location.file, b.offsetBytes);
   });
   return edits;
+}
+
+static void attach(Report &report, const Kernel &kernel,
+                   std::vector<Edit> edits) {
+  auto finding = llvm::find_if(report.diagnostics, [&](const Diagnostic &each) {
+    return each.kernel == kernel.name &&
+           (each.id == "sync-unknown" ||
+            (each.severity == Severity::Error && !each.related.empty() &&
+             each.id != "launch-invalid" && each.id != "budget-exceeded"));
+  });
+  if (finding != report.diagnostics.end())
+    finding->fixes = std::move(edits);
+}
+
+void addPipeRepairs(Report &report, const DeviceModule &device,
+                    const Options &options, clang::ASTContext &context) {
+  if (llvm::all_of(report.kernels, [](const KernelReport &kernel) {
+        return !kernel.sync || kernel.sync->verdict == provedVerdict;
+      }))
+    return;
+  std::vector<SourceSite> sites = findSourceSites(context);
+  std::unique_ptr<llvm::Module> marked = SyncInput::copySource(device);
+  markSites(*marked, sites);
+  AscendInput input(device, std::move(marked), options);
+  std::vector<NormalKernel> kernels;
+  for (const Kernel &kernel : device.kernels)
+    if (options.selects(kernel.name, kernel.symbol))
+      kernels.push_back(input.prepare(kernel));
+  PipeRepair repair = planPipeInsertions(kernels, input.pipeOptions);
+  for (const NormalKernel &kernel : kernels)
+    attach(report, kernel.kernel,
+           spellPlan(repair.plan, sitesOf(*kernel.function), sites, context));
+  for (size_t index : repair.unrepairable)
+    report.diagnostics.push_back(describeUnrepairable(kernels[index].kernel));
 }
 
 void addRepairs(Report &report, const DeviceModule &device,
@@ -135,19 +184,9 @@ void addRepairs(Report &report, const DeviceModule &device,
                          [&](unsigned site) { return touched.contains(site); });
   });
   RepairResult result = planInsertions(kernels, traits, input.verifyOptions);
-  for (const NormalKernel &kernel : kernels) {
-    auto finding =
-        llvm::find_if(report.diagnostics, [&](const Diagnostic &each) {
-          return each.kernel == kernel.kernel.name &&
-                 (each.id == "sync-unknown" ||
-                  (each.severity == Severity::Error && !each.related.empty() &&
-                   each.id != "launch-invalid" &&
-                   each.id != "budget-exceeded"));
-        });
-    if (finding != report.diagnostics.end())
-      finding->fixes =
-          spellPlan(result.plan, sitesOf(*kernel.function), sites, context);
-  }
+  for (const NormalKernel &kernel : kernels)
+    attach(report, kernel.kernel,
+           spellPlan(result.plan, sitesOf(*kernel.function), sites, context));
   if (!options.repairs)
     return;
   for (size_t index : result.unrepairable)

@@ -11,4 +11,8 @@ namespace kopt {
 void addRepairs(Report &report, const DeviceModule &device,
                 const Options &options, clang::ASTContext &context);
 
+/// The same for Ascend C.
+void addPipeRepairs(Report &report, const DeviceModule &device,
+                    const Options &options, clang::ASTContext &context);
+
 } // namespace kopt

@@ -32,8 +32,9 @@ public:
     size_t first = sites.size();
     // Host code may call a function that is for both sides.
     if (function->doesThisDeclarationHaveABody() && !function->isConstexpr() &&
-        (isKernel || (function->hasAttr<clang::CUDADeviceAttr>() &&
-                      !function->hasAttr<clang::CUDAHostAttr>())))
+        (isKernel || !language.CUDA ||
+         (function->hasAttr<clang::CUDADeviceAttr>() &&
+          !function->hasAttr<clang::CUDAHostAttr>())))
       addWithin(function->getBody(), isKernel);
     for (SourceSite &site : llvm::drop_begin(sites, first)) {
       site.function = locationOf(function->getLocation(), sources).line;
@@ -96,10 +97,10 @@ private:
   }
 
   void addBody(const Stmt *body, SourceLocation before, const Stmt &owner) {
-    if (!body || before.isMacroID())
+    if (!body)
       return;
     SourceLocation end = endOf(*body);
-    if (!isa<clang::CompoundStmt>(body) && end.isValid())
+    if (!isa<clang::CompoundStmt>(body) && end.isValid() && !before.isMacroID())
       if (SourceSite *site = add(endOfToken(before), body, {})) {
         site->bodyEnd = end;
         site->owner = sources.getExpansionLoc(owner.getBeginLoc());

@@ -3,6 +3,7 @@
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Performance/SharedMemory.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -114,7 +115,7 @@ Error finishModule(DeviceModule &device, const Options &options,
       return error;
     optimize = true;
   }
-  if (optimize)
+  if (optimize && !findAscendArch(device.arch))
     preparer.optimize(*device.module);
   return Error::success();
 }

@@ -1,6 +1,7 @@
 #include "kernel-opt/Import/MLIRInput.h"
 
 #include "MLIRKernel.h"
+#include "kernel-opt/Dialect/Pipe.h"
 #include "kernel-opt/Import/LLVMInput.h"
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Support/Text.h"
@@ -20,6 +21,7 @@ using namespace mlir;
 
 void registerInputDialects(DialectRegistry &registry) {
   registerAllDialects(registry);
+  registry.insert<pipe::PipeDialect>();
   registerAllExtensions(registry);
   registerAllToLLVMIRTranslations(registry);
   registerAllFromLLVMIRTranslations(registry);
@@ -54,6 +56,7 @@ Expected<std::string> translateToMLIR(llvm::MemoryBufferRef input) {
   if (!imported)
     return makeError("cannot import '" + input.getBufferIdentifier() +
                      "' into MLIR: " + cause);
+  pipe::raiseCalls(*imported);
   return toBytecode(*imported);
 }
 
@@ -65,11 +68,19 @@ static bool isKernel(Operation *op) {
     return false;
   auto lowered = dyn_cast<LLVM::LLVMFuncOp>(op);
   return op->hasAttr("nvvm.kernel") || op->hasAttr("gpu.kernel") ||
+         pipe::mixOf(op) ||
          (lowered && lowered.getCConv() == LLVM::CConv::PTX_Kernel);
 }
 
 /// The targets to analyse `kernel` for. "" stands for none named.
 static Strings targetsOf(Operation *kernel, const Options &options) {
+  if (pipe::mixOf(kernel)) {
+    auto own = kernel->getAttrOfType<StringAttr>(pipe::archAttribute);
+    for (StringRef name : {StringRef(options.arch), own ? own.getValue() : ""})
+      if (const AscendArch *arch = findAscendArch(name))
+        return {arch->name.str()};
+    return {allAscendArchs().front().name.str()};
+  }
   SmallVector<StringRef> named;
   auto module = dyn_cast<gpu::GPUModuleOp>(kernel->getParentOp());
   if (module && module.getTargetsAttr()) {
@@ -209,7 +220,10 @@ private:
     }
 
     std::shared_ptr<llvm::Module> source;
-    if (problem.empty() && options.verifiesSync())
+    bool isAscend = llvm::any_of(kernels, [&](Operation *kernel) {
+      return llvm::any_of(targetsOf(kernel, options), findAscendArch);
+    });
+    if (problem.empty() && (options.verifiesSync() || isAscend))
       source = llvm::expectedToOptional(
                    lowerKernels(kernels, *context, /*forSync=*/true))
                    .value_or(nullptr);

@@ -1,6 +1,7 @@
 // Lowers kernels as upstream's gpu-lower-to-nvvm-pipeline does.
 #include "MLIRKernel.h"
 
+#include "kernel-opt/Dialect/Pipe.h"
 #include "kernel-opt/Import/LLVMInput.h"
 #include "kernel-opt/Semantics/Primitive.h"
 #include "mlir/Conversion/Passes.h"
@@ -186,6 +187,7 @@ lowerKernels(ArrayRef<Operation *> kernels, llvm::LLVMContext &llvmContext,
   builder.setInsertionPointToStart(device.getBody());
   for (Operation *symbol : reachableSymbols(kernels))
     builder.clone(*symbol);
+  pipe::lowerToCalls(device);
   hoistSharedAllocations(device);
   device.walk(passTensorMapsAsPointers);
   if (forSync)

@@ -371,10 +371,10 @@ Lifter::Flows Lifter::liftLoop(const Loop &loop, Term entry,
         fading.push_back(condition);
     bool isSimple = fading.size() == conditions.size();
     Substitution general, inBody;
-    general.set(isRunning,
-                isSimple ? equal(counter, 0) |
-                               substitute(back.guard, counter, counter - 1)
-                         : lessEqual(counter, lifted.last));
+    lifted.running = isSimple ? equal(counter, 0) |
+                                    substitute(back.guard, counter, counter - 1)
+                              : lessEqual(counter, lifted.last);
+    general.set(isRunning, lifted.running);
     inBody.set(isRunning, pool.number(1));
     auto settle = [&](Term &condition) {
       condition = isSimple && plainlyImplies(condition, back.guard)

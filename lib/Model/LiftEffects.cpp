@@ -1,6 +1,8 @@
 // The lifter's events: one for each access and each primitive with an effect.
 #include "Lifter.h"
 
+#include "kernel-opt/Semantics/Pipes.h"
+
 namespace kopt {
 
 using namespace llvm;
@@ -110,7 +112,13 @@ Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
     access(call, flagsOf(call), in[1], in[2], in[3]);
     return pool.number(0);
   case Primitive::Site:
+    if (model.kernel.hasFnAttribute(coreMixAttribute))
+      record(call, primitive, 0, in[1]);
     return pool.number(0);
+  case Primitive::PipeBuffer:
+  case Primitive::PipeAccess:
+  case Primitive::PipeSync:
+    return liftPipePrimitive(call, primitive, in);
   case Primitive::Accumulate:
     return fresh(instanceVariables(/*perThread=*/true), {});
   default:

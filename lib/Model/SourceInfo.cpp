@@ -20,6 +20,7 @@ static std::string pathOf(const llvm::DIFile *file) {
 
 static bool isLibraryFile(StringRef path) {
   return path.contains("/lib/clang/") || path.contains("/triton/language/") ||
+         path.contains("/share/kernel-opt/ascend/") ||
          path.contains("/include/c++/") || path.contains("/include/cccl/") ||
          (path.starts_with("/") &&
           path.split("/cuda").second.contains("/include/"));

@@ -1,9 +1,11 @@
 #include "SyncEdits.h"
 
+#include "PipeEdits.h"
 #include "SyncSites.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Pipeline/SyncInput.h"
 #include "kernel-opt/Support/Text.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/IR/OwningOpRef.h"
 
@@ -11,7 +13,7 @@ namespace kopt {
 
 using Level = SyncAction::Level;
 
-static Location placeOf(mlir::Operation *op) {
+Location placeOf(mlir::Operation *op) {
   auto place = op->getLoc()->findInstanceOf<mlir::FileLineColLoc>();
   return place ? Location{place.getFilename().str(), place.getLine(),
                           place.getColumn()}
@@ -29,6 +31,8 @@ public:
     // A plan for the newest target holds for those whose warps run in lockstep.
     const Arch *newest = cantFail(findArch(defaultArch));
     for (const DeviceModule &device : lowered.devices) {
+      if (findAscendArch(device.arch))
+        continue;
       Expected<const Arch *> arch =
           findArch(device.arch.empty() ? defaultArch : StringRef(device.arch));
       if (!arch)
@@ -88,6 +92,8 @@ static Expected<Attempt> planOn(mlir::Operation *root, const Options &options,
 
 Expected<SyncEdits> insertSync(mlir::Operation *root, const Options &options) {
   SyncEdits edits;
+  if (Error error = insertPipeSync(root, options, edits))
+    return error;
   std::vector<Kernel> unrepairable;
   // Guards are split only for the kernels that need it.
   for (bool splits : {false, true}) {
@@ -147,6 +153,8 @@ Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
   for (const NormalKernel &kernel : marked.kernels)
     if (hasFault(kernel, sites, existing, *marked.verifyOptions))
       edits.leftFaulty.push_back(kernel.kernel.name);
+  if (Error error = removePipeSync(root, options, edits))
+    return error;
   return edits;
 }
 

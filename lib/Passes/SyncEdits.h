@@ -14,6 +14,8 @@ struct SyncEdits {
   Strings leftFaulty;
 };
 
+Location placeOf(mlir::Operation *op);
+
 Expected<SyncEdits> insertSync(mlir::Operation *root, const Options &options);
 Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
                                         const Options &options);

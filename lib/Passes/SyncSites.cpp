@@ -1,5 +1,6 @@
 #include "SyncSites.h"
 
+#include "kernel-opt/Dialect/Pipe.h"
 #include "kernel-opt/Semantics/Primitive.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
@@ -16,18 +17,25 @@ using Level = SyncAction::Level;
 
 void registerSyncDialects(DialectRegistry &registry) {
   registry.insert<arith::ArithDialect, gpu::GPUDialect, LLVM::LLVMDialect,
-                  NVVM::NVVMDialect, scf::SCFDialect, ub::UBDialect>();
+                  NVVM::NVVMDialect, pipe::PipeDialect, scf::SCFDialect,
+                  ub::UBDialect>();
 }
 
-/// The function or launch whose thread runs `op` as a statement of its own, or
-/// null in host code and inside an operation such as a reduction.
-static Operation *deviceBodyOf(Operation *op) {
+/// The nearest operation around `op` that is not a loop or a branch.
+static Operation *bodyOf(Operation *op) {
   Operation *parent = op->getParentOp();
   while (parent && llvm::is_contained({"scf.for", "scf.if", "scf.while",
                                        "scf.index_switch", "scf.execute_region",
                                        "affine.for", "affine.if"},
                                       parent->getName().getStringRef()))
     parent = parent->getParentOp();
+  return parent;
+}
+
+/// The function or launch whose thread runs `op` as a statement of its own, or
+/// null in host code and inside an operation such as a reduction.
+static Operation *deviceBodyOf(Operation *op) {
+  Operation *parent = bodyOf(op);
   return isa_and_nonnull<gpu::LaunchOp, LLVM::LLVMFuncOp>(parent) ||
                  (isa_and_nonnull<FunctionOpInterface>(parent) &&
                   parent->getParentOfType<gpu::GPUModuleOp>())
@@ -40,6 +48,26 @@ std::vector<Operation *> findSites(Operation *root) {
   root->walk<WalkOrder::PreOrder>([&](Operation *op) {
     if (deviceBodyOf(op) &&
         (op->hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(op)))
+      sites.push_back(op);
+  });
+  return sites;
+}
+
+std::vector<Operation *> findPipeSites(Operation *root) {
+  llvm::DenseSet<Operation *> bodies;
+  root->walk([&](Operation *op) {
+    if (isa_and_nonnull<pipe::PipeDialect>(op->getDialect()))
+      bodies.insert(bodyOf(op));
+    if (pipe::mixOf(op))
+      bodies.insert(op);
+  });
+  std::vector<Operation *> sites;
+  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
+    auto access = dyn_cast<pipe::AccessOp>(op);
+    if (isa_and_nonnull<FunctionOpInterface>(bodyOf(op)) &&
+        bodies.contains(bodyOf(op)) &&
+        (op->hasTrait<OpTrait::IsTerminator>() || !isMemoryEffectFree(op)) &&
+        !(access && (access.getFlags() & sameInstruction)))
       sites.push_back(op);
   });
   return sites;

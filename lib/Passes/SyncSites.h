@@ -10,6 +10,9 @@ namespace kopt {
 /// text. It is the same for a copy of `root`.
 std::vector<mlir::Operation *> findSites(mlir::Operation *root);
 
+/// The same in the functions that use the `pipe` dialect.
+std::vector<mlir::Operation *> findPipeSites(mlir::Operation *root);
+
 /// The plain warp and block barriers of device code, in the same way.
 std::vector<mlir::Operation *> findBarriers(mlir::Operation *root);
 SyncAction::Level levelOf(mlir::Operation *barrier);

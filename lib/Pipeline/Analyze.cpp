@@ -5,6 +5,7 @@
 #include "kernel-opt/Performance/LinePressure.h"
 #include "kernel-opt/Performance/LocalMemory.h"
 #include "kernel-opt/Performance/SharedMemory.h"
+#include "kernel-opt/Pipeline/AscendInput.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -197,6 +198,8 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
   };
   if (llvm::none_of(device.kernels, isSelected))
     return report;
+  if (findAscendArch(device.arch))
+    return analyzeAscend(device, options);
   std::string archName = device.arch.empty() ? defaultArch.str() : device.arch;
   Expected<const Arch *> arch = findArch(archName);
   if (!arch)

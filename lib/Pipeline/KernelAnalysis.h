@@ -38,4 +38,7 @@ void checkBudgets(KernelAnalysis &analysis);
 /// Adds the verdict and its findings.
 void verifySynchronization(KernelAnalysis &analysis, SyncInput &input);
 
+/// Fills in the names that the input's language has not given.
+void nameParameters(Kernel &kernel, const llvm::Function &function);
+
 } // namespace kopt

@@ -7,8 +7,7 @@
 
 namespace kopt {
 
-/// Fills in the names that the input's language has not given.
-static void nameParameters(Kernel &kernel, const llvm::Function &function) {
+void nameParameters(Kernel &kernel, const llvm::Function &function) {
   kernel.parameterNames.resize(function.arg_size());
   for (auto [name, parameter] :
        llvm::zip(kernel.parameterNames, function.args())) {

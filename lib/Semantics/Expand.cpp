@@ -1,6 +1,7 @@
 // Finds the row for each call of a function.
 #include "Rows.h"
 
+#include "kernel-opt/Semantics/Pipes.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/InstIterator.h"
@@ -168,6 +169,8 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
   StringRef name = callee ? callee->getName() : "";
   if (primitiveOf(call))
     return std::nullopt;
+  if (Value *result = expandPipeCall(call))
+    return SmallVector<Value *>{result};
   // Conversions and other arithmetic have no row, and stay as they are.
   if (StringRef rest = name; rest.consume_front("llvm.nvvm.")) {
     bool isArithmetic =

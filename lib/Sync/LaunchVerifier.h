@@ -12,6 +12,8 @@ struct Uncertainty {
   Location location;
 };
 
+Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown);
+
 struct LaunchVerdict {
   std::vector<Diagnostic> faults;
   std::optional<Uncertainty> unknown;

@@ -262,10 +262,15 @@ Number ModelRun::compute(Term term, bool decides) {
   default:
     break;
   }
+  return computeArithmetic(
+      term, [&](Term operand) { return evaluate(operand, decides); });
+}
+
+Number computeArithmetic(Term term, llvm::function_ref<Number(Term)> valueOf) {
   uint64_t total = term.is(Kind::Product) ? 1 : term->value;
   std::array<int64_t, 2> in{};
-  for (auto [index, operand] : llvm::enumerate(operands)) {
-    Number value = evaluate(operand, decides);
+  for (auto [index, operand] : llvm::enumerate(term->operands)) {
+    Number value = valueOf(operand);
     if (!value)
       return value;
     in[index % 2] = *value;
@@ -289,6 +294,10 @@ Number ModelRun::compute(Term term, bool decides) {
     return int64_t(1) << std::clamp<int64_t>(a, 0, Term::largestExponent);
   case Kind::Not:
     return !a;
+  case Kind::NonPositive:
+    return a <= 0;
+  case Kind::Zero:
+    return a == 0;
   default:
     return total;
   }

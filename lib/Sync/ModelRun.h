@@ -13,6 +13,9 @@ using Number = std::optional<int64_t>;
 /// The range that a run has settled on for each form.
 using Decisions = llvm::MapVector<Term, Interval>;
 
+/// For any term but a variable, a choice, a conjunction and a disjunction.
+Number computeArithmetic(Term term, llvm::function_ref<Number(Term)> valueOf);
+
 class ModelRun : public Program {
 public:
   ModelRun(SyncModel &model, Periods &periods, Decisions decisions,

@@ -6,7 +6,7 @@
 
 namespace kopt {
 
-static Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown) {
+Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown) {
   Location location = unknown.location ? unknown.location : kernel.location;
   Verdict verdict{{unknownVerdict.str(), unknown.reason}};
   verdict.report.location = location;

@@ -26,7 +26,15 @@ public:
   /// are branches and returns. A failed assertion is an `llvm.assume`.
   void normalize(llvm::Function &kernel);
 
-  /// The first steps of that: inlines calls and promotes local variables.
+  /// As `normalize`, for an Ascend kernel. It also settles which cores run it,
+  /// in `coreMixAttribute`, and which ids the kernel reserves.
+  void normalizeAscend(llvm::Function &kernel);
+
+  /// The first steps of that, which leave the calls of Semantics/Pipes.h.
+  void flattenAscend(llvm::Function &kernel);
+
+  /// The first steps of `normalize`: inlines calls and promotes local
+  /// variables.
   void flatten(llvm::Function &function);
 
 private:

@@ -1,0 +1,132 @@
+#include "PipeEdits.h"
+
+#include "SyncSites.h"
+#include "kernel-opt/Dialect/Pipe.h"
+#include "kernel-opt/Import/MLIRInput.h"
+#include "kernel-opt/Pipeline/AscendInput.h"
+#include "kernel-opt/Pipeline/SyncInput.h"
+#include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Interfaces/FunctionInterfaces.h"
+
+namespace kopt {
+
+namespace {
+
+/// The Ascend kernels of a marked copy.
+class MarkedKernels {
+public:
+  Error load(mlir::Operation *marked, const Options &options) {
+    if (Error error = loadMLIRInput(marked, options).moveInto(lowered))
+      return error;
+    for (const DeviceModule &device : lowered.devices) {
+      if (!findAscendArch(device.arch))
+        continue;
+      if (!inputs.empty() &&
+          inputs.front().pipeOptions.arch.name != device.arch)
+        return makeError("the kernels have different Ascend targets; the arch "
+                         "option gives them one");
+      inputs.emplace_back(device, SyncInput::copySource(device), options);
+      for (const Kernel &kernel : device.kernels)
+        if (NormalKernel normal = inputs.back().prepare(kernel);
+            normal.function && options.selects(kernel.name, kernel.symbol))
+          kernels.push_back(std::move(normal));
+        else
+          isWhole = false;
+    }
+    return Error::success();
+  }
+
+  const PipeOptions &options() const { return inputs.front().pipeOptions; }
+
+private:
+  MLIRKernels lowered;
+  std::deque<AscendInput> inputs;
+
+public:
+  std::vector<NormalKernel> kernels;
+  /// No kernel is left out.
+  bool isWhole = true;
+};
+
+} // namespace
+
+Error insertPipeSync(mlir::Operation *root, const Options &options,
+                     SyncEdits &edits) {
+  std::vector<mlir::Operation *> sites = findPipeSites(root);
+  if (sites.empty())
+    return Error::success();
+  mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
+  for (auto [number, op] : llvm::enumerate(findPipeSites(copy.get())))
+    markSite(op, number);
+  MarkedKernels marked;
+  if (Error error = marked.load(copy.get(), options);
+      error || marked.kernels.empty())
+    return error;
+  PipeRepair repair = planPipeInsertions(marked.kernels, marked.options());
+  for (const auto &[site, actions] : repair.plan)
+    for (const PipeAction &action : actions) {
+      mlir::OpBuilder builder(sites[site]);
+      mlir::Location location = sites[site]->getLoc();
+      SmallVector<mlir::Value, 1> id;
+      if (action.operation <= PipeOp::Wait)
+        id.push_back(
+            mlir::arith::ConstantIndexOp::create(builder, location, action.id));
+      pipe::createSync(builder, location, action.operation,
+                       static_cast<unsigned>(action.pipe), action.other, id);
+      edits.remarks.push_back(
+          {"sync-inserted", Severity::Remark,
+           "inserted '" + action.spell() + "' before this operation", "",
+           placeOf(sites[site])});
+    }
+  for (size_t index : repair.unrepairable) {
+    edits.leftFaulty.push_back(marked.kernels[index].kernel.name);
+    edits.remarks.push_back(describeUnrepairable(marked.kernels[index].kernel));
+  }
+  return Error::success();
+}
+
+Error removePipeSync(mlir::Operation *root, const Options &options,
+                     SyncEdits &edits) {
+  std::vector<mlir::Operation *> sites = findPipeSites(root);
+  if (sites.empty())
+    return Error::success();
+  // The analysis knows an operation by its line.
+  mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
+  for (auto [number, op] : llvm::enumerate(findPipeSites(copy.get())))
+    if (pipe::syncKindOf(op))
+      op->setLoc(
+          mlir::FileLineColLoc::get(op->getContext(), "site", number + 1, 1));
+  copy.get()->walk([](mlir::Operation *op) {
+    if (auto fused = llvm::dyn_cast<mlir::FusedLoc>(op->getLoc());
+        fused && fused.getMetadata() && !fused.getLocations().empty())
+      op->setLoc(fused.getLocations().front());
+  });
+  MarkedKernels marked;
+  if (Error error = marked.load(copy.get(), options);
+      error || marked.kernels.empty())
+    return error;
+  for (const NormalKernel &kernel : marked.kernels)
+    if (verifyPipes(kernel, marked.options()).report.verdict == faultVerdict)
+      edits.leftFaulty.push_back(kernel.kernel.name);
+  std::vector<mlir::Operation *> spare;
+  for (const Location &place :
+       findRedundantPipeSync(marked.kernels, marked.options())) {
+    mlir::Operation *op =
+        place.file == "site" ? sites[place.line - 1] : nullptr;
+    // A kernel that is left out may need what it shares with the others.
+    if (!op || (!marked.isWhole &&
+                !pipe::mixOf(op->getParentOfType<mlir::FunctionOpInterface>())))
+      return Error::success();
+    spare.push_back(op);
+  }
+  for (mlir::Operation *op : spare) {
+    edits.remarks.push_back(
+        {"redundant-sync", Severity::Remark,
+         "removed this '" + op->getName().getStringRef().str() + "'", "",
+         placeOf(op)});
+    op->erase();
+  }
+  return Error::success();
+}
+
+} // namespace kopt

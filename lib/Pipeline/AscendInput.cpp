@@ -1,0 +1,120 @@
+#include "kernel-opt/Pipeline/AscendInput.h"
+
+#include "KernelAnalysis.h"
+#include "kernel-opt/Support/Text.h"
+
+namespace kopt {
+
+AscendInput::AscendInput(const DeviceModule &device,
+                         std::unique_ptr<llvm::Module> source,
+                         const Options &options)
+    : pipeOptions{*findAscendArch(device.arch), options.cores, options.autoSync,
+                  options.assumptions,
+                  options.syncBudget.value_or(1) * Budget::defaultSteps},
+      source(std::move(source)), preparer(defaultArch), normalizer(preparer) {}
+
+NormalKernel AscendInput::prepare(Kernel kernel) {
+  llvm::Function *function =
+      source ? source->getFunction(kernel.symbol) : nullptr;
+  if (!function || function->isDeclaration())
+    return {nullptr, std::move(kernel)};
+  nameParameters(kernel, *function);
+  normalizer.normalizeAscend(*function);
+  return {function, std::move(kernel)};
+}
+
+static void checkCapacities(const KernelReport &kernel, Report &report) {
+  for (const BufferUse &use : kernel.resources.buffers)
+    if (use.usedBytes > use.capacityBytes)
+      report.diagnostics.push_back({"launch-invalid", Severity::Error,
+                                    "'" + kernel.name + "' allocates " +
+                                        grouped(use.usedBytes) + " bytes of " +
+                                        use.name + ", and " + kernel.arch +
+                                        " has " + grouped(use.capacityBytes),
+                                    kernel.name, kernel.location});
+}
+
+Report analyzeAscend(const DeviceModule &device, const Options &options) {
+  AscendInput input(device, SyncInput::copySource(device), options);
+  Report report;
+  std::vector<NormalKernel> all;
+  for (const Kernel &kernel : device.kernels) {
+    if (!options.selects(kernel.name, kernel.symbol))
+      continue;
+    auto start = std::chrono::steady_clock::now();
+    NormalKernel normal = input.prepare(kernel);
+    KernelReport &own = report.kernels.emplace_back(KernelReport{
+        kernel.name, kernel.symbol, device.arch, "", kernel.location});
+    own.module = kernel.module;
+    if (normal.function) {
+      all.push_back(normal);
+      own.resources.buffers = measureBuffers(normal, input.pipeOptions);
+    }
+    if (!options.checks || options.checks->occupancy)
+      checkCapacities(own, report);
+    if (!options.verifiesSync())
+      continue;
+    Verdict verdict =
+        normal.function
+            ? verifyPipes(normal, input.pipeOptions)
+            : unverifiable(kernel, "it cannot be lowered to LLVM IR");
+    if (options.timing)
+      verdict.report.milliseconds =
+          std::chrono::duration<double, std::milli>(
+              std::chrono::steady_clock::now() - start)
+              .count();
+    own.sync = std::move(verdict.report);
+    llvm::append_range(report.diagnostics, verdict.diagnostics);
+  }
+  // MLIR has a pass for this. A kernel that is left out may need what it
+  // shares.
+  if (options.verifiesSync() && all.size() == device.kernels.size() &&
+      !all.empty() && !all.front().kernel.parameters && !report.hasFault()) {
+    PipeOptions brief = input.pipeOptions;
+    brief.budgetSteps /= 8;
+    for (const Location &place : findRedundantPipeSync(all, brief))
+      report.diagnostics.push_back(
+          {"redundant-sync", Severity::Remark,
+           "the other synchronisation already gives this order",
+           all.size() == 1 ? all.front().kernel.name : "", place});
+  }
+  for (Diagnostic &diagnostic : report.diagnostics)
+    diagnostic.archs = {device.arch};
+  return report;
+}
+
+std::string printAscendKernels(const DeviceModule &device) {
+  std::unique_ptr<llvm::Module> module = SyncInput::copySource(device);
+  Preparer preparer(defaultArch);
+  Normalizer normalizer(preparer);
+  for (Kernel kernel : device.kernels) {
+    llvm::Function &function = *module->getFunction(kernel.symbol);
+    nameParameters(kernel, function);
+    for (auto [parameter, name] :
+         llvm::zip(function.args(), kernel.parameterNames))
+      parameter.setName(name);
+    normalizer.flattenAscend(function);
+  }
+  for (llvm::Function &function : *module)
+    if (function.getSection() != ascendKernelSection) {
+      function.deleteBody();
+      function.setComdat(nullptr);
+    } else {
+      function.setSection("");
+      function.setAttributes({});
+      function.setCallingConv(llvm::CallingConv::PTX_Kernel);
+      function.addFnAttr("target-cpu", device.arch);
+    }
+  for (StringRef list :
+       {"llvm.used", "llvm.compiler.used", "llvm.global_ctors"})
+    if (llvm::GlobalVariable *variable = module->getNamedGlobal(list))
+      variable->eraseFromParent();
+  for (llvm::Function &function : llvm::make_early_inc_range(*module))
+    if (function.isDeclaration() && function.use_empty())
+      function.eraseFromParent();
+  std::string text;
+  llvm::raw_string_ostream(text) << *module;
+  return text;
+}
+
+} // namespace kopt

@@ -1,0 +1,35 @@
+// Rewrites the calls of Pipes.h as primitives.
+#include "kernel-opt/Semantics/Pipes.h"
+
+#include "llvm/IR/IRBuilder.h"
+
+namespace kopt {
+
+using namespace llvm;
+
+Value *expandPipeCall(CallBase &call) {
+  struct Row {
+    StringRef function;
+    Primitive primitive;
+    size_t operands;
+  };
+  static constexpr Row rows[] = {{pipeBufferFunction, Primitive::PipeBuffer, 3},
+                                 {pipeAccessFunction, Primitive::PipeAccess, 7},
+                                 {pipeSyncFunction, Primitive::PipeSync, 5}};
+  const Function *callee = call.getCalledFunction();
+  for (const Row &row : rows) {
+    if (!callee || callee->getName() != row.function ||
+        call.arg_size() != row.operands)
+      continue;
+    IRBuilder<> builder(&call);
+    SmallVector<Value *> operands(call.args());
+    if (row.primitive != Primitive::PipeAccess)
+      operands.insert(operands.begin(), builder.getInt64(0));
+    return isa<ConstantInt>(operands[0])
+               ? emitPrimitive(builder, row.primitive, operands)
+               : nullptr;
+  }
+  return nullptr;
+}
+
+} // namespace kopt

@@ -1,0 +1,131 @@
+// On-chip allocation, and the queues that hide flags.
+#pragma once
+
+#include "sync.h"
+
+namespace AscendC {
+
+template <TPosition position = TPosition::VECCALC>
+class TBuf {
+public:
+  template <typename T>
+  LocalTensor<T> Get() const {
+    return {start, bytes, storeOf(position)};
+  }
+  template <typename T>
+  LocalTensor<T> Get(uint32_t elements) const {
+    return GetWithOffset<T>(elements, 0);
+  }
+  template <typename T>
+  LocalTensor<T> GetWithOffset(uint32_t elements, uint32_t offsetBytes) const {
+    return {start + offsetBytes, int64_t(elements) * int64_t(sizeof(T)), storeOf(position)};
+  }
+
+  int64_t start = 0, bytes = 0;
+};
+
+/// The pipe that moves data from one position to another.
+constexpr pipe_t pipeBetween(TPosition from, TPosition to) {
+  return from == TPosition::GM             ? PIPE_MTE2
+         : from == TPosition::CO1          ? PIPE_FIX
+         : storeOf(from) == kopt_model::L1 ? PIPE_MTE1
+                                           : PIPE_MTE3;
+}
+
+template <TPosition source, TPosition destination, int32_t depth, auto mask = 0>
+class TQueBind {
+  static constexpr bool isOutward = destination == TPosition::GM;
+  static constexpr bool isThrough = source == TPosition::VECIN && destination == TPosition::VECOUT;
+  static constexpr kopt_model::Store own = storeOf(isOutward ? source : destination);
+  static constexpr pipe_t producer = isThrough               ? PIPE_MTE2
+                                     : !isOutward            ? pipeBetween(source, destination)
+                                     : own == kopt_model::UB ? PIPE_V
+                                                             : PIPE_M;
+  static constexpr pipe_t consumer = isOutward || isThrough  ? pipeBetween(source, destination)
+                                     : own == kopt_model::UB ? PIPE_V
+                                     : own == kopt_model::L1 ? PIPE_MTE1
+                                                             : PIPE_M;
+
+public:
+  static constexpr kopt_model::Store store = own;
+
+  template <typename T>
+  LocalTensor<T> AllocTensor() {
+    return {kopt_model::sync(kopt_model::Take, producer, consumer, start), bytes, store};
+  }
+  template <typename T>
+  bool EnQue(const LocalTensor<T> &tensor) {
+    kopt_model::sync(kopt_model::Enqueue, producer, consumer, tensor.GetPhyAddr(), start);
+    return true;
+  }
+  template <typename T>
+  LocalTensor<T> DeQue() {
+    return {kopt_model::sync(kopt_model::Dequeue, producer, consumer, start), bytes, store};
+  }
+  template <typename T>
+  void FreeTensor(const LocalTensor<T> &tensor) {
+    kopt_model::sync(kopt_model::Free, producer, consumer, tensor.GetPhyAddr(), start);
+  }
+  bool VacantInQue();
+  bool HasTensorInQue();
+  bool HasIdleBuffer();
+  int32_t GetTensorCountInQue();
+  void FreeAllEvent();
+
+  int64_t start = 0, bytes = 0;
+};
+
+constexpr bool leavesCore(TPosition position) {
+  return position == TPosition::VECOUT || position == TPosition::CO1 || position == TPosition::CO2;
+}
+constexpr TPosition sourceOf(TPosition position) {
+  return leavesCore(position)        ? position
+         : position == TPosition::A2 ? TPosition::A1
+         : position == TPosition::B2 ? TPosition::B1
+                                     : TPosition::GM;
+}
+
+template <TPosition position, int32_t depth, auto mask = 0>
+class TQue : public TQueBind<sourceOf(position), leavesCore(position) ? TPosition::GM : position,
+                             depth, mask> {};
+
+class TPipe {
+public:
+  template <typename Queue>
+  bool InitBuffer(Queue &queue, int64_t count, int64_t bytes) {
+    queue.start = kopt_pipe_buffer(Queue::store, count, bytes);
+    queue.bytes = bytes;
+    return true;
+  }
+  template <TPosition position>
+  bool InitBuffer(TBuf<position> &buffer, int64_t bytes) {
+    buffer.start = kopt_pipe_buffer(storeOf(position), 1, bytes);
+    buffer.bytes = bytes;
+    return true;
+  }
+  template <HardEvent event>
+  static TEventID AllocEventID() {
+    return kopt_model::sync(kopt_model::ReserveId, int(event) / 16, int(event) % 16, 1);
+  }
+  template <HardEvent event>
+  static void ReleaseEventID(TEventID id) {
+    kopt_model::sync(kopt_model::ReleaseId, int(event) / 16, int(event) % 16, id);
+  }
+  static TEventID FetchEventID(HardEvent event) {
+    return kopt_model::sync(kopt_model::ReserveId, int(event) / 16, int(event) % 16, 0);
+  }
+  template <HardEvent event>
+  static TEventID FetchEventID() {
+    return FetchEventID(event);
+  }
+  void Init() {}
+  void Reset();
+  void Destroy();
+};
+
+inline TPipe *GetTPipePtr() {
+  static TPipe only;
+  return &only;
+}
+
+} // namespace AscendC

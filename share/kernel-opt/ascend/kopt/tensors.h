@@ -1,0 +1,144 @@
+// Views of global and on-chip memory, and a core's place in the launch.
+#pragma once
+
+#include "language.h"
+
+namespace AscendC {
+
+enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM };
+using QuePosition = TPosition;
+
+constexpr int32_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, DEFAULT_BLK_NUM = 8,
+                  DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255, BLOCK_CUBE = 16;
+
+inline int64_t GetBlockIdx() { return kopt_pipe_core(kopt_model::BlockIndex, 0); }
+inline int64_t GetBlockNum() { return kopt_pipe_core(kopt_model::BlockCount, 0); }
+inline int64_t GetSubBlockIdx() { return kopt_pipe_core(kopt_model::SubIndex, 0); }
+inline int64_t GetSubBlockNum() { return kopt_pipe_core(kopt_model::SubCount, 0); }
+inline int64_t GetTaskRation() { return GetSubBlockNum(); }
+/// The system's part of the workspace comes first, and no kernel touches it.
+inline uint8_t *GetUserWorkspace(uint8_t *workspace) { return workspace + (16 << 20); }
+inline uint8_t *GetSysWorkSpacePtr() { return nullptr; }
+inline void SetSysWorkspace(uint8_t *) {}
+
+template <typename A, typename B>
+struct IsSameType : std::is_same<A, B> {};
+template <typename A, typename B>
+constexpr A Ceil(A a, B b) {
+  return (a + b - 1) / b;
+}
+template <typename A, typename B>
+constexpr A AlignUp(A a, B b) {
+  return Ceil(a, b) * b;
+}
+
+constexpr kopt_model::Store storeOf(TPosition position) {
+  return position == TPosition::A2    ? kopt_model::L0A
+         : position == TPosition::B2  ? kopt_model::L0B
+         : position == TPosition::CO1 ? kopt_model::L0C
+         : position == TPosition::A1 || position == TPosition::B1 || position == TPosition::C1 ||
+                 position == TPosition::C2 || position == TPosition::TSCM
+             ? kopt_model::L1
+             : kopt_model::UB;
+}
+
+/// What `tensor(index)` gives.
+template <typename T>
+struct Element {
+  T *address;
+  operator T() const { return kopt_model::readScalar(address); }
+  void operator=(T) const { kopt_model::touch(kopt_model::Writes, PIPE_S, address, {sizeof(T)}); }
+};
+
+template <typename T>
+class GlobalTensor {
+public:
+  using PrimType = T;
+  GlobalTensor() {}
+  // Member by member, so that an array of tensors can become plain values.
+  GlobalTensor(const GlobalTensor &other) : address(other.address), size(other.size) {}
+  GlobalTensor &operator=(const GlobalTensor &other) {
+    SetGlobalBuffer(other.address, other.size);
+    return *this;
+  }
+
+  void SetGlobalBuffer(T *buffer, uint64_t elements = 0) {
+    address = buffer;
+    size = elements;
+  }
+  GlobalTensor operator[](int64_t offset) const {
+    GlobalTensor rest;
+    rest.SetGlobalBuffer(address + offset, size - offset);
+    return rest;
+  }
+  Element<T> operator()(int64_t index) const { return {address + index}; }
+  T GetValue(int64_t index) const { return kopt_model::readScalar(address + index); }
+  void SetValue(int64_t index, T value) const { (*this)(index) = value; }
+  T *GetPhyAddr(int64_t offset = 0) const { return address + offset; }
+  uint64_t GetSize() const { return size; }
+
+  T *address = nullptr;
+  int64_t size = 0;
+};
+
+template <typename T>
+class LocalTensor {
+public:
+  using PrimType = T;
+  LocalTensor() {}
+  /// At a fixed place in its memory.
+  LocalTensor(TPosition position, uint32_t offsetBytes, uint32_t elements)
+      : LocalTensor(kopt_pipe_buffer(storeOf(position), 0, offsetBytes + elements * sizeof(T)) +
+                        offsetBytes,
+                    int64_t(elements) * int64_t(sizeof(T)), storeOf(position)) {}
+  LocalTensor(int64_t start, int64_t bytes, kopt_model::Store store)
+      : address(reinterpret_cast<T *>(start)), bytes(bytes), store(store) {}
+  LocalTensor(const LocalTensor &other) { *this = other; }
+  LocalTensor &operator=(const LocalTensor &other) {
+    address = other.address;
+    bytes = other.bytes;
+    store = other.store;
+    return *this;
+  }
+
+  LocalTensor operator[](int64_t offset) const {
+    return {reinterpret_cast<int64_t>(address + offset), bytes - offset * int64_t(sizeof(T)),
+            store};
+  }
+  template <typename U>
+  LocalTensor<U> ReinterpretCast() const {
+    return {reinterpret_cast<int64_t>(address), bytes, store};
+  }
+  Element<T> operator()(int64_t index) const { return {address + index}; }
+  T GetValue(int64_t index) const { return kopt_model::readScalar(address + index); }
+  template <typename U = T>
+  void SetValue(int64_t index, U value) const {
+    (*this)(index) = static_cast<T>(value);
+  }
+  uint64_t GetPhyAddr(int64_t offset = 0) const {
+    return reinterpret_cast<uint64_t>(address + offset);
+  }
+  uint32_t GetSize() const { return bytes / int64_t(sizeof(T)); }
+  uint32_t GetLength() const { return bytes; }
+  void SetSize(uint32_t elements) { bytes = int64_t(elements) * int64_t(sizeof(T)); }
+
+  bool isOnCube() const { return store != kopt_model::UB; }
+  /// For an operation that may touch any of it.
+  kopt_model::Span anyPart() const { return {bytes, 1, 0, 0}; }
+
+  T *address = nullptr;
+  int64_t bytes = 0;
+  kopt_model::Store store = kopt_model::UB;
+};
+
+enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
+enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+template <typename T, CacheLine, DcciDst = DcciDst::CACHELINE_ALL>
+void DataCacheCleanAndInvalid(const GlobalTensor<T> &);
+
+template <typename... Arguments>
+inline void printf(const char *, Arguments...) {}
+template <typename... Arguments>
+inline void PRINTF(const char *, Arguments...) {}
+
+} // namespace AscendC
