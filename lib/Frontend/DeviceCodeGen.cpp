@@ -223,11 +223,14 @@ DeviceCodeGen::generateAscend(const RecordingConsumer &recording) {
       continue;
     Kernel &kernel = device.kernels.emplace_back(
         Kernel{function.getName().str(), displayName(function.getName())});
-    const clang::Decl *declaration =
-        generator->GetDeclForMangledName(kernel.symbol);
-    kernel.location = declaration ? locationOf(declaration->getLocation(),
-                                               compiler.getSourceManager())
-                                  : Location();
+    const auto *declaration = llvm::dyn_cast_or_null<FunctionDecl>(
+        generator->GetDeclForMangledName(kernel.symbol));
+    if (!declaration)
+      continue;
+    kernel.location = locationOf(declaration->getLocation(), compiler.getSourceManager());
+    if (declaration->getNumParams() == function.arg_size())
+      for (const clang::ParmVarDecl *parameter : declaration->parameters())
+        kernel.parameterNames.push_back(parameter->getNameAsString());
   }
   return device;
 }

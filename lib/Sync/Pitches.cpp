@@ -128,8 +128,7 @@ bool RaceChecker::assumesPitch(const Doubt &race, Term bothRun, Term sameRow) {
       (!pitchedPairs.contains(race.differences[0]) &&
        !dependsOnArguments(prover, bothRun, race)))
     return false;
-  prover.assumptions.insert(
-      "a runtime pitch is at least the range of the index added to it");
+  prover.assumptions.insert(pitchAssumption.str());
   pitched.insert(race.first->object);
   pitchedPairs.insert(race.differences[0]);
   return true;

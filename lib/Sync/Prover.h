@@ -184,6 +184,9 @@ pinVariables(Prover &prover, Term &condition, ArrayRef<Term> differences,
 /// with both accesses still made.
 bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race);
 
+inline constexpr StringRef pitchAssumption =
+    "a runtime pitch is at least the range of the index added to it";
+
 /// That two offsets a `difference` apart are in one row of each runtime pitch.
 Term isInSameRow(Term difference);
 

@@ -32,7 +32,7 @@ public:
     constexpr unsigned mostConcerns = 6;
     unsigned tried = 0;
     for (const Concern &concern : concerns)
-      if (concern.condition && tried++ < mostConcerns &&
+      if (concern.condition && tried++ < mostConcerns && !concern.needsOrdinaryInputs &&
           (trySolution(concern.condition, 2) ||
            trySolution(concern.condition, 8)))
         return faults;
@@ -48,13 +48,17 @@ private:
     Prover &prover = lifted.prover;
     if (prover.budget.isSpent())
       return false;
+    constexpr int64_t leastOrdinary = 4, widePitch = 1 << 20;
+    settled.clear();
+    llvm::copy_if(concerns, std::back_inserter(settled), [&](const Concern &each) {
+      return !each.needsOrdinaryInputs || (condition.isTrue() && wish >= leastOrdinary);
+    });
     Term blocks = model.gridSize[0];
     Terms chosen{blocks};
     chosen.append(open);
     std::vector<std::pair<Term, int64_t>> wishes;
     for (Term value : chosen) {
-      wishes.emplace_back(
-          value, value == blocks ? 2 : std::min(wish, value->range.high));
+      wishes.emplace_back(value, std::min(value == blocks ? 2 : lifted.widePitches.contains(value) ? widePitch : wish, value->range.high));
       condition = condition & ~less(value, 0);
     }
     std::array cores{model.blockId[0], lifted.elsewhere(model.blockId[0])};
@@ -85,7 +89,7 @@ private:
   }
 
   bool replay(const Inputs &inputs, const std::set<int64_t> &running) {
-    std::vector<int64_t> key{inputs.data};
+    std::vector<int64_t> key{inputs.data, static_cast<int64_t>(settled.size())};
     llvm::append_range(key, llvm::make_second_range(inputs.values));
     llvm::append_range(key, running);
     if (!replayed.insert(key).second)
@@ -101,8 +105,7 @@ private:
       }
     for (bool isReversed : {false, true})
       if (faults.empty() && (!isReversed || needsAllCores))
-        faults = findFaults(lifted, traces, execute(lifted, traces, isReversed),
-                            concerns);
+        faults = findFaults(lifted, traces, execute(lifted, traces, isReversed), settled);
     Strings values;
     for (auto [term, value] : inputs.values)
       if (term == model.gridSize[0])
@@ -127,6 +130,8 @@ private:
   const SyncModel &model;
   ArrayRef<Step> steps;
   ArrayRef<Concern> concerns;
+  /// Those that the present inputs can settle.
+  std::vector<Concern> settled;
   bool needsAllCores;
   /// The arguments, and the values in memory that all cores read.
   Terms open;

@@ -3,6 +3,8 @@
 
 #include "../Prover.h"
 #include "kernel-opt/Sync/Pipes.h"
+#include "llvm/ADT/MapVector.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace kopt::pipes {
 
@@ -53,6 +55,9 @@ struct Concern {
   std::optional<PipeAction> flag;
   /// Tells apart concerns about the same events.
   std::string detail;
+  /// The addresses depend on the inputs, so inputs chosen to make them meet
+  /// would prove nothing.
+  bool needsOrdinaryInputs = false;
 };
 
 /// A kernel lifted once, with all that does not change from repair to repair.
@@ -96,6 +101,8 @@ public:
   llvm::MapVector<const MemoryObject *, Buffer> buffers;
   /// What is not modelled.
   std::vector<Concern> obstacles;
+  /// The inputs that are assumed to be wider than what is added to them.
+  llvm::SetVector<Term> widePitches;
   bool usesQueues = false, waitsForTask = false, startsTask = false;
   /// Without automatic synchronisation, and with pointers that may alias.
   bool isStrict = false;

@@ -31,6 +31,10 @@ public:
 
   std::vector<Concern> survey() {
     cuts.checkProgress();
+    // A race between two pipes says more about the cause than one within a pipe.
+    std::ranges::stable_partition(flow.overtakings, [](const Overtaking &pair) {
+      return pair.earlier->pipe != pair.later->pipe;
+    });
     for (const Overtaking &pair : flow.overtakings)
       if (!prover.budget.isSpent())
         checkInCore(pair);
@@ -83,11 +87,36 @@ private:
     return prover.canHold(condition, overlap.difference) != Answer::No;
   }
 
+  /// That the two are in one row of a pitch on which nothing but their addresses
+  /// depends. Null if there is no such pitch.
+  Term isInSameFreeRow(const Overlap &overlap) {
+    Term known = overlap.bothRun & allOf(pool, lifted.model.facts);
+    for (Term part : llvm::make_first_range(Linear(overlap.difference).parts))
+      for (Term pitch : part.is(Term::Kind::Product) ? ArrayRef<Term>(part->operands)
+                                                      : ArrayRef<Term>()) {
+        if (!pitch.is(Term::Kind::Apply) || pitch.dependsOn(OnVariables | OnExtent) ||
+            mentions(known, pitch) || lifted.model.loopEndings.contains(pitch->symbol))
+          continue;
+        Term column = substitute(overlap.difference, pitch, pool.number(0)),
+             row = substitute(overlap.difference, pitch, pool.number(1)) - column;
+        if (column + row * pitch != overlap.difference)
+          continue;
+        lifted.widePitches.insert(pitch);
+        return equal(row, 0);
+      }
+    return {};
+  }
+
   /// Returns false if the standing assumption about pitches rules it out.
   bool add(StringRef id, const Side &a, const Side &b, const Overlap &overlap,
            Term race, Term context, std::string detail = "") {
     const Event &first = *a.access.event, &second = *b.access.event;
     std::string name = lifted.nameOf(*first.object);
+    if (Term row = lifted.isStrict || !a.access.isGlobal() ? Term() : isInSameFreeRow(overlap)) {
+      prover.assumptions.insert(pitchAssumption.str());
+      if (race = race & row; !isPossible(race, overlap))
+        return false;
+    }
     Concern concern{
         id, &first, &second, race,
         "accesses to " + name +
@@ -98,6 +127,7 @@ private:
     bool isOpen = overlap.difference.dependsOn(OnArgument | OnData);
     Doubt doubt{
         Doubt::Kind::Race, &first, &second, race, {overlap.difference, sizes}};
+    concern.needsOrdinaryInputs = isOpen;
     bool isScattered = false;
     forEachPart({overlap.difference, id == coreRace ? overlap.bothRun : sizes},
                 OnData, [&](Term part) {
@@ -111,8 +141,7 @@ private:
     } else if (!sameRow.isTrue() && !isPossible(race & sameRow, overlap) &&
                hasOpenPitch(prover, overlap.difference) &&
                dependsOnArguments(prover, overlap.bothRun & context, doubt)) {
-      prover.assumptions.insert(
-          "a runtime pitch is at least the range of the index added to it");
+      prover.assumptions.insert(pitchAssumption.str());
       return false;
     } else if (isScattered && isOpen) {
       concern.condition = {};

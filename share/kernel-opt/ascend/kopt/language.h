@@ -124,7 +124,7 @@ enum KernelMetaType {
 
 // The host writes the tiling data before the launch, and the kernel reads it in place.
 #define GET_TILING_DATA_WITH_STRUCT(type, name, pointer)                                           \
-  const type &name = *reinterpret_cast<const type *>(pointer)
+  type &name = *(type *)(pointer)
 
 #define REGISTER_TILING_DEFAULT(type) using KOPT_TILING_TYPE = type
 #define GET_TILING_DATA(name, pointer) GET_TILING_DATA_WITH_STRUCT(KOPT_TILING_TYPE, name, pointer)

@@ -27,6 +27,7 @@ struct UnaryRepeatParams {
   uint16_t dstBlkStride, srcBlkStride;
   uint8_t dstRepStride, srcRepStride;
 };
+using CopyRepeatParams = UnaryRepeatParams;
 struct BinaryRepeatParams {
   BinaryRepeatParams(uint8_t dstBlkStride = 1, uint8_t src0BlkStride = 1, uint8_t src1BlkStride = 1,
                      uint8_t dstRepStride = 8, uint8_t src0RepStride = 8, uint8_t src1RepStride = 8)
@@ -135,6 +136,7 @@ namespace AscendC {
   }
 
 KOPT_UNARY(Abs)
+KOPT_UNARY(Copy)
 KOPT_UNARY(Exp)
 KOPT_UNARY(Ln)
 KOPT_UNARY(Not)
