@@ -26,7 +26,8 @@ kopt_add_library(Report
              <llvm/Support/JSON.h>)
 
 kopt_add_library(Symbolic
-  SOURCES Symbolic/Bounds.cpp Symbolic/Expr.cpp Symbolic/ExprParser.cpp
+  SOURCES Symbolic/BitSolver.cpp
+          Symbolic/Bounds.cpp Symbolic/Expr.cpp Symbolic/ExprParser.cpp
           Symbolic/Polynomial.cpp Symbolic/Relaxation.cpp Symbolic/Solver.cpp
           Symbolic/Term.cpp Symbolic/TermArithmetic.cpp Symbolic/TermLogic.cpp
           Symbolic/TermRewriting.cpp

@@ -1,9 +1,8 @@
 // Terms as Z3's linear integer arithmetic with unknown functions.
 #include "kernel-opt/Symbolic/Solver.h"
 
+#include "BitSolver.h"
 #include "Relaxation.h"
-
-#include <z3.h>
 
 namespace kopt {
 
@@ -39,29 +38,6 @@ struct Solver::Context {
   void dropModel() {
     if (model)
       Z3_model_dec_ref(z3, std::exchange(model, nullptr));
-  }
-
-  void setLimits(unsigned work, unsigned milliseconds) const {
-    Z3_params parameters = Z3_mk_params(z3);
-    Z3_params_inc_ref(z3, parameters);
-    for (auto [name, value] :
-         {std::pair("rlimit", work), std::pair("timeout", milliseconds),
-          std::pair("arith.solver", 2U), std::pair("relevancy", 0U)})
-      Z3_params_set_uint(z3, parameters, Z3_mk_string_symbol(z3, name), value);
-    Z3_solver_set_params(z3, solver, parameters);
-    Z3_params_dec_ref(z3, parameters);
-  }
-
-  /// The work that Z3 has done since the last call.
-  int64_t takeWork() {
-    Z3_stats statistics = Z3_solver_get_statistics(z3, solver);
-    Z3_stats_inc_ref(z3, statistics);
-    unsigned before = workDone;
-    for (unsigned index = 0; index < Z3_stats_size(z3, statistics); ++index)
-      if (StringRef(Z3_stats_get_key(z3, statistics, index)) == "rlimit count")
-        workDone = Z3_stats_get_uint_value(z3, statistics, index);
-    Z3_stats_dec_ref(z3, statistics);
-    return workDone - before;
   }
 
   Z3_ast number(int64_t value) const { return Z3_mk_int64(z3, value, integer); }
@@ -232,7 +208,6 @@ struct Solver::Context {
   Z3_solver solver;
   Z3_model model = nullptr;
   bool hasScope = false;
-  unsigned workDone = 0;
   llvm::DenseMap<Term, Z3_ast> values;
   llvm::DenseMap<std::pair<const Symbol *, size_t>, Z3_func_decl> functions;
   llvm::DenseMap<std::pair<Term, int64_t>, std::pair<Z3_ast, Z3_ast>> divisions;
@@ -246,6 +221,20 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
                                bool isQuick) {
   if (condition.isFalse() || refuted.contains(condition))
     return Answer::No;
+  auto isRefuted = [&] {
+    if (!context)
+      context = std::make_unique<Context>();
+    return isRefutedOnBits(context->z3, condition, budget) &&
+           refuted.insert(condition).second;
+  };
+  bool isSwizzled = false;
+  forEachPart(differences, OnThread, [&](Term part) {
+    isSwizzled |= part.is(Kind::BitXor) && narrowWidth(part) &&
+                  !part->operands[0].constant() &&
+                  !part->operands[1].constant();
+  });
+  if (isSwizzled && isRefuted())
+    return Answer::No;
   // Most proofs need only that a power of two is positive.
   Term coarse = relax(condition, differences, /*splitsPowers=*/false);
   bool hasPower = false;
@@ -253,6 +242,8 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
   Answer answer = check(coarse);
   if (answer != Answer::No && hasPower && !isQuick)
     answer = check(relax(condition, differences, /*splitsPowers=*/true));
+  if (answer == Answer::GaveUp && !isSwizzled && isRefuted())
+    return Answer::No;
   if (answer == Answer::No)
     refuted.insert(condition);
   return answer;
@@ -271,12 +262,17 @@ Solver::Answer Solver::check(Term relaxed) {
     context = std::make_unique<Context>();
   context->restart();
   context->require(context->asTruth(relaxed));
-  context->setLimits(
-      std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork),
-      std::clamp<int64_t>(budget.timeLeft().count(), 1, mostMilliseconds));
+  setLimits(context->z3, context->solver,
+            {{"rlimit",
+              std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork)},
+             {"timeout", std::clamp<int64_t>(budget.timeLeft().count(), 1,
+                                             mostMilliseconds)},
+             {"arith.solver", 2},
+             {"relevancy", 0}});
+  unsigned before = workOf(context->z3, context->solver);
   Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
   budget.spend(questionCost + termCost * context->values.size() +
-               workCost * context->takeWork());
+               workCost * (workOf(context->z3, context->solver) - before));
   if (outcome == Z3_L_FALSE)
     return Answer::No;
   if (outcome == Z3_L_TRUE)

@@ -1,0 +1,167 @@
+#include "BitSolver.h"
+
+namespace kopt {
+
+using Kind = Term::Kind;
+
+void setLimits(Z3_context z3, Z3_solver solver,
+               ArrayRef<std::pair<const char *, unsigned>> limits) {
+  Z3_params parameters = Z3_mk_params(z3);
+  Z3_params_inc_ref(z3, parameters);
+  for (auto [name, value] : limits)
+    Z3_params_set_uint(z3, parameters, Z3_mk_string_symbol(z3, name), value);
+  Z3_solver_set_params(z3, solver, parameters);
+  Z3_params_dec_ref(z3, parameters);
+}
+
+unsigned workOf(Z3_context z3, Z3_solver solver) {
+  Z3_stats statistics = Z3_solver_get_statistics(z3, solver);
+  Z3_stats_inc_ref(z3, statistics);
+  unsigned work = 0;
+  for (unsigned index = 0; index < Z3_stats_size(z3, statistics); ++index)
+    if (StringRef(Z3_stats_get_key(z3, statistics, index)) == "rlimit count")
+      work = Z3_stats_get_uint_value(z3, statistics, index);
+  Z3_stats_dec_ref(z3, statistics);
+  return work;
+}
+
+static bool isNarrow(Term term) {
+  return Interval::ofSigned(24).contains(term->range);
+}
+
+namespace {
+
+class BitTranslator {
+public:
+  BitTranslator(Z3_context z3, Z3_solver solver, Term condition)
+      : z3(z3), solver(solver) {
+    forEachPart(condition, 0, [&](Term part) {
+      if (isNarrow(part))
+        width =
+            std::max<unsigned>(width, llvm::bit_width<uint64_t>(std::max(
+                                          -part->range.low, part->range.high)) +
+                                          1);
+    });
+    sort = Z3_mk_bv_sort(z3, width);
+  }
+
+  Z3_ast truthOf(Term term) {
+    if (term.constant())
+      return term.isFalse() ? Z3_mk_false(z3) : Z3_mk_true(z3);
+    return translated(term);
+  }
+  size_t size() const { return done.size(); }
+
+private:
+  Z3_ast number(int64_t value) const { return Z3_mk_int64(z3, value, sort); }
+
+  Z3_ast valueOf(Term term) {
+    Z3_ast own = translated(term);
+    return term->kind >= Kind::NonPositive
+               ? Z3_mk_ite(z3, own, number(1), number(0))
+               : own;
+  }
+
+  Z3_ast translated(Term term) {
+    if (Z3_ast known = done.lookup(term))
+      return known;
+    Z3_ast own =
+        llvm::all_of(term->operands, isNarrow) ? compute(term) : nullptr;
+    if (!own && term->kind >= Kind::NonPositive) {
+      own = Z3_mk_fresh_const(z3, "b", Z3_mk_bool_sort(z3));
+    } else if (!own) {
+      own = Z3_mk_fresh_const(z3, "v", sort);
+      Z3_solver_assert(z3, solver,
+                       Z3_mk_bvsge(z3, own, number(term->range.low)));
+      Z3_solver_assert(z3, solver,
+                       Z3_mk_bvsle(z3, own, number(term->range.high)));
+    }
+    return done[term] = own;
+  }
+
+  /// Null if only its range is used. A sum that wraps on the way still ends
+  /// right.
+  Z3_ast compute(Term term) {
+    ArrayRef<Term> in = term->operands;
+    SmallVector<Z3_ast> parts;
+    Z3_ast total = number(term.is(Kind::Product) ? 1 : term->value);
+    switch (term->kind) {
+    case Kind::Constant:
+      return total;
+    case Kind::Sum:
+      for (auto [part, factor] : llvm::zip(in, term->coefficients))
+        total = Z3_mk_bvadd(z3, total,
+                            Z3_mk_bvmul(z3, number(factor), valueOf(part)));
+      return total;
+    case Kind::Product:
+      for (Term factor : in)
+        total = Z3_mk_bvmul(z3, total, valueOf(factor));
+      return total;
+    case Kind::Div:
+    case Kind::Mod:
+      if (in[0]->range.low < 0 || in[1]->range.low < 1)
+        return nullptr;
+      return (term.is(Kind::Div) ? Z3_mk_bvudiv : Z3_mk_bvurem)(
+          z3, valueOf(in[0]), valueOf(in[1]));
+    case Kind::BitAnd:
+      return Z3_mk_bvand(z3, valueOf(in[0]), valueOf(in[1]));
+    case Kind::BitOr:
+      return Z3_mk_bvor(z3, valueOf(in[0]), valueOf(in[1]));
+    case Kind::BitXor:
+      return Z3_mk_bvxor(z3, valueOf(in[0]), valueOf(in[1]));
+    case Kind::Pow2:
+      return in[0]->range.low < 0 ? nullptr
+                                  : Z3_mk_bvshl(z3, number(1), valueOf(in[0]));
+    case Kind::Select:
+      return Z3_mk_ite(z3, truthOf(in[0]), valueOf(in[1]), valueOf(in[2]));
+    case Kind::NonPositive:
+      return Z3_mk_bvsle(z3, valueOf(in[0]), number(0));
+    case Kind::Zero:
+      return Z3_mk_eq(z3, valueOf(in[0]), number(0));
+    case Kind::Not:
+      return Z3_mk_not(z3, truthOf(in[0]));
+    case Kind::And:
+    case Kind::Or:
+      for (Term operand : in)
+        parts.push_back(truthOf(operand));
+      return (term.is(Kind::And) ? Z3_mk_and : Z3_mk_or)(z3, parts.size(),
+                                                         parts.data());
+    default:
+      return nullptr;
+    }
+  }
+
+  Z3_context z3;
+  Z3_solver solver;
+  unsigned width = 2;
+  Z3_sort sort;
+  llvm::DenseMap<Term, Z3_ast> done;
+};
+
+} // namespace
+
+bool isRefutedOnBits(Z3_context z3, Term condition, Budget &budget) {
+  // Its units of work are much smaller than those of linear arithmetic.
+  constexpr int64_t mostWork = 2'000'000, mostMilliseconds = 1500,
+                    termCost = 200, questionCost = 30000;
+  if (budget.isSpent())
+    return false;
+  Z3_solver solver =
+      Z3_mk_solver_for_logic(z3, Z3_mk_string_symbol(z3, "QF_BV"));
+  Z3_solver_inc_ref(z3, solver);
+  BitTranslator translator(z3, solver, condition);
+  Z3_solver_assert(z3, solver, translator.truthOf(condition));
+  setLimits(
+      z3, solver,
+      {{"rlimit", std::clamp<int64_t>(budget.stepsLeft() / 2, 1, mostWork)},
+       {"timeout",
+        std::clamp<int64_t>(budget.timeLeft().count(), 1, mostMilliseconds)}});
+  unsigned before = workOf(z3, solver);
+  bool isRefuted = Z3_solver_check(z3, solver) == Z3_L_FALSE;
+  budget.spend(questionCost + termCost * translator.size() +
+               2 * int64_t(workOf(z3, solver) - before));
+  Z3_solver_dec_ref(z3, solver);
+  return isRefuted;
+}
+
+} // namespace kopt
