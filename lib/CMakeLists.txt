@@ -1,8 +1,8 @@
 # Each library links only to those before it. docs/architecture.md says why.
 
 kopt_add_library(Support
-  SOURCES Support/JSONFile.cpp Support/Limits.cpp Support/System.cpp
-          Support/Text.cpp
+  SOURCES Support/JSONFile.cpp Support/Limits.cpp Support/Nesting.cpp
+          Support/System.cpp Support/Text.cpp
   LINKS LLVM)
 target_compile_definitions(KernelOptSupport PRIVATE
   KOPT_VERSION="${PROJECT_VERSION}"

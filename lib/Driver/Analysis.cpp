@@ -237,6 +237,10 @@ AnalysisResult runAnalysis(const Session &session, const AnalysisJob &job) {
   if (job.arch.empty() && !result.report.kernels.empty())
     result.report.diagnostics.insert(result.report.diagnostics.begin(),
                                      defaultTargetRemark());
+  // A header that a relative -I finds is named from the command's folder.
+  forEachLocation(result.report, [&](Location &location) {
+    location.file = resolvePath(location.file, job.command->directory);
+  });
   markFindings(result.report);
   return result;
 }

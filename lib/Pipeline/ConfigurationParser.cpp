@@ -223,7 +223,11 @@ Expected<Configuration> parseConfiguration(StringRef text, StringRef path) {
   text = withoutByteOrderMark(text);
   std::string valid =
       llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
-  return Parser(valid, path).parse();
+  Expected<Configuration> configuration = Parser(valid, path).parse();
+  if (!configuration && text.contains("\n\t"))
+    return makeError(toString(configuration.takeError()) +
+                     "; YAML is indented with spaces, and this file has tabs");
+  return configuration;
 }
 
 } // namespace kopt

@@ -5,6 +5,7 @@
 #include "kernel-opt/Target/Ascend.h"
 #include "kernel-opt/Target/CoResidency.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Regex.h"
 
 #include <cmath>
@@ -122,7 +123,24 @@ static Error parseAssumption(Options &options, StringRef text) {
   return Error::success();
 }
 
+/// LLVM compiles `x{n}` to n copies of x, so nested counts multiply. This takes
+/// them all to be nested.
+static bool repeatsTooOften(StringRef pattern) {
+  constexpr uint64_t mostCopies = 4096;
+  uint64_t copies = 1;
+  for (StringRef rest : llvm::drop_begin(llvm::split(pattern, '{'))) {
+    uint64_t count = 2;
+    for (StringRef bound : llvm::split(rest.split('}').first, ','))
+      if (uint64_t value = 0; !bound.getAsInteger(10, value))
+        count = std::max(count, value);
+    copies = llvm::SaturatingMultiply(copies, count);
+  }
+  return copies > mostCopies;
+}
+
 static Error parsePattern(Options &options, StringRef text) {
+  if (repeatsTooOften(text))
+    return makeError("its repeat counts multiply to more than 4,096");
   options.kernelPattern = text.str();
   std::string problem;
   return llvm::Regex(text).isValid(problem) ? Error::success()

@@ -40,7 +40,7 @@ std::string fingerprintOf(const Diagnostic &finding, SourceFiles &sources) {
     return fingerprintOfMessage(finding);
   StringRef file = finding.location.file;
   bool isIR =
-      file.ends_with(".mlir") || file.ends_with(".ll") || file == "<stdin>";
+      file.ends_with_insensitive(".mlir") || file.ends_with_insensitive(".ll") || file == "<stdin>";
   std::string code = isIR ? withoutSerialNumbers(line->code) : line->code;
   // One launch can be wrong in several ways.
   if (finding.id == "launch-invalid")

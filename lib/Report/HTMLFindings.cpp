@@ -9,12 +9,11 @@ namespace kopt {
 static Markup drawSteps(const Timeline &side, SourceFiles &sources) {
   Markup steps;
   for (const Note &step : side.steps) {
-    StringRef action = step.message;
-    action.consume_front(side.actor);
+    bool isAccess = &step == &side.steps.back();
     steps.add(R"(<div class="step {}">{}{}<p>{}</p></div>)",
-              {StringRef(&step == &side.steps.back() ? "access" : "call"),
+              {StringRef(isAccess ? "access" : "call"),
                showPlace(step.location), quoteLine(step.location, sources),
-               action.trim()});
+               isAccess ? side.action : step.message});
   }
   return steps;
 }

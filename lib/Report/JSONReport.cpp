@@ -320,6 +320,40 @@ void mapFields(IO &io, Report &value) {
   io.sparse("co_residency", value.coResidency);
 }
 
+namespace {
+
+/// Walks the same lists of fields as the reader and the writer.
+struct LocationWalker {
+  template <typename T>
+  void operator()(StringRef key, T &value) {
+    if constexpr (std::is_same_v<T, Location>) {
+      visit(value);
+    } else if constexpr (requires { value.has_value(); }) {
+      if (value)
+        (*this)(key, *value);
+    } else if constexpr (requires { value.emplace_back(); }) {
+      for (auto &item : value)
+        (*this)(key, item);
+    } else if constexpr (requires { mapFields(*this, value); }) {
+      mapFields(*this, value);
+    }
+  }
+
+  template <typename T>
+  void sparse(StringRef key, T &value) {
+    (*this)(key, value);
+  }
+
+  llvm::function_ref<void(Location &)> visit;
+};
+
+} // namespace
+
+void forEachLocation(Report &report,
+                     llvm::function_ref<void(Location &)> visit) {
+  LocationWalker{visit}("", report);
+}
+
 std::string renderJSON(const Report &report) { return toJSONText(report); }
 
 Expected<Report> parseReport(StringRef json) {

@@ -15,9 +15,33 @@ static StringRef actorOf(StringRef message) {
   return verb == StringRef::npos ? "" : message.take_front(verb);
 }
 
+/// The later note refers back to the earlier one, but is drawn before it.
+static void standAlone(Timeline &later, const Timeline &earlier) {
+  if (StringRef own = later.actor; own.consume_back(" of the same block"))
+    later.actor =
+        (own + StringRef(earlier.actor).substr(earlier.actor.find(" of block")))
+            .str();
+  else if (own == "the same thread")
+    later.actor = earlier.actor;
+  if (size_t at = later.action.find("those bytes"); at != std::string::npos)
+    later.action.replace(at, strlen("those"), "the same");
+}
+
+/// The other side of a task race is not in the kernel, so no note describes it.
+static Timelines drawTasks(const Diagnostic &finding) {
+  StringRef message = finding.message;
+  auto [access, other] = message.split(" races with ");
+  Timeline outside{other.str(), {{"may be running"}}, "may be running"},
+      own{"this task", {{access.str(), finding.location}}, access.str()};
+  return other.contains("next") ? Timelines{own, outside, finding.related}
+                                : Timelines{outside, own, finding.related};
+}
+
 std::optional<Timelines> findTimelines(const Diagnostic &finding) {
   if (finding.severity != Severity::Error)
     return std::nullopt;
+  if (finding.id == "task-race")
+    return drawTasks(finding);
   std::vector<Timeline> sides;
   std::vector<Note> rest;
   bool followsAccess = false;
@@ -29,12 +53,13 @@ std::optional<Timelines> findTimelines(const Diagnostic &finding) {
     StringRef actor = actorOf(note.message);
     followsAccess = !actor.empty() && sides.size() < 2;
     if (followsAccess)
-      sides.push_back({actor.str(), {note}});
+      sides.push_back({actor.str(), {note}, note.message.substr(actor.size() + 1)});
     else
       rest.push_back(note);
   }
   if (sides.size() < 2)
     return std::nullopt;
+  standAlone(sides[1], sides[0]);
   if (sides[0].steps.back().location == finding.location)
     std::swap(sides[0], sides[1]);
   return Timelines{sides[0], sides[1], rest};

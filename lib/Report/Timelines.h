@@ -10,10 +10,12 @@ struct Timeline {
   std::string actor;
   /// The calls that lead to the access, outermost first, and then the access.
   std::vector<Note> steps;
+  /// What the actor does at the last step, such as "writes the same bytes".
+  std::string action;
 };
 
 struct Timelines {
-  /// The side that the headline is about is `second`: it should have waited.
+  /// `second` is the side that should have waited.
   Timeline first, second;
   /// The notes that belong to neither.
   std::vector<Note> rest;

@@ -1,6 +1,5 @@
 #include "kernel-opt/Support/Limits.h"
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
 #include "llvm/Support/FileSystem.h"
 
@@ -51,46 +50,6 @@ Error checkNotUTF16(StringRef text) {
   return llvm::hasUTF16ByteOrderMark({text.data(), text.size()})
              ? makeError("the text is UTF-16; save it as UTF-8")
              : Error::success();
-}
-
-/// The position of the quote that closes the string at `start`, or of the end
-/// of its line.
-static size_t endOfString(StringRef text, size_t start, bool hasEscapes) {
-  size_t at = start + 1;
-  while (at < text.size() && text[at] != '"' && text[at] != '\n')
-    at += hasEscapes && text[at] == '\\' ? 2 : 1;
-  return at;
-}
-
-Error checkIRNesting(StringRef text, StringRef comment) {
-  std::string open;
-  // Each sign of `- - x` is a level of an affine expression.
-  size_t signs = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    char letter = text[at];
-    if (!llvm::isSpace(letter) && letter != comment.front())
-      signs = letter == '-' ? signs + 1 : 0;
-    if (letter == '"') {
-      at = endOfString(text, at, /*hasEscapes=*/comment == "//");
-    } else if (text.substr(at).starts_with(comment)) {
-      at = std::min(text.find_first_of("\r\n", at), text.size());
-    } else if (StringRef("([{<").contains(letter)) {
-      open += letter;
-    } else if (letter == '>') {
-      if (open.ends_with('<') && text[at - 1] != '-')
-        open.pop_back();
-    } else if (StringRef(")]}").contains(letter)) {
-      // A `<` that is still open here was a comparison.
-      open.resize(StringRef(open).rtrim('<').size());
-      if (!open.empty())
-        open.pop_back();
-    }
-    if (open.size() + signs > deepestIRNesting)
-      return makeError(Twine(text.take_front(at).count('\n') + 1) +
-                       ": the nesting is deeper than the limit of " +
-                       Twine(deepestIRNesting));
-  }
-  return Error::success();
 }
 
 } // namespace kopt

@@ -12,6 +12,9 @@ std::string renderJSON(const Report &report);
 Expected<Report> parseReport(StringRef json);
 Expected<Report> readReport(StringRef path);
 
+/// Calls `visit` for every location among the report's fields.
+void forEachLocation(Report &report, llvm::function_ref<void(Location &)> visit);
+
 /// The kernels and their figures. Diagnostics are printed apart.
 std::string renderText(const Report &report);
 

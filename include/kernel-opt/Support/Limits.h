@@ -14,6 +14,9 @@ inline constexpr size_t mostConfigurationBytes = mebibyte;
 inline constexpr size_t mostExpressionBytes = 4096;
 /// Of brackets, in MLIR and LLVM IR.
 inline constexpr size_t deepestIRNesting = 256;
+/// Of the operators in one affine expression, and of nesting through names:
+/// aliases, named types and metadata.
+inline constexpr size_t longestIRChain = 4096;
 
 /// Reads no further than it takes to see that the file is too large. "-" is
 /// standard input.
@@ -22,8 +25,8 @@ Expected<std::string> readFileWithin(StringRef path, size_t mostBytes);
 /// An error for text with the byte-order mark of UTF-16.
 Error checkNotUTF16(StringRef text);
 
-/// An error, as "LINE: cause", if the parsers of MLIR or LLVM IR would recurse
-/// more than `deepestIRNesting` times on `text`. `comment` starts a comment.
+/// An error, as "LINE: cause", if MLIR or LLVM IR text is beyond those two
+/// limits. `comment` starts a comment.
 Error checkIRNesting(StringRef text, StringRef comment);
 
 } // namespace kopt

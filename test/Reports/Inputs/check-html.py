@@ -42,7 +42,7 @@ def check_figures(browser):
 
 def check_race(browser):
     writer, reader = browser.texts(".timelines .access")
-    assert "<img src=x" in writer and "writes those bytes" in writer, writer
+    assert "<img src=x" in writer and "writes the same bytes" in writer, writer
     assert "tile[63 - t]" in reader and "reads shared bytes" in reader, reader
     assert "mirror(tile, t)" in browser.texts(".lane.second .call")[0]
     assert all(name.startswith("thread (") for name in browser.texts(".lane h5"))
