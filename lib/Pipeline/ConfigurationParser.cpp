@@ -223,11 +223,17 @@ Expected<Configuration> parseConfiguration(StringRef text, StringRef path) {
   text = withoutByteOrderMark(text);
   std::string valid =
       llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
-  Expected<Configuration> configuration = Parser(valid, path).parse();
-  if (!configuration && text.contains("\n\t"))
-    return makeError(toString(configuration.takeError()) +
-                     "; YAML is indented with spaces, and this file has tabs");
-  return configuration;
+  // It also takes a tab for one space, which is not what an editor shows.
+  int64_t number = 0;
+  for (StringRef line : llvm::split(valid, '\n')) {
+    ++number;
+    if (StringRef content = line.ltrim(); line.ltrim(' ').starts_with("\t") &&
+                                          !content.empty() &&
+                                          !content.starts_with("#"))
+      return makeError(path + ":" + Twine(number) +
+                       ": YAML is indented with spaces, not tabs");
+  }
+  return Parser(valid, path).parse();
 }
 
 } // namespace kopt

@@ -34,10 +34,10 @@ static Expected<BlockDemand> addMember(const Report &report, StringRef member,
     const LaunchReport &launch = kernel.launches.front();
     entry.kernels.push_back(kernel.name);
     entry.threads.push_back(threads > 0 ? threads : launch.block.count());
-    return BlockDemand{entry.threads.back(), kernel.resources.registers,
-                       kernel.resources.staticSharedBytes +
-                           launch.dynamicSharedBytes.value_or(0),
-                       kernel.resources.barriers};
+    return BlockDemand{
+        entry.threads.back(), kernel.resources.registers,
+        sharedBytesOf(kernel.resources, launch.dynamicSharedBytes),
+        kernel.resources.barriers};
   }
   if (llvm::is_contained(names, name))
     return makeError("co-resident: '" + printable(name) +
@@ -102,8 +102,7 @@ static Report withSweeps(Report report) {
         llvm::expectedToOptional(findArch(kernel.arch));
     for (LaunchReport &launch : kernel.launches) {
       BlockDemand demand{launch.block.count(), resources.registers,
-                         resources.staticSharedBytes +
-                             launch.dynamicSharedBytes.value_or(0),
+                         sharedBytesOf(resources, launch.dynamicSharedBytes),
                          resources.barriers};
       if (launch.sweep || !arch || demand.threads < 1 ||
           demand.threads > (*arch)->threadsPerBlock() ||
@@ -189,8 +188,7 @@ std::vector<Diagnostic> summarize(const Report &report) {
           "'{0}' on {1}, blocks of {2}: {3} ({4}, {5} B shared)", kernel.name,
           kernel.arch, launch.block.str(), describeOccupancy(launch.occupancy),
           counted(kernel.resources.registers, "register"),
-          grouped(kernel.resources.staticSharedBytes +
-                  launch.dynamicSharedBytes.value_or(0)));
+          grouped(sharedBytesOf(kernel.resources, launch.dynamicSharedBytes)));
       Diagnostic remark{"occupancy", Severity::Remark, message, kernel.name,
                         kernel.location};
       for (const Advice &advice : launch.advice)

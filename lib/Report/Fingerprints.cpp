@@ -39,8 +39,8 @@ std::string fingerprintOf(const Diagnostic &finding, SourceFiles &sources) {
   if (!line || finding.id == "budget-exceeded")
     return fingerprintOfMessage(finding);
   StringRef file = finding.location.file;
-  bool isIR =
-      file.ends_with_insensitive(".mlir") || file.ends_with_insensitive(".ll") || file == "<stdin>";
+  bool isIR = file.ends_with_insensitive(".mlir") ||
+              file.ends_with_insensitive(".ll") || file == "<stdin>";
   std::string code = isIR ? withoutSerialNumbers(line->code) : line->code;
   // One launch can be wrong in several ways.
   if (finding.id == "launch-invalid")

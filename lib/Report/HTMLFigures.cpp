@@ -1,6 +1,7 @@
 // The HTML report's figures of a kernel's resources and latency.
 #include "HTMLParts.h"
 
+#include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/Support/Path.h"
@@ -95,15 +96,15 @@ Markup drawOccupancyCurves(const KernelReport &kernel,
       llvm::expectedToOptional(findArch(kernel.arch));
   int64_t warps = launch.occupancy.warpsPerSM;
   int64_t most = arch ? (*arch)->warpsPerSM : warps;
-  return Markup::of(R"(<h4>Warps per SM</h4><div class="curves">{}{}{}</div>)",
-                    {drawCurve("threads per block", sweep.blockSize,
-                               launch.block.count(), warps, most),
-                     drawCurve("registers per thread", sweep.registers,
-                               kernel.resources.registers, warps, most),
-                     drawCurve("shared bytes per block", sweep.sharedBytes,
-                               kernel.resources.staticSharedBytes +
-                                   launch.dynamicSharedBytes.value_or(0),
-                               warps, most)});
+  return Markup::of(
+      R"(<h4>Warps per SM</h4><div class="curves">{}{}{}</div>)",
+      {drawCurve("threads per block", sweep.blockSize, launch.block.count(),
+                 warps, most),
+       drawCurve("registers per thread", sweep.registers,
+                 kernel.resources.registers, warps, most),
+       drawCurve("shared bytes per block", sweep.sharedBytes,
+                 sharedBytesOf(kernel.resources, launch.dynamicSharedBytes),
+                 warps, most)});
 }
 
 /// Live registers by line.

@@ -132,7 +132,7 @@ private:
     row += numberCell(needed);
     for (int64_t figure :
          {resources.registers,
-          resources.staticSharedBytes + resources.dynamicSharedBytes,
+          sharedBytesOf(resources, resources.dynamicSharedBytes),
           resources.localBytes})
       row += numberCell(lowest ? std::optional(figure) : std::nullopt);
     return Markup::of("<tr>{}</tr>", {row});

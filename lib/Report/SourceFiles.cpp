@@ -46,9 +46,10 @@ static void separateComments(SourceLine &line, StringRef marker,
 
 static std::vector<SourceLine> splitLines(StringRef whole, StringRef file) {
   // Triton's locations name Python files.
-  StringRef marker = file.ends_with(".py")                              ? "#"
-                     : file.ends_with_insensitive(".ll") || file.ends_with(".llir") ? ";"
-                                                                        : "//";
+  StringRef marker =
+      file.ends_with(".py")                                          ? "#"
+      : file.ends_with_insensitive(".ll") || file.ends_with(".llir") ? ";"
+                                                                     : "//";
   std::vector<SourceLine> lines;
   bool isInBlock = false;
   for (StringRef rest = withoutByteOrderMark(whole); !rest.empty();) {

@@ -310,8 +310,7 @@ private:
     table("block size", sweep.blockSize, launch.block.count());
     table("registers", sweep.registers, kernel.resources.registers);
     table("shared bytes", sweep.sharedBytes,
-          kernel.resources.staticSharedBytes +
-              launch.dynamicSharedBytes.value_or(0));
+          sharedBytesOf(kernel.resources, launch.dynamicSharedBytes));
   }
 
   const KernelReport &kernel;
@@ -353,6 +352,15 @@ std::string listAccepted(ArrayRef<Diagnostic> findings) {
 }
 
 } // namespace
+
+int64_t sharedBytesOf(const Resources &resources,
+                      std::optional<int64_t> dynamicBytes) {
+  int64_t sum = 0;
+  return llvm::AddOverflow(resources.staticSharedBytes,
+                           dynamicBytes.value_or(0), sum)
+             ? INT64_MAX
+             : sum;
+}
 
 std::string describeOccupancy(const Occupancy &occupancy) {
   Strings limiters;

@@ -53,7 +53,8 @@ std::optional<Timelines> findTimelines(const Diagnostic &finding) {
     StringRef actor = actorOf(note.message);
     followsAccess = !actor.empty() && sides.size() < 2;
     if (followsAccess)
-      sides.push_back({actor.str(), {note}, note.message.substr(actor.size() + 1)});
+      sides.push_back(
+          {actor.str(), {note}, note.message.substr(actor.size() + 1)});
     else
       rest.push_back(note);
   }

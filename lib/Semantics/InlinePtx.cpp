@@ -59,6 +59,13 @@ static Strings splitOperands(StringRef text) {
   return operands;
 }
 
+/// Whoever evaluates an operand recurses once for each of its operators.
+static bool nestsTooDeeply(StringRef operand) {
+  constexpr size_t mostOperators = 256;
+  return operand.count('!') + operand.count('+') + operand.count('-') >
+         mostOperators;
+}
+
 std::vector<PtxInstruction> parseInlinePtx(StringRef text) {
   std::vector<PtxInstruction> instructions;
   std::string code = withoutComments(text);
@@ -79,6 +86,10 @@ std::vector<PtxInstruction> parseInlinePtx(StringRef text) {
     instruction.mnemonic = mnemonic.str();
     instruction.labels = std::exchange(labels, {});
     instruction.operands = splitOperands(statement.drop_front(mnemonic.size()));
+    // No row has this name, so its effects are unknown.
+    if (nestsTooDeeply(instruction.guard) ||
+        llvm::any_of(instruction.operands, nestsTooDeeply))
+      instruction = {"overlong"};
     instructions.push_back(std::move(instruction));
   }
   return instructions;

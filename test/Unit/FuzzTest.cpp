@@ -7,10 +7,16 @@
 #include "kernel-opt/Report/Review.h"
 #include "kernel-opt/Semantics/InlinePtx.h"
 #include "kernel-opt/Semantics/Operation.h"
+#include "kernel-opt/Semantics/Primitive.h"
 #include "kernel-opt/Support/JSONFile.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/AsmParser/Parser.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/IR/Verifier.h"
+#include "llvm/Support/SourceMgr.h"
 
 #include <gtest/gtest.h>
 
@@ -61,6 +67,54 @@ TEST(Fuzz, InlinePtx) {
       }
     }
     return isKnown;
+  });
+}
+
+/// A kernel whose one statement is `ptx`, with a result and four inputs.
+static std::unique_ptr<llvm::Module> kernelWith(StringRef ptx,
+                                                llvm::LLVMContext &context) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  out << "define ptx_kernel void @k(ptr %p, i32 %a, i64 %b) {\n"
+         "  %r = call i32 asm sideeffect \"";
+  llvm::printEscapedString(ptx, out);
+  out << "\", \"=r,r,l,l,n\"(i32 %a, ptr %p, i64 %b, i32 16)\n"
+         "  store i32 %r, ptr %p\n  ret void\n}\n";
+  llvm::SMDiagnostic problem;
+  return llvm::parseAssemblyString(text, problem, context);
+}
+
+TEST(Fuzz, InlinePtxExpandsToValidCode) {
+  Mutator mutator(
+      {"{ .reg .pred p; W: mbarrier.try_wait.parity.shared.b64 p, [$1], $4; "
+       "@!p bra W; selp.b32 $0, 1, 0, p; }",
+       "cp.async.cg.shared.global [$1+16], [$2], 16, $4; cp.async.wait_group "
+       "1;",
+       "ld.shared.v2.u32 {$0, _}, [$1+8]; st.release.gpu.global.u32 [$2], $1;",
+       "bar.sync 1, $4; bar.red.popc.u32 $0, 0, $1; barrier.cluster.arrive;",
+       "mbarrier.init.shared.b64 [$1], 32; mapa.shared::cluster.u32 $0, $1, 1;",
+       "mbarrier.arrive.expect_tx.shared.b64 _, [$1], $4; fence.proxy.async;",
+       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+       "[$1], "
+       "[$2], 256, [$1+8];",
+       "shfl.sync.down.b32 $0, $1, 4, 31, -1; atom.global.add.u32 $0, [$3], 1;",
+       "{ .reg .u64 t; cvta.to.shared.u64 t, $2; cvt.u32.u64 $0, t; }",
+       "setp.lt.s32 q, $1, 8; @q shl.b32 $0, $1, 2; mov.u32 $0, %laneid;",
+       "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {$0}, [$1]; elect.sync _|p, "
+       "-1;"},
+      {"$0",   "$1",   "$2",  "$3",    "$9",  ", ",     ";", "[",
+       "]",    "{",    "}",   "@p ",   "+",   "|",      "_", ".v4",
+       ".u64", ".f32", ".b8", ".pred", ".x4", " bra W;"});
+  fuzz(mutator, [](const std::string &input) {
+    llvm::LLVMContext context;
+    std::unique_ptr<llvm::Module> module = kernelWith(input, context);
+    llvm::Function &kernel = *module->getFunction("k");
+    expandToPrimitives(kernel);
+    EXPECT_FALSE(llvm::verifyModule(*module, &llvm::errs()));
+    return llvm::none_of(
+        llvm::instructions(kernel), [](const llvm::Instruction &instruction) {
+          return primitiveOf(instruction) == Primitive::Unknown;
+        });
   });
 }
 

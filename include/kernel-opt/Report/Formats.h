@@ -13,7 +13,8 @@ Expected<Report> parseReport(StringRef json);
 Expected<Report> readReport(StringRef path);
 
 /// Calls `visit` for every location among the report's fields.
-void forEachLocation(Report &report, llvm::function_ref<void(Location &)> visit);
+void forEachLocation(Report &report,
+                     llvm::function_ref<void(Location &)> visit);
 
 /// The kernels and their figures. Diagnostics are printed apart.
 std::string renderText(const Report &report);
@@ -23,6 +24,10 @@ std::string renderSARIF(const Report &report);
 
 /// One page that needs no other file. It quotes the sources that can be read.
 std::string renderHTML(const Report &report);
+
+/// Static and dynamic together. A stored report's figures may be any numbers.
+int64_t sharedBytesOf(const Resources &resources,
+                      std::optional<int64_t> dynamicBytes);
 
 /// "50%: 4 blocks, 32 warps per SM; limited by registers".
 std::string describeOccupancy(const Occupancy &occupancy);
