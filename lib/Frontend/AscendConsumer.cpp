@@ -102,7 +102,7 @@ private:
     Expected<Report> report = analyze(*device, options);
     if (!report)
       return report.takeError();
-    if (options.repairs)
+    if (options.repairs || (options.fixes && report->hasFault()))
       addPipeRepairs(*report, *device, options, context);
     for (const Kernel &kernel : device->kernels)
       if (!options.selects(kernel.name, kernel.symbol))

@@ -151,7 +151,6 @@ public:
     for (const std::string &option : ownOptions())
       if (Error error = applyOption(options, option, InPass, ""))
         return error;
-    options.checks.emplace().*info.check = true;
     // A tool reads its configuration and its baseline once, for every pass.
     bool isConfigured = session && options.config == session->options.config &&
                         options.baseline == session->options.baseline &&
@@ -159,6 +158,7 @@ public:
     if (Error error =
             isConfigured ? options.resolve() : configure(options, input))
       return error;
+    options.checks.emplace().*info.check = true;
     return options;
   }
 

@@ -5,13 +5,18 @@
 
 namespace kopt {
 
+static PipeOptions pipeOptionsOf(const DeviceModule &device,
+                                 const Options &options) {
+  return {*findAscendArch(device.arch), options.cores, options.autoSync,
+          options.assumptions,
+          options.syncBudget.value_or(1) * Budget::defaultSteps};
+}
+
 AscendInput::AscendInput(const DeviceModule &device,
                          std::unique_ptr<llvm::Module> source,
                          const Options &options)
-    : pipeOptions{*findAscendArch(device.arch), options.cores, options.autoSync,
-                  options.assumptions,
-                  options.syncBudget.value_or(1) * Budget::defaultSteps},
-      source(std::move(source)), preparer(defaultArch), normalizer(preparer) {}
+    : pipeOptions(pipeOptionsOf(device, options)), source(std::move(source)),
+      preparer(defaultArch), normalizer(preparer) {}
 
 NormalKernel AscendInput::prepare(Kernel kernel) {
   llvm::Function *function =
@@ -46,9 +51,11 @@ Report analyzeAscend(const DeviceModule &device, const Options &options) {
     KernelReport &own = report.kernels.emplace_back(KernelReport{
         kernel.name, kernel.symbol, device.arch, "", kernel.location});
     own.module = kernel.module;
+    Options configured = options.forKernel(kernel.name, kernel.symbol);
+    PipeOptions pipeOptions = pipeOptionsOf(device, configured);
     if (normal.function) {
       all.push_back(normal);
-      own.resources.buffers = measureBuffers(normal, input.pipeOptions);
+      own.resources.buffers = measureBuffers(normal, pipeOptions);
     }
     if (!options.checks || options.checks->occupancy)
       checkCapacities(own, report);
@@ -56,7 +63,7 @@ Report analyzeAscend(const DeviceModule &device, const Options &options) {
       continue;
     Verdict verdict =
         normal.function
-            ? verifyPipes(normal, input.pipeOptions)
+            ? verifyPipes(normal, pipeOptions)
             : unverifiable(kernel, "it cannot be lowered to LLVM IR");
     if (options.timing)
       verdict.report.milliseconds =
