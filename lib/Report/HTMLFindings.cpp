@@ -3,6 +3,7 @@
 
 #include "Rules.h"
 #include "Timelines.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kopt {
 
@@ -32,6 +33,12 @@ static Markup drawTimelines(const Timelines &timelines, StringRef id,
                      drawSteps(timelines.second, sources)});
 }
 
+static std::string onOneLine(StringRef code) {
+  SmallVector<StringRef> words;
+  llvm::SplitString(code, words);
+  return llvm::join(words, " ");
+}
+
 static Markup listNotes(ArrayRef<Note> notes, const Diagnostic &finding,
                         SourceFiles &sources) {
   Markup items;
@@ -44,7 +51,7 @@ static Markup listNotes(ArrayRef<Note> notes, const Diagnostic &finding,
       items.add("<li>{}</li>", {note.message});
   for (const Edit &edit : finding.fixes)
     items.add(R"(<li class="fix">repair: insert <kbd>{}</kbd> at {}</li>)",
-              {StringRef(edit.text).trim(), showPlace(edit.location)});
+              {onOneLine(edit.text), showPlace(edit.location)});
   if (finding.suppressed)
     items.add(
         "<li>suppressed at {} {}</li>",

@@ -92,7 +92,8 @@ private:
         ++verdicts[kernel.sync->verdict];
     Strings parts;
     for (const auto &[verdict, count] : verdicts)
-      parts.push_back(grouped(count) + " " + verdict);
+      parts.push_back(grouped(count) + " " +
+                      (verdict == "fault" ? "faulty" : verdict));
     int64_t faults = 0, accepted = 0;
     for (const Diagnostic &finding : report.diagnostics)
       if (finding.severity == Severity::Error)
