@@ -35,17 +35,27 @@ static void replace(Instruction &call, Value *value) {
   call.eraseFromParent();
 }
 
-/// The vendor's automatic synchronisation does not look into calls.
+/// The vendor's automatic synchronisation does not look into calls. A template
+/// that is not declared inline may or may not stay one.
+static unsigned hidingOf(const Function &function) {
+  if (function.hasFnAttribute(Attribute::NoInline))
+    return hiddenFromAutoSync;
+  const DISubprogram *definition = function.getSubprogram();
+  bool isInClass =
+      definition && definition->getDeclaration() &&
+      definition->getDeclaration()->getLine() == definition->getLine();
+  if (isInClass || function.hasFnAttribute(Attribute::InlineHint) ||
+      function.hasFnAttribute(Attribute::AlwaysInline))
+    return 0;
+  return function.hasLinkOnceODRLinkage() ? perhapsHiddenFromAutoSync
+                                          : hiddenFromAutoSync;
+}
+
 static void markHiddenAccesses(Function &kernel) {
   DenseMap<const DISubprogram *, unsigned> hiding;
   for (const Function &function : *kernel.getParent())
-    if (&function == &kernel || !kernel.hasSection())
-      continue;
-    else if (function.hasFnAttribute(Attribute::NoInline))
-      hiding[function.getSubprogram()] = hiddenFromAutoSync;
-    else if (function.hasExternalLinkage() &&
-             !function.hasFnAttribute(Attribute::AlwaysInline))
-      hiding[function.getSubprogram()] = perhapsHiddenFromAutoSync;
+    if (&function != &kernel && kernel.hasSection())
+      hiding[function.getSubprogram()] = hidingOf(function);
   for (CallBase *call : callsOf(kernel, pipeAccessFunction, 7))
     for (const DILocation *frame = call->getDebugLoc().get();
          frame && constantAt(*call, 0) >= 0; frame = frame->getInlinedAt())

@@ -32,7 +32,8 @@ public:
     constexpr unsigned mostConcerns = 6;
     unsigned tried = 0;
     for (const Concern &concern : concerns)
-      if (concern.condition && tried++ < mostConcerns && !concern.needsOrdinaryInputs &&
+      if (concern.condition && tried++ < mostConcerns &&
+          !concern.needsOrdinaryInputs &&
           (trySolution(concern.condition, 2) ||
            trySolution(concern.condition, 8)))
         return faults;
@@ -50,15 +51,21 @@ private:
       return false;
     constexpr int64_t leastOrdinary = 4, widePitch = 1 << 20;
     settled.clear();
-    llvm::copy_if(concerns, std::back_inserter(settled), [&](const Concern &each) {
-      return !each.needsOrdinaryInputs || (condition.isTrue() && wish >= leastOrdinary);
-    });
+    llvm::copy_if(concerns, std::back_inserter(settled),
+                  [&](const Concern &each) {
+                    return !each.needsOrdinaryInputs ||
+                           (condition.isTrue() && wish >= leastOrdinary);
+                  });
     Term blocks = model.gridSize[0];
     Terms chosen{blocks};
     chosen.append(open);
     std::vector<std::pair<Term, int64_t>> wishes;
     for (Term value : chosen) {
-      wishes.emplace_back(value, std::min(value == blocks ? 2 : lifted.widePitches.contains(value) ? widePitch : wish, value->range.high));
+      wishes.emplace_back(value, std::min(value == blocks ? 2
+                                          : lifted.widePitches.contains(value)
+                                              ? widePitch
+                                              : wish,
+                                          value->range.high));
       condition = condition & ~less(value, 0);
     }
     std::array cores{model.blockId[0], lifted.elsewhere(model.blockId[0])};
@@ -105,7 +112,8 @@ private:
       }
     for (bool isReversed : {false, true})
       if (faults.empty() && (!isReversed || needsAllCores))
-        faults = findFaults(lifted, traces, execute(lifted, traces, isReversed), settled);
+        faults = findFaults(lifted, traces, execute(lifted, traces, isReversed),
+                            settled);
     Strings values;
     for (auto [term, value] : inputs.values)
       if (term == model.gridSize[0])

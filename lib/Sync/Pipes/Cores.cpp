@@ -149,7 +149,8 @@ private:
   bool drain(unsigned core, const Effect &effect, Unit &scalar) {
     ClockBuilder all;
     for (unsigned pipe = 0; pipe < pipeCount; ++pipe) {
-      if (effect.pipe != Pipe::All && effect.pipe != Pipe(pipe))
+      if (effect.pipe == Pipe::All ? Pipe(pipe) >= Pipe::Matmul
+                                   : effect.pipe != Pipe(pipe))
         continue;
       if (!cores[core].units[pipe].queue.empty())
         return false;

@@ -246,7 +246,8 @@ private:
   }
 
   Followers memoryBit(const Access &access) const {
-    return access.isGlobal() ? bit(globalAccessBit)
+    return access.pipe >= Pipe::Matmul ? 0
+           : access.isGlobal()         ? bit(globalAccessBit)
            : lifted.buffers[access.event->object].store == Store::UB
                ? bit(unifiedAccessBit)
                : 0;
@@ -311,7 +312,9 @@ private:
             const Ranges &ranges) {
     const Access &access = *flights[item.flight].access;
     Followers &followers = item.followers;
-    bool isCovered = effect.pipe == access.pipe || effect.pipe == Pipe::All ||
+    // Matmul works on another core, which no drain of this one waits for.
+    bool isCovered = effect.pipe == access.pipe ||
+                     (effect.pipe == Pipe::All && access.pipe < Pipe::Matmul) ||
                      (followers & bit(effect.pipe));
     switch (effect.kind) {
     case Do::Signal:

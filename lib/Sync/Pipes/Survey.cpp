@@ -31,7 +31,8 @@ public:
 
   std::vector<Concern> survey() {
     cuts.checkProgress();
-    // A race between two pipes says more about the cause than one within a pipe.
+    // A race between two pipes says more about the cause than one within a
+    // pipe.
     std::ranges::stable_partition(flow.overtakings, [](const Overtaking &pair) {
       return pair.earlier->pipe != pair.later->pipe;
     });
@@ -87,18 +88,21 @@ private:
     return prover.canHold(condition, overlap.difference) != Answer::No;
   }
 
-  /// That the two are in one row of a pitch on which nothing but their addresses
-  /// depends. Null if there is no such pitch.
+  /// That the two are in one row of a pitch on which nothing but their
+  /// addresses depends. Null if there is no such pitch.
   Term isInSameFreeRow(const Overlap &overlap) {
     Term known = overlap.bothRun & allOf(pool, lifted.model.facts);
     for (Term part : llvm::make_first_range(Linear(overlap.difference).parts))
-      for (Term pitch : part.is(Term::Kind::Product) ? ArrayRef<Term>(part->operands)
-                                                      : ArrayRef<Term>()) {
-        if (!pitch.is(Term::Kind::Apply) || pitch.dependsOn(OnVariables | OnExtent) ||
-            mentions(known, pitch) || lifted.model.loopEndings.contains(pitch->symbol))
+      for (Term pitch : part.is(Term::Kind::Product)
+                            ? ArrayRef<Term>(part->operands)
+                            : ArrayRef<Term>()) {
+        if (!pitch.is(Term::Kind::Apply) ||
+            pitch.dependsOn(OnVariables | OnExtent) || mentions(known, pitch) ||
+            lifted.model.loopEndings.contains(pitch->symbol))
           continue;
         Term column = substitute(overlap.difference, pitch, pool.number(0)),
-             row = substitute(overlap.difference, pitch, pool.number(1)) - column;
+             row =
+                 substitute(overlap.difference, pitch, pool.number(1)) - column;
         if (column + row * pitch != overlap.difference)
           continue;
         lifted.widePitches.insert(pitch);
@@ -112,7 +116,9 @@ private:
            Term race, Term context, std::string detail = "") {
     const Event &first = *a.access.event, &second = *b.access.event;
     std::string name = lifted.nameOf(*first.object);
-    if (Term row = lifted.isStrict || !a.access.isGlobal() ? Term() : isInSameFreeRow(overlap)) {
+    if (Term row = lifted.isStrict || !a.access.isGlobal()
+                       ? Term()
+                       : isInSameFreeRow(overlap)) {
       prover.assumptions.insert(pitchAssumption.str());
       if (race = race & row; !isPossible(race, overlap))
         return false;

@@ -132,7 +132,8 @@ public:
   }
   template <bool isSynchronous = true, typename T>
   void GetTensorC(const LocalTensor<T> &c, uint8_t atomic = 0, bool = false) {
-    run(isSynchronous, c.address, {baseElements * int64_t(sizeof(T)), 1, 0, sizeof(T)}, atomic);
+    run(isSynchronous, c.address, {baseElements * int64_t(sizeof(T)), 1, 0, sizeof(T)}, atomic,
+        c.producer);
   }
   template <bool isSynchronous = true, typename T>
   void GetTensorC(const GlobalTensor<T> &c, uint8_t atomic = 0, bool = false) {
@@ -154,7 +155,9 @@ private:
   static void layoutOtherThanND();
   static void atomicResult();
 
-  void run(bool isSynchronous, const void *c, const kopt_model::Span &result, uint8_t atomic) {
+  /// A result that goes to a queue's buffer waits for that buffer, as its `producer` would.
+  void run(bool isSynchronous, const void *c, const kopt_model::Span &result, uint8_t atomic,
+           pipe_t producer = PIPE_ALL) {
     using namespace kopt_model;
     if (atomic != 0)
       atomicResult();
@@ -162,9 +165,11 @@ private:
           isATransposed ? matrix<A>(ownK, ownM, wholeM) : matrix<A>(ownM, ownK, wholeKa));
     touch(Reads | SameInstruction, pipe, b,
           isBTransposed ? matrix<B>(ownN, ownK, wholeKb) : matrix<B>(ownK, ownN, wholeN));
-    touch(Writes | SameInstruction, pipe, c, result);
     if (hasBias)
       touch(Reads | SameInstruction, pipe, bias, {ownN * int64_t(sizeof(typename Bias::T))});
+    if (producer != PIPE_ALL)
+      sync(Finish, producer);
+    touch(Writes | SameInstruction, pipe, c, result);
     if (isSynchronous)
       WaitIterateAll();
   }

@@ -51,7 +51,7 @@ public:
 
   template <typename T>
   LocalTensor<T> AllocTensor() {
-    return {kopt_model::sync(kopt_model::Take, producer, consumer, start), bytes, store};
+    return {kopt_model::sync(kopt_model::Take, producer, consumer, start), bytes, store, producer};
   }
   template <typename T>
   bool EnQue(const LocalTensor<T> &tensor) {

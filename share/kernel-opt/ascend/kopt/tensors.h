@@ -91,23 +91,24 @@ public:
       : LocalTensor(kopt_pipe_buffer(storeOf(position), 0, offsetBytes + elements * sizeof(T)) +
                         offsetBytes,
                     int64_t(elements) * int64_t(sizeof(T)), storeOf(position)) {}
-  LocalTensor(int64_t start, int64_t bytes, kopt_model::Store store)
-      : address(reinterpret_cast<T *>(start)), bytes(bytes), store(store) {}
+  LocalTensor(int64_t start, int64_t bytes, kopt_model::Store store, pipe_t producer = PIPE_ALL)
+      : address(reinterpret_cast<T *>(start)), bytes(bytes), store(store), producer(producer) {}
   LocalTensor(const LocalTensor &other) { *this = other; }
   LocalTensor &operator=(const LocalTensor &other) {
     address = other.address;
     bytes = other.bytes;
     store = other.store;
+    producer = other.producer;
     return *this;
   }
 
   LocalTensor operator[](int64_t offset) const {
     return {reinterpret_cast<int64_t>(address + offset), bytes - offset * int64_t(sizeof(T)),
-            store};
+            store, producer};
   }
   template <typename U>
   LocalTensor<U> ReinterpretCast() const {
-    return {reinterpret_cast<int64_t>(address), bytes, store};
+    return {reinterpret_cast<int64_t>(address), bytes, store, producer};
   }
   Element<T> operator()(int64_t index) const { return {address + index}; }
   T GetValue(int64_t index) const { return kopt_model::readScalar(address + index); }
@@ -129,6 +130,8 @@ public:
   T *address = nullptr;
   int64_t bytes = 0;
   kopt_model::Store store = kopt_model::UB;
+  /// The pipe that `AllocTensor` has held for it, if it is from there.
+  pipe_t producer = PIPE_ALL;
 };
 
 enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };

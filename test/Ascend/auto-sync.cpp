@@ -1,0 +1,60 @@
+// What the vendor's automatic synchronisation orders, and what it cannot see.
+// RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4
+// clang-format off
+#include "common.h"
+// -----
+KERNEL covered(GM_ADDR x, GM_ADDR y) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe), c = Local(pipe);
+  DataCopy(a, Own(x), TILE);
+  Duplicate(b, a.GetValue(0), TILE); // with Duplicate(b, a.GetValue(0) => Abs(b, a: pipe-race
+  Exp(b, b, TILE);
+  c.SetValue(0, b.GetValue(0));
+  DataCopy(Own(y), c, 8); // with c, => b,: pipe-race
+}
+// -----
+__aicore__ inline void Square(LocalTensor<float> a) { // with inline => : pipe-race // with inline => static: pipe-race // with inline => __attribute__((noinline)): pipe-race
+  Mul(a, a, a, TILE);
+}
+struct Steps {
+  __aicore__ void Root(LocalTensor<float> a) { Sqrt(a, a, TILE); }
+  __aicore__ void Negate(LocalTensor<float> a);
+};
+__aicore__ inline void Steps::Negate(LocalTensor<float> a) { // with inline => : pipe-race
+  Muls(a, a, -1.f, TILE);
+}
+template <typename T> __aicore__ inline void Halve(LocalTensor<T> a) { // with inline => : unknown
+  Muls(a, a, T(0.5), TILE);
+}
+KERNEL in_functions(GM_ADDR x) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  Duplicate(a, 2.f, TILE);
+  Square(a);
+  Steps().Root(a);
+  Steps().Negate(a);
+  Halve(a);
+}
+// -----
+__attribute__((noinline)) __aicore__ float First(const LocalTensor<float> &a) {
+  return a.GetValue(0); // here
+}
+KERNEL ordered_by_hand(GM_ADDR x) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe);
+  DataCopy(a, Own(x), TILE);
+  Order<HardEvent::MTE2_S>(); // without: pipe-race
+  Duplicate(b, First(a), TILE);
+}
+// -----
+KERNEL raw_pointers(GM_ADDR x, GM_ADDR y) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe);
+  __ubuf__ float *from = (__ubuf__ float *)a.GetPhyAddr(), *to = (__ubuf__ float *)b.GetPhyAddr();
+  Duplicate(a, 1.f, TILE);
+  Order<HardEvent::V_S>(); // without: pipe-race
+  for (int i = 0; i < 8; ++i)
+    to[i] = from[i] + 1; // here
+  Order<HardEvent::S_MTE3>(); // without: pipe-race
+  DataCopy(Own(y), b, 8);
+}
