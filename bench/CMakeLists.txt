@@ -1,3 +1,3 @@
 kopt_add_program(kernel-bench NO_INSTALL
-  SOURCES Corpus.cpp Fit.cpp Gather.cpp Verdicts.cpp kernel-bench.cpp
+  SOURCES Corpus.cpp Costs.cpp Fit.cpp Gather.cpp Verdicts.cpp kernel-bench.cpp
   LINKS KernelOpt::Driver)

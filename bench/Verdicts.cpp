@@ -9,7 +9,6 @@
 #include "llvm/Support/Regex.h"
 
 #include <map>
-#include <sys/resource.h>
 
 namespace kopt::bench {
 
@@ -26,8 +25,8 @@ static Strings launchInHeader(StringRef path) {
   return options;
 }
 
-static Expected<Report> verify(const Input &input, StringRef arch,
-                               const CorpusOptions &options) {
+Expected<Verification> verify(const Input &input, StringRef arch,
+                              const CorpusOptions &options) {
   constexpr unsigned timeoutSeconds = 600;
   Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch)
@@ -54,8 +53,12 @@ static Expected<Report> verify(const Input &input, StringRef arch,
   if (result->status < 0 || output.contains("Stack dump") ||
       output.contains("Segmentation fault"))
     return makeError("crash");
-  return result->status > FaultFound ? makeError(result->cause())
-                                     : readReport(report);
+  if (result->status > FaultFound)
+    return makeError(result->cause());
+  Expected<Report> read = readReport(report);
+  if (!read)
+    return read.takeError();
+  return Verification{std::move(*read), std::move(*result)};
 }
 
 namespace {
@@ -63,7 +66,7 @@ namespace {
 struct Tally {
   std::map<std::string, int64_t> all, withShared, reasons;
   std::vector<double> milliseconds;
-  int64_t files = 0, unreadable = 0, crashes = 0;
+  int64_t files = 0, unreadable = 0, crashes = 0, peakBytes = 0;
 
   void add(const KernelReport &kernel) {
     ++all[kernel.sync->verdict];
@@ -96,15 +99,14 @@ struct Tally {
     printVerdicts("kernels", all);
     printVerdicts("with shared memory", withShared);
     llvm::sort(milliseconds);
-    rusage usage{};
-    getrusage(RUSAGE_CHILDREN, &usage);
+
     if (!milliseconds.empty())
       llvm::outs() << llvm::formatv(
           "time per kernel: median {0:f1} ms, 90th percentile {1:f0} ms, most "
           "{2:f0} ms\npeak memory of a whole compile: {3} MB\n",
           milliseconds[milliseconds.size() / 2],
           milliseconds[milliseconds.size() * 9 / 10], milliseconds.back(),
-          usage.ru_maxrss / 1024);
+          peakBytes >> 20);
     std::vector<std::pair<std::string, int64_t>> ranked(reasons.begin(),
                                                         reasons.end());
     llvm::stable_sort(ranked,
@@ -126,17 +128,18 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
   Tally tally;
   std::mutex mutex;
   llvm::parallelForEach(inputs, [&](const Input &input) {
-    Expected<Report> report = verify(input, arch, options);
+    Expected<Verification> run = verify(input, arch, options);
     std::scoped_lock lock(mutex);
-    if (!report) {
-      std::string cause = toString(report.takeError());
+    if (!run) {
+      std::string cause = toString(run.takeError());
       ++(cause == "crash" ? tally.crashes : tally.unreadable);
       if (listsKernels || cause == "crash")
         llvm::outs() << "skipped\t" << input.path << "\t" << cause << "\n";
       return;
     }
     ++tally.files;
-    for (const KernelReport &kernel : report->kernels) {
+    tally.peakBytes = std::max(tally.peakBytes, run->process.peakBytes);
+    for (const KernelReport &kernel : run->report.kernels) {
       tally.add(kernel);
       if (listsKernels)
         llvm::outs() << llvm::formatv(
@@ -144,58 +147,13 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
             input.path, kernel.name, tally.milliseconds.back(),
             kernel.sync->location.line, kernel.sync->reason);
     }
-    for (const Diagnostic &finding : report->diagnostics)
+    for (const Diagnostic &finding : run->report.diagnostics)
       if (finding.severity == Severity::Error)
         llvm::outs() << finding.location.str() << ": " << finding.message
                      << " [" << finding.id << "]\n";
     llvm::outs().flush();
   });
   tally.print();
-  return Error::success();
-}
-
-Error measureScaling(StringRef arch, const CorpusOptions &options) {
-  // Each statement is repeated with its number for `#`.
-  const std::pair<StringRef, StringRef> shapes[] = {
-      {"one interval", "s[t + 128 * (# % 90)] += in[t + #];"},
-      {"many intervals",
-       "s[t] = x; __syncthreads(); x += s[(t + #) % 128]; __syncthreads();"},
-      {"padded indices", "{ int i = t * 90 + # % 90; s[i + (i >> 5)] += x; }"},
-      {"guarded global", "if (g + # * 128 < n) out[g + # * 128] += x;"},
-      {"runtime pitch",
-       "if (t < n) out[(blockIdx.x * 4096 + #) * n + t] = x;"}};
-  Expected<ScratchFolder> scratch = ScratchFolder::create();
-  if (!scratch)
-    return scratch.takeError();
-  for (auto [name, statement] : shapes) {
-    llvm::outs() << name << ":";
-    for (int count : {90, 900}) {
-      std::string source =
-          "__global__ void k(const float *in, float *out, float *sum, int n) "
-          "{\n"
-          "__shared__ float s[12000]; int t = threadIdx.x;\n"
-          "int g = blockIdx.x * 128 * 4096 + t; float x = in[t];\n";
-      for (int index = 0; index < count; ++index) {
-        for (char letter : statement)
-          source +=
-              letter == '#' ? std::to_string(index) : std::string(1, letter);
-        source += "\n";
-      }
-      source += "sum[g] = x; }\n"
-                "void run(float *a, float *b, float *c, int n) {\n"
-                "k<<<8, 128>>>(a, b, c, n); }\n";
-      if (Error error = writeFile(scratch->path("k.cu"), source))
-        return error;
-      Expected<Report> report = verify({scratch->path("k.cu")}, arch, options);
-      if (!report)
-        return report.takeError();
-      const SyncReport &sync = *report->kernels.front().sync;
-      llvm::outs() << llvm::formatv("  {0} statements, {1} in {2:f0} ms", count,
-                                    sync.verdict,
-                                    sync.milliseconds.value_or(0));
-    }
-    llvm::outs() << "\n";
-  }
   return Error::success();
 }
 

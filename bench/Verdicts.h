@@ -2,14 +2,22 @@
 #pragma once
 
 #include "Corpus.h"
+#include "kernel-opt/Report/Report.h"
+#include "kernel-opt/Support/System.h"
 
 namespace kopt::bench {
+
+struct Verification {
+  Report report;
+  ProcessResult process;
+};
+
+/// Runs the verifier on one file. The error is "crash" if it crashed or hung.
+Expected<Verification> verify(const Input &input, StringRef arch,
+                              const CorpusOptions &options);
 
 /// With `listsKernels`, prints a line for each kernel too.
 Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
                       const CorpusOptions &options, bool listsKernels);
-
-/// Times generated kernels of two sizes, one ten times the other.
-Error measureScaling(StringRef arch, const CorpusOptions &options);
 
 } // namespace kopt::bench

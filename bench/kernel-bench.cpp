@@ -1,5 +1,6 @@
 // Measures the verifier, or the register estimate against ptxas, or fits the
 // estimate's terms.
+#include "Costs.h"
 #include "Fit.h"
 #include "Verdicts.h"
 
@@ -16,9 +17,9 @@ using namespace kopt::bench;
 namespace cl = llvm::cl;
 
 static cl::OptionCategory category("kernel-bench options");
-static cl::opt<std::string> mode(cl::Positional, cl::Required,
-                                 cl::desc("registers|fit|sync|scaling"),
-                                 cl::cat(category));
+static cl::opt<std::string>
+    mode(cl::Positional, cl::Required,
+         cl::desc("registers|fit|sync|overhead|scaling"), cl::cat(category));
 static cl::list<std::string>
     paths(cl::Positional, cl::desc("<file, folder or compilation database>..."),
           cl::cat(category));
@@ -77,10 +78,11 @@ static void measure(const Corpus &corpus, const Arch &arch,
 }
 
 static Error run(const char *program) {
-  if (!llvm::is_contained({"registers", "fit", "sync", "scaling"},
+  if (!llvm::is_contained({"registers", "fit", "sync", "overhead", "scaling"},
                           mode.getValue()))
-    return makeError("unknown mode '" + mode +
-                     "'; expected 'registers', 'fit', 'sync' or 'scaling'");
+    return makeError(
+        "unknown mode '" + mode +
+        "'; expected 'registers', 'fit', 'sync', 'overhead' or 'scaling'");
   if (paths.empty() && mode != "scaling")
     return makeError("no input");
   std::string self = llvm::sys::fs::getMainExecutable(program, &category);
@@ -92,6 +94,8 @@ static Error run(const char *program) {
   std::string firstArch = archNames.empty() ? "sm_80" : archNames.front();
   if (mode == "sync")
     return measureVerdicts(paths, firstArch, options, listKernels);
+  if (mode == "overhead")
+    return measureOverhead(paths, firstArch, options, listKernels);
   if (mode == "scaling")
     return measureScaling(firstArch, options);
   Expected<Strings> modules = gatherModules(paths, options);

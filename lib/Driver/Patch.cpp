@@ -65,7 +65,8 @@ static std::string unifiedDiff(StringRef path, ArrayRef<StringRef> lines,
          ++next)
       last = lines[next] == changed[next] ? last : next;
     // A line that only gains lines after it is context itself.
-    bool isFirstKept = StringRef(changed[first]).starts_with(lines[first]) && lines[first].ends_with("\n");
+    bool isFirstKept = StringRef(changed[first]).starts_with(lines[first]) &&
+                       lines[first].ends_with("\n");
     size_t begin = first - std::min(first, context - isFirstKept),
            end = std::min(last + context + 1, lines.size()), count = 0;
     std::string hunk;
@@ -127,8 +128,8 @@ Error writePatch(const Session &session, const Report &report,
     std::string copy = scratch->path(Twine(remaps.size()));
     if (Error error = writeFile(copy, llvm::join(changed, "")))
       return error;
-    remaps.insert(remaps.end(),
-                  {"-Xclang", "-remap-file", "-Xclang", path + ";" + copy});
+    remaps.insert(remaps.end(), {"-Xclang", "-remap-file", "-Xclang",
+                                 llvm::join_items(';', path, copy)});
     patch += unifiedDiff(path, lines, changed);
   }
   for (AnalysisJob job : remaps.empty() ? ArrayRef<AnalysisJob>() : jobs) {

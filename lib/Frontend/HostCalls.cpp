@@ -157,14 +157,15 @@ void Interpreter::callOpaque(const FunctionDecl *callee, const Place &self,
                     callee->getOverloadedOperator() == clang::OO_LessLess);
   if (!callee ||
       !(callee->isImplicit() ||
-        context.getSourceManager().isInSystemHeader(callee->getLocation())))
+        context.getSourceManager().isInSystemHeader(callee->getLocation())) ||
+      nameOf(*callee).contains("Async") ||
+      (nameOf(*callee).ends_with("Synchronize") &&
+       nameOf(*callee) != "cudaDeviceSynchronize"))
     state.lastLaunch = nullptr;
   else if (llvm::is_contained({"cudaDeviceSynchronize", "cudaMemcpy"},
                               nameOf(*callee)))
     state.lastLaunch = std::make_shared<PreviousLaunch>();
-  else if (nameOf(*callee).contains("Async") ||
-           nameOf(*callee).ends_with("Synchronize"))
-    state.lastLaunch = nullptr;
+
   const auto *method = dyn_cast_or_null<clang::CXXMethodDecl>(callee);
   if (self.object && !(method && method->isConst()))
     memory.forget(state, self);

@@ -167,6 +167,7 @@ void addRepairs(Report &report, const DeviceModule &device,
     return;
   std::vector<SourceSite> sites = findSourceSites(context);
   std::vector<SyncSite> traits;
+  traits.reserve(sites.size());
   for (const SourceSite &site : sites)
     traits.push_back(site.traits);
   std::unique_ptr<llvm::Module> marked = SyncInput::copySource(device);
@@ -183,6 +184,9 @@ void addRepairs(Report &report, const DeviceModule &device,
     return llvm::none_of(sitesOf(*kernel.function),
                          [&](unsigned site) { return touched.contains(site); });
   });
+  // A fix-it that nobody asked for may not hold up the build.
+  if (!options.repairs)
+    input.verifyOptions.searchSteps = input.verifyOptions.budgetSteps;
   RepairResult result = planInsertions(kernels, traits, input.verifyOptions);
   for (const NormalKernel &kernel : kernels)
     attach(report, kernel.kernel,

@@ -68,7 +68,7 @@ private:
 
   static const Stmt &withoutAttributes(const Stmt &statement) {
     const auto *attributed = dyn_cast<clang::AttributedStmt>(&statement);
-    return attributed ? *attributed->getSubStmt() : statement;
+    return *(attributed ? attributed->getSubStmt() : &statement);
   }
 
   SourceSite *add(SourceLocation after, const Stmt *next,
@@ -187,7 +187,7 @@ static Edit insertAfter(SourceLocation place, ArrayRef<std::string> lines,
                                            !rest.rtrim().ends_with("\\")));
   std::string text, lineEnd = rest.ends_with("\r") ? "\r\n" : "\n";
   for (const std::string &line : lines)
-    text += (endsLine ? lineEnd + indentation : " ") + line;
+    text.append(endsLine ? lineEnd + indentation : " ").append(line);
   int64_t skipped = endsLine ? rest.rtrim('\r').size() : 0;
   return {locationOf(place.getLocWithOffset(skipped), sources),
           offset + skipped, text};

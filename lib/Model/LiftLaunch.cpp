@@ -9,8 +9,13 @@ using namespace llvm;
 
 LaunchUse findLaunchUse(const Function &kernel) {
   LaunchUse use;
+  bool countsThreads = false;
   for (const Instruction &instruction : instructions(kernel)) {
     std::optional<Primitive> primitive = primitiveOf(instruction);
+    countsThreads |= primitive == Primitive::PhaseArrive ||
+                     (primitive == Primitive::Barrier &&
+                      instruction.getOperand(2) !=
+                          ConstantInt::get(instruction.getType(), 0));
     use.usesCluster |= primitive == Primitive::MapRank ||
                        primitive == Primitive::ClusterArrive;
     if (primitive != Primitive::Register)
@@ -24,6 +29,9 @@ LaunchUse findLaunchUse(const Function &kernel) {
     use.blockAxes[operand(1)] |= which == BlockId || which == ClusterRank;
     use.usesCluster |= which == ClusterRank || which == ClusterSize;
   }
+  // Arrivals tell how large the block is, even if no thread asks who it is.
+  if (countsThreads && !is_contained(use.threadAxes, true))
+    use.threadAxes[0] = true;
   return use;
 }
 

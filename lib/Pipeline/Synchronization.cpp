@@ -83,6 +83,7 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
       !analysis.kernel.parameters) {
     VerifyOptions brief = own;
     brief.budgetSteps /= 32;
+    brief.searchSteps = own.budgetSteps / 8;
     verdict.diagnostics =
         findRedundantBarriers(normal, brief, options.trustsAssumptions);
   }

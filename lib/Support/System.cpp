@@ -105,9 +105,15 @@ static Expected<ProcessResult> run(ArrayRef<std::string> command,
   SmallVector<StringRef> arguments(command.begin(), command.end());
   ProcessResult result;
   bool notStarted = false;
+  std::optional<llvm::sys::ProcessStatistics> usage;
   result.status = llvm::sys::ExecuteAndWait(
       *program, arguments, std::nullopt, redirects, timeoutSeconds,
-      /*MemoryLimit=*/0, &result.output, &notStarted);
+      /*MemoryLimit=*/0, &result.output, &notStarted, &usage);
+  if (usage) {
+    result.processorSeconds =
+        std::chrono::duration<double>(usage->TotalTime).count();
+    result.peakBytes = static_cast<int64_t>(usage->PeakMemory) * 1024;
+  }
   if (notStarted)
     return makeError("cannot run '" + command.front() + "': " + result.output);
   return result;

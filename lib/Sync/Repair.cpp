@@ -31,6 +31,13 @@ Strings SyncAction::describe() const {
 
 namespace {
 
+bool isOverBudget(const std::deque<Trial> &trials) {
+  int64_t spent = 0;
+  for (const Trial &trial : trials)
+    spent += trial.stepsSpent;
+  return !trials.empty() && spent > trials.front().options.searchSteps;
+}
+
 class Search {
 public:
   Search(std::deque<Trial> &trials, std::map<unsigned, size_t> depths)
@@ -66,6 +73,8 @@ private:
 
   /// Makes the change at all of `sites` or at none.
   bool tryChange(ArrayRef<unsigned> sites, Change change) {
+    if (isOverBudget(trials))
+      return false;
     SyncPlan changed = plan;
     for (unsigned site : sites)
       change(changed[site]);
@@ -176,6 +185,8 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
   for (auto [index, trial] : llvm::enumerate(all)) {
     if (!isTouched(trial))
       continue;
+    if (isOverBudget(trials))
+      return {};
     bool isHopeless = trial.verify(most).report.verdict == faultVerdict;
     if (!isHopeless)
       trial.calibrate(most);
@@ -192,6 +203,8 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
     if (!trial.accepts(most))
       trial.calibrate(most);
   result.plan = Search(trials, depths).minimize(most);
+  if (isOverBudget(trials))
+    return {};
   for (auto [index, trial] : llvm::enumerate(all))
     if (verdicts[index] == unknownVerdict &&
         llvm::any_of(trial.ownSites,

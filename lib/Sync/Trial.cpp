@@ -108,7 +108,7 @@ Verdict Trial::verify(const SyncPlan &plan) const {
 }
 
 std::optional<std::set<std::string>> Trial::survey(const SyncPlan &plan,
-                                                   bool mayStop) const {
+                                                   bool mayStop) {
   PlannedKernel planned(*kernel.function, sites, plan);
   VerifyOptions own = options;
   if (mayStop)
@@ -116,8 +116,10 @@ std::optional<std::set<std::string>> Trial::survey(const SyncPlan &plan,
   std::set<std::string> open;
   Budget budget(options.budgetSteps);
   for (const Launch &launch : launches) {
+    int64_t before = budget.stepsLeft();
     LaunchVerdict verdict = verifyLaunch(planned.function, kernel.kernel,
                                          launch, own, Effort::Survey, budget);
+    stepsSpent += before - budget.stepsLeft();
     if (!verdict.isSurveyed)
       return std::nullopt;
     open.merge(verdict.doubts);

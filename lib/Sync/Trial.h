@@ -38,10 +38,11 @@ public:
   std::set<std::string> residue;
   /// False if the verifier cannot list what is open, so accepts no plan.
   bool isJudged = false;
+  int64_t stepsSpent = 0;
 
 private:
   std::optional<std::set<std::string>> survey(const SyncPlan &plan,
-                                              bool mayStop) const;
+                                              bool mayStop);
 
   std::vector<Launch> launches;
   std::map<SyncPlan, bool> answers;

@@ -31,7 +31,10 @@ __global__ void __cluster_dims__(4, 1, 1) withCluster() { cooperative_groups::th
 
 // CHECK-DAG: capped at 40
 __managed__ int total;
-__global__ void __maxnreg__(40) withManaged(size_t size) { total = min(size, 7) + max(threadIdx.x, 2.0) + min(total, 3); }
+__global__ void __maxnreg__(40) withManaged(size_t size) {
+  if (threadIdx.x == 0)
+    total = min(size, 7) + max(threadIdx.x, 2.0) + min(total, 3);
+}
 
 __global__ void withHints(float *data, int *count) {
   __stcs(data, __ldca(data + 1));

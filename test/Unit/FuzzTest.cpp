@@ -86,10 +86,10 @@ static std::unique_ptr<llvm::Module> kernelWith(StringRef ptx,
 
 TEST(Fuzz, InlinePtxExpandsToValidCode) {
   Mutator mutator(
-      {"{ .reg .pred p; W: mbarrier.try_wait.parity.shared.b64 p, [$1], $4; "
-       "@!p bra W; selp.b32 $0, 1, 0, p; }",
-       "cp.async.cg.shared.global [$1+16], [$2], 16, $4; cp.async.wait_group "
-       "1;",
+      {("{ .reg .pred p; W: mbarrier.try_wait.parity.shared.b64 p, [$1], $4; "
+        "@!p bra W; selp.b32 $0, 1, 0, p; }"),
+       ("cp.async.cg.shared.global [$1+16], [$2], 16, $4; "
+        "cp.async.wait_group 1;"),
        "ld.shared.v2.u32 {$0, _}, [$1+8]; st.release.gpu.global.u32 [$2], $1;",
        "bar.sync 1, $4; bar.red.popc.u32 $0, 0, $1; barrier.cluster.arrive;",
        "mbarrier.init.shared.b64 [$1], 32; mapa.shared::cluster.u32 $0, $1, 1;",

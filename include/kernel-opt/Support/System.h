@@ -37,6 +37,9 @@ struct ProcessResult {
   int status = 0;
   /// Standard output and standard error together.
   std::string output;
+  /// Of the program and the children that it waited for.
+  double processorSeconds = 0;
+  int64_t peakBytes = 0;
 
   /// The line of the output that best says why the program failed.
   std::string cause() const;

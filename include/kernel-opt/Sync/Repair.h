@@ -46,7 +46,8 @@ struct RepairResult {
 
 /// A plan with which the kernels have no fault that synchronisation can cure,
 /// and from which nothing can be dropped or weakened. Kernels that share a site
-/// share what is put there.
+/// share what is put there. The result is empty if the search outruns its
+/// budget.
 RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
                             ArrayRef<SyncSite> sites,
                             const VerifyOptions &options);

@@ -30,6 +30,8 @@ struct VerifyOptions {
   bool isStrict = false;
   /// The order of two atomics matters, though they never race.
   bool ordersAtomics = false;
+  /// The steps that a whole search may take. By default it has no limit.
+  int64_t searchSteps = INT64_MAX;
   /// A survey stops at the first doubt that is not among these.
   const std::set<std::string> *tolerated = nullptr;
 };
