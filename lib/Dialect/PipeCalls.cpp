@@ -108,7 +108,7 @@ private:
       OpBuilder outside =
           OpBuilder::atBlockBegin(&module->getRegion(0).front());
       function = LLVM::LLVMFuncOp::create(
-          outside, module->getLoc(), name,
+          outside, getUnknownLoc(), name,
           LLVM::LLVMFunctionType::get(
               wide, SmallVector<Type>(operands.size(), wide)));
     }

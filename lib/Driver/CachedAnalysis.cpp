@@ -53,7 +53,8 @@ CachedAnalysis::CachedAnalysis(const Session &session, const AnalysisJob &job,
                                ArrayRef<std::string> options, Strings outputs)
     : session(session), job(job), arguments(command),
       outputs(std::move(outputs)) {
-  if (!session.options.usesCache() || llvm::any_of(command, hidesInputs))
+  if (!session.options.usesCache() || !session.options.emitIR.empty() ||
+      llvm::any_of(command, hidesInputs))
     return;
   for (const std::string &option : options)
     arguments.push_back("-fplugin-arg-kopt-" + option);

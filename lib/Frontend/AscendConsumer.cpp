@@ -8,49 +8,18 @@
 #include "kernel-opt/Support/System.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Lex/Preprocessor.h"
+#include "clang/Lex/PreprocessorOptions.h"
+#include "llvm/IR/IRBuilder.h"
 
 namespace kopt {
 
-/// C++ has no `<<<...>>>`, so each becomes spaces and its launch a plain call.
-static void blankLaunches(clang::FileEntryRef file,
-                          clang::SourceManager &sources) {
-  std::optional<llvm::MemoryBufferRef> buffer =
-      sources.getMemoryBufferForFileOrNone(file);
-  if (!buffer || !buffer->getBuffer().contains("<<<"))
-    return;
-  std::string text = buffer->getBuffer().str();
-  clang::LangOptions language;
-  language.CPlusPlus = language.LineComment = language.CUDA = true;
-  clang::Lexer lexer({}, language, text.data(), text.data(),
-                     text.data() + text.size());
-  std::optional<size_t> start;
-  std::vector<std::pair<size_t, size_t>> launches;
-  clang::Token token;
-  for (bool isLast = false; !isLast;) {
-    isLast = lexer.LexFromRawLexer(token);
-    size_t end = lexer.getBufferLocation() - text.data();
-    if (token.is(clang::tok::lesslessless))
-      start = end - token.getLength();
-    else if (start && token.is(clang::tok::greatergreatergreater))
-      launches.emplace_back(*std::exchange(start, std::nullopt), end);
-    else if (token.is(clang::tok::semi))
-      start.reset();
-  }
-  for (auto [begin, end] : launches)
-    std::replace_if(
-        text.begin() + begin, text.begin() + end,
-        [](char letter) { return !StringRef("\r\n\\").contains(letter); }, ' ');
-  if (!launches.empty())
-    sources.overrideFileContents(file,
-                                 llvm::MemoryBuffer::getMemBufferCopy(
-                                     text, buffer->getBufferIdentifier()));
-}
-
 namespace {
 
-class LaunchBlanker : public clang::PPCallbacks {
+/// Turns the user's files into C++ that serves both kinds of core at once, by
+/// blanking text, so that every offset stays.
+class SourceAdapter : public clang::PPCallbacks {
 public:
-  explicit LaunchBlanker(clang::SourceManager &sources) : sources(sources) {}
+  explicit SourceAdapter(clang::SourceManager &sources) : sources(sources) {}
 
   void InclusionDirective(clang::SourceLocation, const clang::Token &,
                           StringRef, bool, clang::CharSourceRange,
@@ -58,23 +27,100 @@ public:
                           StringRef, const clang::Module *, bool,
                           clang::SrcMgr::CharacteristicKind kind) override {
     if (file && !clang::SrcMgr::isSystem(kind))
-      blankLaunches(*file, sources);
+      adapt(*file);
   }
 
+  void adapt(clang::FileEntryRef file) {
+    std::optional<llvm::MemoryBufferRef> buffer =
+        sources.getMemoryBufferForFileOrNone(file);
+    if (!buffer)
+      return;
+    std::string text = buffer->getBuffer().str();
+    SmallVector<StringRef> blanks = scan(text);
+    for (StringRef blank : blanks) {
+      auto begin = text.begin() + (blank.data() - text.data());
+      std::replace_if(
+          begin, begin + blank.size(),
+          [](char letter) { return !StringRef("\r\n\\").contains(letter); },
+          ' ');
+    }
+    if (!blanks.empty())
+      sources.overrideFileContents(file,
+                                   llvm::MemoryBuffer::getMemBufferCopy(
+                                       text, buffer->getBufferIdentifier()));
+  }
+
+  /// A macro that the source names, and that the vendor's compiler defines for
+  /// one kind of core.
+  std::string coreMacro;
+
 private:
+  /// Each `<<<...>>>`, which leaves a plain call, and each `constexpr` of an
+  /// `if` that asks for the kind of core.
+  SmallVector<StringRef> scan(const std::string &text) {
+    clang::LangOptions language;
+    language.CPlusPlus = language.LineComment = language.CUDA = true;
+    clang::Lexer lexer({}, language, text.data(), text.data(),
+                       text.data() + text.size());
+    SmallVector<StringRef> blanks;
+    const char *launch = nullptr;
+    StringRef previous, keyword;
+    int depth = 0;
+    clang::Token token;
+    for (bool isLast = false; !isLast;) {
+      isLast = lexer.LexFromRawLexer(token);
+      StringRef word(lexer.getBufferLocation() - token.getLength(),
+                     token.getLength());
+      if (word == "<<<")
+        launch = word.begin();
+      else if (launch && word == ">>>")
+        blanks.emplace_back(launch, word.end() - launch);
+      if (word == ";" || word == ">>>")
+        launch = nullptr;
+
+      if (previous == "if" && word == "constexpr")
+        std::tie(keyword, depth) = std::pair(word, 0);
+      else if (word == "g_coreType" && !keyword.empty())
+        blanks.push_back(keyword);
+      else if (word == "(")
+        ++depth;
+      else if (word == ")" && --depth == 0)
+        keyword = "";
+
+      if (word.starts_with("__DAV_") &&
+          (word.contains("CUBE") || word.contains("VEC")))
+        coreMacro = word;
+      previous = word;
+    }
+    return blanks;
+  }
+
   clang::SourceManager &sources;
 };
+
+/// The code that such a macro selects has not been read.
+void markIncomplete(DeviceModule &device, StringRef macro) {
+  for (const Kernel &kernel : device.kernels)
+    for (llvm::Instruction &first :
+         device.module->getFunction(kernel.symbol)->getEntryBlock())
+      if (first.getDebugLoc() || first.isTerminator()) {
+        llvm::IRBuilder<> builder(&first);
+        emitUnknown(builder, "code that '" + macro + "' selects");
+        break;
+      }
+}
 
 class AscendConsumer : public RecordingConsumer {
 public:
   AscendConsumer(clang::CompilerInstance &compiler, Options options)
       : compiler(compiler), options(std::move(options)) {
     clang::SourceManager &sources = compiler.getSourceManager();
+    auto owned = std::make_unique<SourceAdapter>(sources);
+    adapter = owned.get();
     if (clang::OptionalFileEntryRef file =
             sources.getFileEntryRefForID(sources.getMainFileID()))
-      blankLaunches(*file, sources);
-    compiler.getPreprocessor().addPPCallbacks(
-        std::make_unique<LaunchBlanker>(sources));
+      adapter->adapt(*file);
+    compiler.getPreprocessor().addPPCallbacks(std::move(owned));
   }
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
@@ -96,7 +142,13 @@ private:
     if (!device)
       return device.takeError();
     device->arch = options.arch;
-    if (!options.emitIR.empty())
+    if (!adapter->coreMacro.empty() &&
+        !StringRef(compiler.getPreprocessor().getPredefines())
+             .contains("__DAV_"))
+      markIncomplete(*device, adapter->coreMacro);
+    // kernel-cc checks a patch by compiling remapped files.
+    if (!options.emitIR.empty() &&
+        compiler.getPreprocessorOpts().RemappedFiles.empty())
       if (Error error = writeFile(options.emitIR, printAscendKernels(*device)))
         return error;
     Expected<Report> report = analyze(*device, options);
@@ -113,6 +165,7 @@ private:
 
   clang::CompilerInstance &compiler;
   Options options;
+  SourceAdapter *adapter;
 };
 
 } // namespace

@@ -137,7 +137,7 @@ static void passTensorMapsAsPointers(gpu::GPUFuncOp function) {
 static void keepBarriersStrict(gpu::GPUModuleOp module) {
   OpBuilder builder = OpBuilder::atBlockBegin(module.getBody());
   auto function = LLVM::LLVMFuncOp::create(
-      builder, module.getLoc(), gpuBarrierFunction,
+      builder, builder.getUnknownLoc(), gpuBarrierFunction,
       LLVM::LLVMFunctionType::get(LLVM::LLVMVoidType::get(module.getContext()),
                                   {}));
   module.walk([&](gpu::BarrierOp barrier) {

@@ -21,8 +21,9 @@ Term Lifter::liftPipePrimitive(const Instruction &call, Primitive primitive,
   };
 
   if (primitive == Primitive::PipeBuffer) {
-    // All that is placed by hand in one memory is one object.
-    Term &base = bases[in[1].isFalse() ? call.getOperand(1) : &call];
+    // All that is placed by hand in one memory is one object, and each run of
+    // any other allocation is a new one.
+    Term own, &base = in[1].isFalse() ? bases[call.getOperand(1)] : own;
     if (!base) {
       base = pool.variable({"&buffer", {}, OnBase});
       addObject({"", Space::Shared, base});

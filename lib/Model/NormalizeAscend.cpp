@@ -189,6 +189,33 @@ static bool expandSmallArray(Instruction &access) {
   return true;
 }
 
+/// The low 32 bits of `value`, computed in 32 bits as far as they can be.
+static Value *narrow(Value *value, IRBuilder<> &builder, unsigned depth = 0) {
+  constexpr unsigned deepest = 4;
+  if (isa<ZExtInst, SExtInst>(value) &&
+      cast<CastInst>(value)->getSrcTy()->isIntegerTy(32))
+    return cast<CastInst>(value)->getOperand(0);
+  auto *step = dyn_cast<BinaryOperator>(value);
+  if (!step || depth == deepest ||
+      !is_contained({Instruction::Add, Instruction::Sub, Instruction::Mul},
+                    step->getOpcode()))
+    return builder.CreateTrunc(value, builder.getInt32Ty());
+  Value *left = narrow(step->getOperand(0), builder, depth + 1),
+        *right = narrow(step->getOperand(1), builder, depth + 1);
+  return builder.CreateBinOp(step->getOpcode(), left, right);
+}
+
+/// `GetBlockIdx()` and `GetBlockNum()` have 64 bits, so an index that is made
+/// of them is widened and cut down again, which hides that it is linear.
+static void narrowIndices(Function &kernel) {
+  for (Instruction &cut : make_early_inc_range(instructions(kernel)))
+    if (isa<TruncInst>(cut) && cut.getType()->isIntegerTy(32) &&
+        isa<BinaryOperator>(cut.getOperand(0))) {
+      IRBuilder<> builder(&cut);
+      replace(cut, narrow(cut.getOperand(0), builder));
+    }
+}
+
 /// Gives each reserved id its number. Where paths meet, an id that either holds
 /// is taken.
 static void numberReservedIds(Function &kernel) {
@@ -217,6 +244,8 @@ static void numberReservedIds(Function &kernel) {
       else if (constantAt(call, 4) != 0)
         ids |= uint64_t(1) << id;
       bool isMutex = constantAt(call, 2) == static_cast<int64_t>(Pipe::All);
+      if (isMutex)
+        kernel.addFnAttr(allocatesMutexesAttribute);
       replace(call, builder.getInt64(id + (isMutex ? allocatedMutex : 0)));
     }
     for (const BasicBlock *next : successors(block))
@@ -250,6 +279,7 @@ void Normalizer::normalizeAscend(Function &kernel) {
     return;
   flattenAscend(kernel);
   answerQueries(kernel);
+  narrowIndices(kernel);
   cleanUp(kernel);
   normalize(kernel);
   numberReservedIds(kernel);

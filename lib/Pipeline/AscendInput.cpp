@@ -2,6 +2,7 @@
 
 #include "KernelAnalysis.h"
 #include "kernel-opt/Support/Text.h"
+#include "llvm/IR/DebugInfo.h"
 
 namespace kopt {
 
@@ -101,7 +102,12 @@ std::string printAscendKernels(const DeviceModule &device) {
          llvm::zip(function.args(), kernel.parameterNames))
       parameter.setName(name);
     normalizer.flattenAscend(function);
+    // MLIR keeps a loop's own scope even where it drops the kernel's, and the
+    // mismatch would cost every line.
+    for (llvm::BasicBlock &block : function)
+      block.getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
   }
+  llvm::stripNonLineTableDebugInfo(*module);
   for (llvm::Function &function : *module)
     if (function.getSection() != ascendKernelSection) {
       function.deleteBody();

@@ -6,7 +6,7 @@ ArrayRef<AscendArch> allAscendArchs() {
   constexpr int64_t kib = 1024;
   constexpr std::array second{192 * kib, 512 * kib, 64 * kib, 64 * kib,
                               128 * kib},
-      third{256 * kib, 512 * kib, 64 * kib, 64 * kib, 256 * kib};
+      third{248 * kib, 512 * kib, 64 * kib, 64 * kib, 256 * kib};
   static constexpr AscendArch archs[] = {
       {"ascend910b", second, 10, 220, 2201, false, false, false},
       {"ascend910_93", second, 15, 220, 2201, true, false, false},

@@ -1,6 +1,5 @@
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4 --kopt-auto-sync=off
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4 --kopt-auto-sync=off --repair
-// clang-format off
 #include "common.h"
 // -----
 KERNEL by_hand(GM_ADDR x, GM_ADDR y) {

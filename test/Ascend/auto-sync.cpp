@@ -1,6 +1,5 @@
 // What the vendor's automatic synchronisation orders, and what it cannot see.
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4
-// clang-format off
 #include "common.h"
 // -----
 KERNEL covered(GM_ADDR x, GM_ADDR y) {

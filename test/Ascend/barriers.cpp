@@ -1,7 +1,6 @@
 // SyncAll, IBSet and IBWait, the WaitPreBlock chain, and atomic adds.
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4 --repair
-// clang-format off
 #include "common.h"
 // -----
 KERNEL hardware(GM_ADDR work, int32_t rounds) {
@@ -153,4 +152,15 @@ KERNEL shares(GM_ADDR y, uint32_t length) {
   uint32_t first = GetBlockIdx() * each, last = first + each < tiles ? first + each : tiles;
   for (uint32_t i = first; i < last; ++i) // with < => <=: core-race
     DataCopy(Global(y, i * TILE), a, TILE);
+}
+// -----
+// Only as many cores as there are tiles take part.
+KERNEL some_cores(GM_ADDR work, GM_ADDR state, int32_t used) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  used = used < GetBlockNum() ? used : GetBlockNum(); // without: sync-deadlock
+  if (GetBlockIdx() >= used) return;
+  DataCopy(Own(work), a, TILE);
+  SyncAll(Global<int32_t>(state), Local<int32_t>(pipe), used); // with SyncAll => (void): core-race
+  DataCopy(a, Global(work), TILE);
 }

@@ -1,6 +1,5 @@
 // On ascend950, CrossCoreWaitFlag holds only the pipe that it names.
 // RUN: %twins %s --kopt-arch=ascend950 --kopt-cores=2
-// clang-format off
 #include "common.h"
 // -----
 KERNEL held_pipe(GM_ADDR work, int32_t tiles) {
@@ -38,5 +37,19 @@ KERNEL passed_on(GM_ADDR work) {
     DataCopy(a, part, TILE / 2);
     Order<HardEvent::MTE2_MTE3>(); // without: core-race
     DataCopy(part, a, TILE / 2);
+  }
+}
+// -----
+// A wait on an idle pipe does not hold the answer back, so its counter can grow.
+KERNEL answers_early(int32_t tiles) {
+  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+  for (int32_t i = 0; i < tiles; ++i) {
+    if ASCEND_IS_AIC {
+      CrossCoreSetFlag<2, PIPE_FIX>(0);
+      CrossCoreWaitFlag(1);
+    } else {
+      CrossCoreWaitFlag<2, PIPE_MTE2>(0); // with MTE2 => V: sync-invalid
+      CrossCoreSetFlag<2, PIPE_MTE2>(1);
+    }
   }
 }

@@ -1,6 +1,5 @@
 // CrossCoreSetFlag and CrossCoreWaitFlag.
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=2
-// clang-format off
 #include "common.h"
 // -----
 KERNEL all_vectors(GM_ADDR work) {
@@ -16,7 +15,7 @@ KERNEL all_vectors(GM_ADDR work) {
 // -----
 KERNEL two_vectors(GM_ADDR work, int32_t rounds) {
   KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
-  if ASCEND_IS_AIC // without: sync-deadlock
+  if ASCEND_IS_AIC
     return; // with return => {}: sync-deadlock
   TPipe pipe;
   auto a = Local(pipe), b = Local(pipe);

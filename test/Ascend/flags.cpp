@@ -1,7 +1,6 @@
 // Flags and barriers in one core.
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4 --repair
-// clang-format off
 #include "common.h"
 // -----
 KERNEL one_tile(GM_ADDR x, GM_ADDR y) {
@@ -10,7 +9,7 @@ KERNEL one_tile(GM_ADDR x, GM_ADDR y) {
   DataCopy(a, Own(x), TILE);
   Order<HardEvent::MTE2_V>(); // without: pipe-race // with MTE2_V => V_MTE2: pipe-race
   Abs(a, a, TILE); // here
-  SetFlag<HardEvent::V_MTE3>(EVENT_ID0); // without: sync-deadlock // with EVENT_ID0 => 8: sync-invalid
+  SetFlag<HardEvent::V_MTE3>(EVENT_ID0); // without: sync-deadlock // with EVENT_ID0 => 8: sync-invalid // here
   WaitFlag<HardEvent::V_MTE3>(EVENT_ID0); // without: flag-unpaired // with EVENT_ID0 => -1: sync-invalid // here
   DataCopy(Own(y), a, TILE); // here
 }
@@ -179,7 +178,7 @@ KERNEL toggled(GM_ADDR x, GM_ADDR y, int32_t rows, int32_t tiles) {
   int side = 0;
   for (int32_t row = 0; row < rows; ++row)
     for (int32_t i = 0; i < tiles; ++i) {
-      auto a = side ? pong : ping; // with side ? => i % 2 ?: pipe-race
+      auto a = side ? pong : ping; // with pong : => ping :: pipe-race // with side ? => i % 2 ?: unknown
       event_t id = side ? EVENT_ID1 : EVENT_ID0;
       WaitFlag<HardEvent::MTE3_MTE2>(id);
       DataCopy(a, Own(x, rows * tiles)[(row * tiles + i) * TILE], TILE);
@@ -266,7 +265,7 @@ KERNEL event_ids(GM_ADDR x, GM_ADDR y) {
   pipe.ReleaseEventID<HardEvent::MTE2_V>(first);
 }
 // -----
-// A wait that is issued first still takes the set that follows.
+// A wait on the scalar unit holds all that follows.
 KERNEL wait_holds_its_own_set(GM_ADDR x) {
   SetFlag<HardEvent::V_S>(0); // with SetFlag => WaitFlag: sync-deadlock
   WaitFlag<HardEvent::V_S>(0);
@@ -294,4 +293,14 @@ KERNEL cube(GM_ADDR x, GM_ADDR y, int32_t steps) {
   }
   Order<HardEvent::M_FIX>(); // without: pipe-race
   Store(Own(y), c);
+}
+// -----
+// A wait takes the set that follows it, unless it holds that set up.
+KERNEL wait_first(GM_ADDR x) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  WaitFlag<HardEvent::MTE2_V>(0);
+  DataCopy(a, Own(x), TILE); // with Data => PipeBarrier<PIPE_ALL>(); Data: sync-deadlock // with Data => Order<HardEvent::V_MTE2>(); Data: sync-deadlock // with Data => Local(pipe).SetValue(0, 1.f); Data: unknown
+  SetFlag<HardEvent::MTE2_V>(0); // without: sync-deadlock // with ; => ; DataCopy(a[8], Own(x), 8);: pipe-race
+  Abs(a, a, TILE);
 }

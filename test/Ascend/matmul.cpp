@@ -1,6 +1,5 @@
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=2
 // RUN: %ascend --kopt-arch=ascend910b --kopt-cores=2 %s 2>&1 | FileCheck %s --implicit-check-not=flag-clash
-// clang-format off
 #include "common.h"
 #include "lib/matmul_intf.h"
 using namespace matmul;

@@ -1,7 +1,6 @@
 // RUN: %twins %s --kopt-arch=ascend950 --kopt-cores=4
 // RUN: %exits 1 %ascend --kopt-arch=ascend910b --kopt-kernel=stages %s 2>&1 | FileCheck %s
 // CHECK: error: 'Mutex::Lock<PIPE_MTE2>(0)' needs ascend950 [sync-invalid]
-// clang-format off
 #include "common.h"
 // -----
 KERNEL stages(GM_ADDR x, GM_ADDR y, int32_t tiles) {

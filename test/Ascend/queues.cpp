@@ -1,6 +1,5 @@
 // The flags inside TQue.
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=4
-// clang-format off
 #include "common.h"
 // -----
 struct Tiling { uint32_t tiles, tileLength; };
@@ -130,16 +129,16 @@ KERNEL cube_queues(GM_ADDR x, GM_ADDR w, GM_ADDR y, int32_t tiles, int32_t steps
     for (int32_t k = 0; k < steps; ++k) {
       auto left = a1.AllocTensor<half>(), right = b1.AllocTensor<half>();
       DataCopy(left, Global<half>(x, k * TILE), TILE);
-      DataCopy(right, Global<half>(w, k * TILE), TILE);
       a1.EnQue(left); left = a1.DeQue<half>();
+      DataCopy(right, Global<half>(w, k * TILE), TILE);
       b1.EnQue(right); right = b1.DeQue<half>(); // without: pipe-race
       auto a = a2.AllocTensor<half>(), b = b2.AllocTensor<half>();
-      LoadData(a, left, load); // with LoadData => a1.FreeTensor(left); left = a1.AllocTensor<half>(); LoadData: pipe-race
+      LoadData(a, left, load);
       a2.EnQue(a); a = a2.DeQue<half>();
       LoadData(b, right, load);
       b2.EnQue(b); b = b2.DeQue<half>(); // without: pipe-race
       a1.FreeTensor(left);
-      b1.FreeTensor(right);
+      b1.FreeTensor(right); // with ; => ; LoadData(b, right, load);: pipe-race
       MmadParams shape;
       shape.m = shape.n = shape.k = 16;
       shape.cmatrixInitVal = k == 0; // with k == 0 => true: pipe-race

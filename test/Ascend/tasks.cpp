@@ -1,5 +1,4 @@
 // RUN: %twins %s --kopt-arch=ascend910_93 --kopt-cores=4
-// clang-format off
 #include "common.h"
 // -----
 struct Tiling { int32_t tiles; };

@@ -2,8 +2,7 @@
 // both come down to calls of four functions, which have these operands:
 //
 //   kopt_pipe_buffer(Store, count, bytes): `count` buffers of that size, or
-//   with
-//     a count of 0 the whole memory, of which that much is used.
+//     with a count of 0 the whole memory, of which that much is used.
 //   kopt_pipe_access(flags, Pipe, address, bytes, rows, stride, sure bytes): a
 //     scalar read gives the value.
 //   kopt_pipe_sync(PipeOp, pipe, other, x, y)
@@ -25,9 +24,11 @@ inline constexpr StringRef pipeBufferFunction = "kopt_pipe_buffer",
                            pipeAccessFunction = "kopt_pipe_access",
                            pipeSyncFunction = "kopt_pipe_sync",
                            pipeCoreFunction = "kopt_pipe_core";
-/// The section of an Ascend C kernel, and the CoreMix of a normalised one.
-inline constexpr StringRef ascendKernelSection = "kopt.kernel",
-                           coreMixAttribute = "kopt.core-mix";
+/// The section of an Ascend C kernel.
+inline constexpr StringRef ascendKernelSection = "kopt.kernel";
+/// Of a normalised kernel: its CoreMix, and whether it allocates mutex ids.
+inline constexpr StringRef coreMixAttribute = "kopt.core-mix",
+                           allocatesMutexesAttribute = "kopt.allocates-mutexes";
 
 enum class PipeOp : uint8_t {
   /// From `pipe` to `other`, with the id `x`.

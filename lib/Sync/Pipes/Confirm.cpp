@@ -40,6 +40,10 @@ public:
     // A concern's condition is loose about long loops.
     for (int64_t value : {0, 1, 2, 3, 4, 5, 8, 17, 64})
       if (tried > 0 && trySolution(lifted.pool.number(1), value))
+        return faults;
+    // What an outer loop carries may be known only in its first iteration.
+    for (Term count : ArrayRef(open).take_front(mostConcerns))
+      if (tried > 0 && trySolution(equal(count, 1), 4))
         break;
     return faults;
   }
@@ -89,8 +93,9 @@ private:
     bool readsData = llvm::any_of(model.events, [](const Event &event) {
       return event.guard.dependsOn(OnData);
     });
-    for (int64_t data : {1, 0})
-      if (inputs.data = data; (data || readsData) && replay(inputs, running))
+    for (int64_t data : {1, 0, 4})
+      if (inputs.data = data;
+          (data == 1 || readsData) && replay(inputs, running))
         return true;
     return false;
   }

@@ -1,5 +1,6 @@
 #include "CoreState.h"
 
+#include "llvm/IR/Function.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace kopt::pipes {
@@ -155,6 +156,28 @@ void CoreState::put(const Carrier &key, int64_t value) {
     cells[key] = value;
 }
 
+std::optional<Carrier> CoreState::awaited() const {
+  auto cell = cells.lower_bound({Cell::Awaited});
+  return cell != cells.end() && cell->first.kind == Cell::Awaited
+             ? std::optional(cell->first)
+             : std::nullopt;
+}
+
+std::optional<Misuse> CoreState::stall(const Lifted &lifted) const {
+  std::optional<Carrier> flag = awaited();
+  if (!flag)
+    return std::nullopt;
+  Step wait{&lifted.model.events[get(*flag) - 1],
+            {},
+            PipeOp::Wait,
+            Pipe(flag->group / pipeCount),
+            flag->group % pipeCount};
+  return Misuse{deadlock,
+                describe(wait, flag->index, 0) + " has no set before it",
+                wait.event, nullptr,
+                PipeAction{PipeOp::Set, wait.pipe, wait.other, flag->index}};
+}
+
 class CoreState::Applier {
 public:
   Applier(CoreState &state, const Step &step, int64_t x, int64_t y, bool isCube,
@@ -163,6 +186,12 @@ public:
         arch(lifted.options.arch), here(step.event->position + 1) {}
 
   Outcome apply(bool looksAhead) {
+    if (std::optional<Carrier> flag = state.awaited();
+        flag &&
+        (!step.is(PipeOp::Set) || step.pipe == Pipe(flag->group % pipeCount))) {
+      outcome.misuse = state.stall(lifted);
+      state.put(*flag, 0);
+    }
     if (step.operation <= PipeOp::Wait)
       useFlag(looksAhead);
     else if (step.operation <= PipeOp::DataBarrier)
@@ -204,13 +233,20 @@ private:
     Carrier flag{Cell::Flag,
                  static_cast<unsigned>(step.pipe) * pipeCount + step.other, x};
     int64_t now = state.get(flag);
-    if (step.is(PipeOp::Set)) {
+    Carrier early{Cell::Awaited, flag.group, x};
+    if (step.is(PipeOp::Set) && state.get(early)) {
+      state.put(early, 0);
+      outcome.effects = {{Do::Signal, step.pipe, flag},
+                         {Do::Await, Pipe(step.other), flag}};
+    } else if (step.is(PipeOp::Set)) {
       if (now > 0)
         fail(unpaired, "sets a flag that is still set", now);
       state.put(flag, now < 0 ? now + 1 : here);
       outcome.effects.push_back({Do::Signal, step.pipe, flag});
     } else if (now <= 0 && !looksAhead) {
-      fail(deadlock, "has no set before it");
+      if (Pipe(step.other) == Pipe::S)
+        return fail(deadlock, "has no set before it");
+      state.put(early, here);
     } else {
       state.put(flag, now > 0 ? 0 : now - 1);
       outcome.effects.push_back({Do::Await, Pipe(step.other), flag});
@@ -231,7 +267,8 @@ private:
   }
 
   void useMutex() {
-    bool isLiteral = x < allocatedMutex;
+    bool isLiteral = x < allocatedMutex || !lifted.model.kernel.hasFnAttribute(
+                                               allocatesMutexesAttribute);
     int64_t id = isLiteral ? x : x - allocatedMutex;
     if (!arch.hasMutexes)
       return fail(invalid, "needs ascend950");
@@ -363,6 +400,8 @@ Outcome CoreState::apply(const Step &step, int64_t x, int64_t y, unsigned lane,
 
 std::vector<Misuse> CoreState::finish(const Lifted &lifted) const {
   std::vector<Misuse> left;
+  if (std::optional<Misuse> misuse = stall(lifted))
+    left.push_back(*misuse);
   for (const auto &[key, value] : cells) {
     const Event *event =
         value > 0 && (key.kind == Cell::Flag || key.kind == Cell::Filled ||

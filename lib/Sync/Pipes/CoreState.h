@@ -19,6 +19,8 @@ struct Carrier {
     Filled,
     Emptied,
     // The rest is other state of the core.
+    /// A flag whose wait has been issued before its set.
+    Awaited,
     Locked,
     Taken,
     Queued,
@@ -81,9 +83,13 @@ struct Outcome {
 
 class CoreState {
 public:
-  /// With `looksAhead`, a wait may come before its set in program order.
+  /// A wait may come before its set in program order. Without `looksAhead`,
+  /// it is a misuse unless nothing until that set can depend on the held pipe.
   Outcome apply(const Step &step, int64_t x, int64_t y, unsigned lane,
                 const Lifted &lifted, bool looksAhead);
+  /// What is wrong if the scalar unit now depends on a pipe that such a wait
+  /// holds.
+  std::optional<Misuse> stall(const Lifted &lifted) const;
   /// What is wrong with exiting now.
   std::vector<Misuse> finish(const Lifted &lifted) const;
 
@@ -95,6 +101,7 @@ public:
 
 private:
   class Applier;
+  std::optional<Carrier> awaited() const;
   int64_t get(const Carrier &key) const;
   void put(const Carrier &key, int64_t value);
   int64_t called(PipeOp operation) const {

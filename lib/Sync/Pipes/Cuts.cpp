@@ -13,6 +13,9 @@ Cuts::Cuts(Lifted &lifted, ArrayRef<Step> steps, const FlowResult &flow,
   for (const Step &step : llvm::make_filter_range(steps, isBetweenCores))
     collect(step);
   settleModes();
+  isWithinBlocks = llvm::all_of(operations, [](const Operation &each) {
+    return each.channel.kind == Channel::Kind::Flag && each.channel.second != 0;
+  });
   if (!operations.empty())
     describePositions();
 }
@@ -35,8 +38,10 @@ void Cuts::collect(const Step &step) {
        own = vectorIndexOf(idOf(lifted.prover.self), lifted),
        isCube = pool.number(lifted.isCube(0)) & equal(model.threadId[0], 0);
   bool isSlot = step.is(PipeOp::SlotSet) || step.is(PipeOp::SlotWait);
-  Interval xs{0,
-              isSlot ? own->range.high : lifted.options.arch.lastCrossCoreId},
+  Interval xs{0, isSlot ? own->range.high
+                 : step.is(PipeOp::SyncAll)
+                     ? own->range.high + 1
+                     : lifted.options.arch.lastCrossCoreId},
       ys{0, mostEvents - 1};
   if (isSlot)
     doubt(step, invalid,
@@ -51,11 +56,11 @@ void Cuts::collect(const Step &step) {
     ys = step.y->range;
   if (step.x.constant())
     xs = step.x->range;
-  if (!step.y.constant() || (step.is(PipeOp::SyncAll) && !step.x.constant()))
-    doubt(step, "",
-          guard & ~(within(step.y, ys.low, ys.high) &
-                    pool.number(!step.is(PipeOp::SyncAll))),
-          "the event or the number of cores here is known only at run time");
+  doubt(step, "", guard & ~within(step.y, ys.low, ys.high),
+        "this event's id may be too large to follow");
+  if (step.is(PipeOp::SyncAll))
+    doubt(step, deadlock, guard & ~within(step.x, xs.low, xs.high),
+          "'SyncAll' may wait for more cores than run");
   for (int64_t x = xs.low; x <= xs.high; ++x)
     for (int64_t y = ys.low; y <= ys.high; ++y) {
       Term condition = guard & equal(step.x, x) & equal(step.y, y);
@@ -67,24 +72,34 @@ void Cuts::collect(const Step &step) {
            crossCoreEffects(step, x, y, /*isCube=*/false, lifted))
         if (effect.kind != Effect::Kind::Drain && !condition.isFalse())
           operations.push_back({&step, effect.kind == Effect::Kind::Send,
-                                effect.channel, effect.pipe, condition});
+                                effect.channel, condition});
     }
 }
 
-/// A wait for a flag belongs to the mode in which its id is set.
+/// A wait for a flag belongs to the mode in which its id is set for that core.
 void Cuts::settleModes() {
-  std::map<int64_t, int64_t> modes;
-  for (const Operation &each : operations)
-    if (each.isSend && each.channel.kind == Channel::Kind::Flag &&
-        modes.try_emplace(each.channel.first, each.channel.second)
-                .first->second != each.channel.second) {
-      doubt(*each.step, deadlock, each.condition,
-            "one cross-core flag id is set in two modes");
-      isCountable = false;
-    }
-  for (Operation &each : operations)
-    if (!each.isSend && each.channel.kind == Channel::Kind::Flag)
-      each.channel.second = modes[each.channel.first];
+  const View &setter = lifted.elsewhere;
+  for (Operation &wait : operations) {
+    if (wait.isSend || wait.channel.kind != Channel::Kind::Flag)
+      continue;
+    std::map<int64_t, Terms> modes;
+    for (const Operation &set : operations)
+      if (set.isSend && set.channel.kind == Channel::Kind::Flag &&
+          set.channel.first == wait.channel.first)
+        modes[set.channel.second].push_back(
+            setter(set.condition) &
+            feeds(set.channel, idOf(setter), idOf(lifted.prover.self), lifted));
+    if (modes.size() > 1)
+      std::erase_if(modes, [&](const auto &mode) {
+        return lifted.prover.canHold(wait.condition &
+                                     anyOf(pool, mode.second)) == Answer::No;
+      });
+    if (modes.size() > 1 && std::exchange(isCountable, false))
+      doubt(*wait.step, deadlock, wait.condition,
+            "one core's cross-core flag id is set in two modes");
+    if (!modes.empty())
+      wait.channel.second = modes.begin()->first;
+  }
 }
 
 Cuts::Tallies Cuts::talliesAt(const Event *event, size_t index) {
@@ -130,10 +145,11 @@ void Cuts::describePositions() {
 
 ArrayRef<const View *> Cuts::coresOf(unsigned side) {
   std::vector<const View *> &cores = views[side];
-  for (int64_t core = cores.size(); core < *lifted.blocks() * lifted.lanes();
-       ++core) {
+  int64_t count = (isWithinBlocks ? 1 : *lifted.blocks()) * lifted.lanes();
+  for (int64_t core = cores.size(); core < count; ++core) {
     View base;
-    base.set(model.blockId[0], pool.number(core / lifted.lanes()));
+    if (!isWithinBlocks)
+      base.set(model.blockId[0], pool.number(core / lifted.lanes()));
     base.set(model.threadId[0], pool.number(core % lifted.lanes()));
     base.set(choice, pool.variable(*choice->symbol));
     cores.push_back(&lifted.prover.addView(base, Prover::NewCounters));
@@ -156,10 +172,14 @@ Term Cuts::isFed(const View &waiter, const Tallies &waited, const View &setter,
   return allOf(pool, bounds);
 }
 
-Cuts::Tallies Cuts::heldOnly(Tallies tallies, Pipe pipe) const {
-  for (const Operation &each : operations)
-    if (!each.isSend && each.pipe != Pipe::S && each.pipe != pipe)
-      tallies[each.channel].received = pool.number(0);
+Cuts::Tallies Cuts::heldOnly(Tallies tallies, const Event *event) const {
+  for (auto [wait, later] : flow.bypasses)
+    if (event ? later == event
+              : later->kind != Primitive::PipeAccess &&
+                    later->kind != Primitive::Access)
+      for (const Operation &each : operations)
+        if (!each.isSend && each.step->event == wait)
+          tallies[each.channel].received = pool.number(0);
   return tallies;
 }
 
@@ -208,6 +228,7 @@ void Cuts::checkProgress() {
     return;
   checkTotals();
   ArrayRef<const View *> cores = coresOf(0);
+  Tallies held = heldOnly(anywhere);
   Terms stuck, waiting, overflows;
   for (const View *core : cores) {
     Terms ways;
@@ -222,7 +243,8 @@ void Cuts::checkProgress() {
         if (feeds(channel, idOf(*setter), idOf(*core), lifted).isTrue()) {
           isShort.push_back(lessEqual((*setter)(tally.sent), passed));
           isAhead.push_back(
-              less(passed + AscendArch::mostSignals, (*setter)(tally.sent)));
+              less((*core)(held[channel].received) + AscendArch::mostSignals,
+                   (*setter)(tally.sent)));
         }
       // A core that a barrier leaves out passes it.
       if (isShort.empty() && channel.kind != Channel::Kind::Barrier)
@@ -247,15 +269,14 @@ void Cuts::checkProgress() {
         "the cores may wait for each other for ever, though no replay does");
   if (!overflows.empty())
     doubt(firstOf(true), invalid,
-          isConsistent(cores, heldOnly(anywhere, Pipe::S)) &
-              anyOf(pool, overflows),
+          isConsistent(cores, held) & anyOf(pool, overflows),
           "a cross-core counter may exceed 15, though in no replay it does");
 }
 
 Term Cuts::isNotAfter(const Access &a, const View &viewA, const Access &b,
                       const View &viewB, unsigned side, bool seesAllCores) {
   Tallies before = talliesAt(a.event),
-          passed = heldOnly(talliesAt(b.event), b.pipe);
+          passed = heldOnly(talliesAt(b.event), b.event);
   if (!isCountable)
     return pool.number(1);
   std::erase_if(before, [&](const auto &entry) {
@@ -264,7 +285,7 @@ Term Cuts::isNotAfter(const Access &a, const View &viewA, const Access &b,
   Terms all{isFed(viewB, passed, viewA, before)};
   if (!seesAllCores)
     return all[0];
-  Tallies held = heldOnly(anywhere, Pipe::S);
+  Tallies held = heldOnly(anywhere);
   all.push_back(isConsistent(coresOf(side), held));
   for (const View *core : coresOf(side))
     all.append(

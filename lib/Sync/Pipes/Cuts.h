@@ -34,7 +34,6 @@ private:
     const Step *step = nullptr;
     bool isSend = false;
     Channel channel;
-    Pipe pipe = Pipe::S;
     Term condition;
   };
   struct Tally {
@@ -50,13 +49,15 @@ private:
   /// At an event, at the operation `index`, or with neither at the exit.
   Tallies talliesAt(const Event *event, size_t index = SIZE_MAX);
   void describePositions();
-  /// A view for each core, with a position of its own.
+  /// A view, with a position of its own, for each core that the model's own can
+  /// hear from.
   ArrayRef<const View *> coresOf(unsigned side);
+
   CoreId idOf(const View &view) const;
   Term isFed(const View &waiter, const Tallies &waited, const View &setter,
              const Tallies &set) const;
-  /// Without the waits that may not hold `pipe`.
-  Tallies heldOnly(Tallies tallies, Pipe pipe) const;
+  /// Without the waits that may not hold `event`, or if that is null some set.
+  Tallies heldOnly(Tallies tallies, const Event *event = nullptr) const;
   Term isConsistent(ArrayRef<const View *> cores, const Tallies &tallies) const;
   void checkTotals();
 
@@ -67,6 +68,8 @@ private:
   std::vector<Concern> &concerns;
   std::vector<Operation> operations;
   bool isCountable = true;
+  /// No channel leaves its block, so one block stands for all.
+  bool isWithinBlocks = false;
 
   /// A core is at the wait with this index among the operations, or has exited.
   Term choice, isThere;

@@ -27,10 +27,14 @@ struct Item {
   auto operator<=>(const Item &) const = default;
 };
 
+/// An access, or else a cross-core wait that holds only one pipe.
 struct Flight {
   const Access *access = nullptr;
   Term offset;
   int64_t atomicMode = 0;
+  const Step *wait = nullptr;
+
+  Pipe pipe() const { return access ? access->pipe : wait->pipe; }
 };
 
 using State = std::map<Item, Paths>;
@@ -226,6 +230,11 @@ private:
       for (const Ranges &ranges : paths)
         suspect({taskRace, "this access is outside the task", access.event},
                 ranges);
+    // Automatic synchronisation may make it wait for any pipe.
+    if (std::optional<Misuse> stall = cores[item.core]->stall(lifted);
+        stall && access.pipe == Pipe::S)
+      for (const Ranges &ranges : paths)
+        suspect(*stall, ranges);
     if (!tracked.contains(&access) ||
         (access.pipe == Pipe::S && !access.writes()))
       return;
@@ -266,6 +275,9 @@ private:
         } else if (!item.flight) {
           if (auto parts = where(guard, true, item, paths); !parts.empty())
             launch(*access, item, parts, added);
+        } else if (const Step *wait = flights[item.flight].wait) {
+          if (!where(guard, true, item, paths).empty())
+            result.bypasses.insert({wait->event, access->event});
         } else if (mayRace(*flights[item.flight].access, *access)) {
           noteOvertaking(item, *access, where(guard, true, item, paths));
         }
@@ -310,12 +322,14 @@ private:
   /// Returns false once everything later is ordered after the access.
   bool pass(const Effect &effect, const Step &step, Item &item,
             const Ranges &ranges) {
-    const Access &access = *flights[item.flight].access;
+    const Flight &flight = flights[item.flight];
+    const Access *access = flight.access;
     Followers &followers = item.followers;
     // Matmul works on another core, which no drain of this one waits for.
-    bool isCovered = effect.pipe == access.pipe ||
-                     (effect.pipe == Pipe::All && access.pipe < Pipe::Matmul) ||
-                     (followers & bit(effect.pipe));
+    bool isCovered =
+        effect.pipe == flight.pipe() ||
+        (effect.pipe == Pipe::All && flight.pipe() < Pipe::Matmul) ||
+        (followers & bit(effect.pipe));
     switch (effect.kind) {
     case Do::Signal:
       followers |= isCovered ? bitOf(effect.carrier) : 0;
@@ -328,12 +342,14 @@ private:
       followers |= isCovered ? bit(effect.pipe) : 0;
       break;
     case Do::Send:
-      if (!isCovered)
-        result.outruns.insert({&access, effect.channel});
+      if (!isCovered && access)
+        result.outruns.insert({access, effect.channel});
+      else if (!isCovered)
+        result.bypasses.insert({flight.wait->event, step.event});
       break;
     case Do::ReleaseTask:
-      if (!isCovered && access.isGlobal() && access.writes())
-        suspect({taskRace, "this write is outside the task", access.event,
+      if (!isCovered && access && access->isGlobal() && access->writes())
+        suspect({taskRace, "this write is outside the task", access->event,
                  step.event},
                 ranges);
       break;
@@ -347,6 +363,12 @@ private:
       break;
     }
     return !(followers & bit(Pipe::S));
+  }
+
+  static bool holdsOnePipe(const Outcome &outcome) {
+    return llvm::any_of(outcome.effects, [](const Effect &effect) {
+      return effect.kind == Do::Receive && effect.pipe != Pipe::S;
+    });
   }
 
   State synchronize(const Step &step, const State &state) {
@@ -377,6 +399,13 @@ private:
               return pass(effect, step, item, ranges);
             }))
           put(after, item, ranges);
+        if (!item.flight && holdsOnePipe(outcome)) {
+          auto [own, isFirst] = waitFlights.try_emplace(&step, flights.size());
+          if (isFirst)
+            flights.push_back({nullptr, {}, 0, &step});
+          put(after, {item.core, item.pins, own->second, bit(step.pipe)},
+              ranges);
+        }
       };
       for (const Ranges &ranges : paths)
         forEachValue(
@@ -404,6 +433,7 @@ private:
   std::vector<const CoreState *> cores;
   llvm::DenseMap<std::tuple<const Access *, Term, int64_t>, unsigned>
       flightNumbers;
+  llvm::DenseMap<const Step *, unsigned> waitFlights;
   std::vector<Flight> flights{1};
   llvm::DenseMap<std::tuple<unsigned, const Access *, Term>, size_t>
       overtakingNumbers;

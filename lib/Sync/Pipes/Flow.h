@@ -22,6 +22,9 @@ struct FlowResult {
   std::vector<Overtaking> overtakings;
   /// The accesses that may be in flight when a channel's set fires.
   std::set<std::pair<const Access *, Channel>> outruns;
+  /// A cross-core wait that holds one pipe, with a later access or set that may
+  /// start before it has passed.
+  std::set<std::pair<const Event *, const Event *>> bypasses;
   /// The atomic modes in which each write to GM may run, as a bit set.
   llvm::DenseMap<const Access *, unsigned> atomicModes;
 };

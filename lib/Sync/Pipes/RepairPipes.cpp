@@ -1,6 +1,8 @@
 // Searches for flags and barriers to add, with the survey as the judge.
 #include "Cuts.h"
 #include "Survey.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Instruction.h"
 
 namespace kopt {
 namespace {
@@ -12,13 +14,42 @@ using Score = std::array<size_t, 3>;
 /// Actions that are added and dropped together, each with its site.
 using Change = std::vector<std::pair<unsigned, PipeAction>>;
 
+using Cure = std::vector<PipeAction>;
+
+unsigned numberOf(const Event &site) { return site.operands[0]->value; }
+
 struct Subject {
   std::unique_ptr<Lifted> lifted;
   std::vector<const Event *> sites;
   std::vector<Concern> concerns;
+  std::set<unsigned> siteNumbers;
+  /// The part of the plan that it was last judged with.
+  std::optional<PipePlan> judged;
+  std::vector<Concern> judgement;
 };
 
-unsigned numberOf(const Event &site) { return site.operands[0]->value; }
+/// Whether `site` is in the function that `event` is in, or in one of its
+/// callers. Any other is a helper, which synchronisation would only burden.
+bool isInScopeOf(const Event &site, const Event &event) {
+  const llvm::DILocation *own = site.instruction->getDebugLoc().get(),
+                         *call = own ? own->getInlinedAt() : nullptr;
+  for (const llvm::DILocation *frame = event.instruction->getDebugLoc().get();
+       frame && call; frame = frame->getInlinedAt())
+    if (frame == call)
+      return true;
+  return !call;
+}
+
+/// Whether `outer` is in a caller of the function of `inner`, with nothing that
+/// the verifier sees between the two.
+bool isJustOutside(const Event &outer, const Event &inner) {
+  auto [first, last] = std::minmax({&outer, &inner});
+  return outer.guard == inner.guard && outer.loop == inner.loop &&
+         !isInScopeOf(inner, outer) &&
+         std::all_of(first, last, [](const Event &event) {
+           return event.kind == Primitive::Site || event.guard.isFalse();
+         });
+}
 
 class Planner {
 public:
@@ -37,6 +68,8 @@ public:
         for (const Event &event : subject.lifted->model.events)
           if (event.kind == Primitive::Site && !event.guard.isFalse())
             subject.sites.push_back(&event);
+      for (const Event *site : subject.sites)
+        subject.siteNumbers.insert(numberOf(*site));
     }
   }
 
@@ -81,18 +114,23 @@ private:
 
   Score judge(ArrayRef<Change> tried, bool keepsConcerns = false) {
     Score total{};
-    PipePlan plan = toPlan(tried);
     for (Subject &subject : subjects) {
       if (!subject.lifted)
         continue;
-      std::vector<Step> steps = subject.lifted->program(plan);
-      std::vector<Concern> concerns = survey(*subject.lifted, steps);
-      for (const Concern &each : concerns)
+      PipePlan plan = toPlan(tried);
+      std::erase_if(plan, [&](const auto &entry) {
+        return !subject.siteNumbers.contains(entry.first);
+      });
+      if (subject.judged != plan)
+        subject.judgement =
+            survey(*subject.lifted, subject.lifted->program(plan));
+      subject.judged = std::move(plan);
+      for (const Concern &each : subject.judgement)
         ++total[each.id == deadlock                         ? 0
                 : each.id == unpaired || each.id == invalid ? 1
                                                             : 2];
       if (keepsConcerns)
-        subject.concerns = std::move(concerns);
+        subject.concerns = subject.judgement;
     }
     return budget.isSpent() ? Score{SIZE_MAX} : total;
   }
@@ -118,23 +156,31 @@ private:
     size_t count = subject.sites.size();
     for (size_t step = 0; step < count && found.size() < most; ++step) {
       const Event &site = *subject.sites[isAfter ? step : count - 1 - step];
-      if ((isAfter ? site.position >= event.position
-                   : site.position <= event.position) &&
-          plainlyImplies(event.guard, site.guard) &&
-          depthOf(subject, site) <= depthOf(subject, event) &&
-          (found.empty() || (site.guard != found.back()->guard &&
-                             plainlyImplies(found.back()->guard, site.guard))))
+      if ((isAfter ? site.position < event.position
+                   : site.position > event.position) ||
+          !plainlyImplies(event.guard, site.guard) ||
+          !isInScopeOf(site, event) ||
+          depthOf(subject, site) > depthOf(subject, event))
+        continue;
+      if (!found.empty() && isJustOutside(site, *found.back()))
+        found.back() = &site;
+      else if (found.empty() ||
+               (site.guard != found.back()->guard &&
+                plainlyImplies(found.back()->guard, site.guard)))
         found.push_back(&site);
     }
     return found;
   }
 
-  /// The lowest id that neither the kernels nor their queues use for these
-  /// pipes.
-  std::optional<int64_t> freeId(Pipe from, unsigned to) const {
+  /// The lowest id for these pipes that is used neither by the kernels that
+  /// run `site`, nor by their queues. Failing that, all that no
+  /// queue has, since one may be idle at the site.
+  SmallVector<int64_t> idsToTry(const Event &site, Pipe from,
+                                unsigned to) const {
     std::set<int64_t> used;
+    int64_t first = 0;
     for (const Subject &subject : subjects) {
-      if (!subject.lifted)
+      if (!subject.siteNumbers.contains(numberOf(site)))
         continue;
       std::set<const MemoryObject *> queues;
       int64_t hidden = 0;
@@ -142,35 +188,40 @@ private:
         bool isSame = step.pipe == from && step.other == to;
         if (step.isQueueStep() && queues.insert(step.event->object).second &&
             (isSame || (step.pipe == Pipe(to) && Pipe(step.other) == from)))
-          for (int64_t left = subject.lifted->buffers[step.event->object].count;
-               left-- > 0;)
-            used.insert(hidden++);
+          hidden += subject.lifted->buffers[step.event->object].count;
         for (int64_t id = 0; id < AscendArch::eventIds; ++id)
           if (isSame && (step.is(PipeOp::Set) || step.is(PipeOp::Wait)) &&
               step.x->range.contains({id, id}))
             used.insert(id);
       }
+      first = std::max(first, hidden);
     }
-    for (int64_t id = 0; id < AscendArch::eventIds; ++id)
+    SmallVector<int64_t> busy;
+    for (int64_t id = first; id < AscendArch::eventIds; ++id) {
       if (!used.contains(id))
-        return id;
-    return std::nullopt;
+        return {id};
+      busy.insert(busy.begin(), id);
+    }
+    return busy;
   }
 
-  /// What may cure the concern at one site. `rank` 1 is the last resort.
-  std::vector<PipeAction> cureOf(const Lifted &lifted, const Concern &concern,
-                                 unsigned rank) const {
-    if (concern.flag)
-      return {*concern.flag};
-    if (concern.id == coreRace)
-      return options.cores
-                 ? std::vector<PipeAction>{{PipeOp::SyncAll, Pipe::S,
-                                            lifted.isCube(0) ? WithCubes : 0U}}
-                 : std::vector<PipeAction>();
+  /// Each may cure the concern at `site`. `rank` 1 is the last resort.
+  std::vector<Cure> curesOf(const Subject &subject, const Concern &concern,
+                            const Event &site, unsigned rank) const {
+    if (concern.flag) {
+      PipeAction action = *concern.flag;
+      // A flag that is set twice lacks a wait.
+      if (concern.second)
+        action.operation = PipeOp::Wait;
+      return {Cure{action}};
+    }
+    if (concern.id == coreRace && options.cores)
+      return {Cure{{PipeOp::SyncAll, Pipe::S,
+                    subject.lifted->isCube(0) ? WithCubes : 0U}}};
     if (!concern.second || (concern.id != pipeRace && concern.id != taskRace))
       return {};
     if (rank == 1)
-      return {{PipeOp::Barrier, Pipe::All}};
+      return {Cure{{PipeOp::Barrier, Pipe::All}}};
     auto pipeOf = [](const Event &event) {
       return event.kind == Primitive::Access
                  ? Pipe::S
@@ -182,11 +233,32 @@ private:
     if (from >= Pipe::Matmul)
       return {};
     if (from == to)
-      return {{PipeOp::Barrier, from}};
-    if (std::optional<int64_t> id = freeId(from, other))
-      return {{PipeOp::Set, from, other, *id},
-              {PipeOp::Wait, from, other, *id}};
-    return {};
+      return {Cure{{PipeOp::Barrier, from}}};
+    std::vector<Cure> cures;
+    for (int64_t id : idsToTry(site, from, other))
+      cures.push_back(
+          {{PipeOp::Set, from, other, id}, {PipeOp::Wait, from, other, id}});
+    return cures;
+  }
+
+  /// Each cure for the concern, at each site near it.
+  std::vector<std::pair<const Event *, Change>>
+  candidatesFor(const Subject &subject, const Concern &concern,
+                unsigned rank) const {
+    const Event &later =
+        concern.second && !concern.flag ? *concern.second : *concern.first;
+    SmallVector<const Event *> sites = sitesNear(subject, later, false);
+    sites.append(sitesNear(subject, *concern.first, true));
+    if (concern.id == coreRace)
+      sites.append(sitesNear(subject, *concern.second, true));
+    std::vector<std::pair<const Event *, Change>> candidates;
+    for (const Event *site : sites)
+      for (const Cure &cure : curesOf(subject, concern, *site, rank)) {
+        Change &change = candidates.emplace_back(site, Change()).second;
+        for (const PipeAction &action : cure)
+          change.emplace_back(numberOf(*site), action);
+      }
+    return candidates;
   }
 
   /// Adds the one change that does the most, as far out of loops as it can go.
@@ -196,20 +268,8 @@ private:
       std::set<Change> tried;
       std::optional<std::tuple<Score, size_t, size_t, Change>> best;
       for (const Concern &concern : subject.concerns) {
-        std::vector<PipeAction> cure = cureOf(*subject.lifted, concern, rank);
-        const Event &later =
-            concern.second && !concern.flag ? *concern.second : *concern.first;
-        SmallVector<const Event *> sites = sitesNear(subject, later, false);
-        sites.append(sitesNear(subject, *concern.first, true));
-        if (concern.id == coreRace)
-          sites.append(sitesNear(subject, *concern.second, true));
-        if (concern.flag && concern.second)
-          cure[0].operation = PipeOp::Wait;
-        for (const Event *site :
-             cure.empty() ? SmallVector<const Event *>() : sites) {
-          Change change;
-          for (const PipeAction &action : cure)
-            change.emplace_back(numberOf(*site), action);
+        for (const auto &[site, change] :
+             candidatesFor(subject, concern, rank)) {
           if (tried.size() == mostTrials || !tried.insert(change).second ||
               (best && std::get<0>(*best) == Score() &&
                std::get<1>(*best) <= depthOf(subject, *site)))
@@ -249,7 +309,8 @@ private:
       if (event.kind == Primitive::PipeAccess)
         hasWork |= pipe == Pipe::S || Pipe(event.operands[0]->value) == pipe;
       else if (event.kind == Primitive::Site && event.guard == from.guard &&
-               event.loop == from.loop && std::exchange(hasWork, false))
+               event.loop == from.loop && isInScopeOf(event, from) &&
+               std::exchange(hasWork, false))
         found.push_back(&event);
     }
     return found;
@@ -289,7 +350,8 @@ private:
     const LoopModel &loop = subject.lifted->model.loops[home.loop];
     const Event *before = nullptr, *after = nullptr;
     for (const Event *site : subject.sites)
-      if (site->loop != loop.parent || site->guard != loop.entry)
+      if (site->loop != loop.parent || site->guard != loop.entry ||
+          !isInScopeOf(*site, home))
         continue;
       else if (site->position < loop.begin)
         before = site;

@@ -181,7 +181,7 @@ private:
       return {};
     Term unordered = race;
     for (bool seesAllCores : {false, true}) {
-      if (cuts.isEmpty() || !a.access.isGlobal())
+      if (cuts.isEmpty())
         break;
       unordered = race & cuts.isNotAfter(a.access, a.view, b.access, b.view, 0,
                                          seesAllCores);

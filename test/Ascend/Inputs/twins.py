@@ -46,7 +46,7 @@ def twins_of(lines: list[str], first_line: int) -> list[Kernel]:
                 continue
             if old not in code:
                 sys.exit(f"{twin.label}: the line has no '{old}'")
-            twin.lines[index] = code.replace(old, new) if old else ""
+            twin.lines[index] = code.replace(old, new) if old else ";"
             twin.deleted = "" if old else code
             kernels.append(twin)
     return kernels

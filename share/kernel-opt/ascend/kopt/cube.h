@@ -17,32 +17,41 @@ using ::TCubeTiling;
 
 // In fractals of 512 bytes.
 struct LoadData2DParams {
-  uint16_t startIndex = 0;
-  uint8_t repeatTimes = 0;
-  uint16_t srcStride = 0;
-  uint8_t sid = 0;
-  uint16_t dstGap = 0;
-  bool ifTranspose = false;
-  uint8_t addrMode = 0;
+  LoadData2DParams(uint16_t startIndex = 0, uint8_t repeatTimes = 0, uint16_t srcStride = 0,
+                   uint8_t sid = 0, uint16_t dstGap = 0, bool ifTranspose = false,
+                   uint8_t addrMode = 0)
+      : startIndex(startIndex), srcStride(srcStride), dstGap(dstGap), repeatTimes(repeatTimes),
+        sid(sid), addrMode(addrMode), ifTranspose(ifTranspose) {}
+  uint16_t startIndex, srcStride, dstGap;
+  uint8_t repeatTimes, sid, addrMode;
+  bool ifTranspose;
 };
 using LoadData2dParams = LoadData2DParams;
 
 struct MmadParams {
-  uint16_t m = 0, n = 0, k = 0;
-  uint8_t unitFlag = 0;
-  bool cmatrixSource = false, cmatrixInitVal = true;
+  MmadParams(uint16_t m = 0, uint16_t n = 0, uint16_t k = 0, uint8_t unitFlag = 0,
+             bool cmatrixSource = false, bool cmatrixInitVal = true)
+      : m(m), n(n), k(k), unitFlag(unitFlag), cmatrixSource(cmatrixSource),
+        cmatrixInitVal(cmatrixInitVal) {}
+  uint16_t m, n, k;
+  uint8_t unitFlag;
+  bool cmatrixSource, cmatrixInitVal;
 };
 
 enum QuantMode_t { NoQuant, F322F16, F322BF16, DEQF16, VDEQF16, REQ8, VREQ8 };
 struct FixpipeParamsV220 {
-  uint16_t nSize = 0, mSize = 0, srcStride = 0;
-  uint32_t dstStride = 0;
-  bool reluEn = false;
+  FixpipeParamsV220(uint16_t nSize = 0, uint16_t mSize = 0, uint16_t srcStride = 0,
+                    uint32_t dstStride = 0, bool reluEn = false)
+      : nSize(nSize), mSize(mSize), srcStride(srcStride), dstStride(dstStride), reluEn(reluEn) {}
+  uint16_t nSize, mSize, srcStride;
+  uint32_t dstStride;
+  bool reluEn;
   QuantMode_t quantPre = NoQuant;
   uint64_t deqScalar = 0;
   uint16_t ndNum = 1, srcNdStride = 0, dstNdStride = 0;
   uint8_t unitFlag = 0;
 };
+enum FixpipeConfig { CFG_ROW_MAJOR };
 
 template <typename T, template <typename> class From>
 inline void LoadData(const LocalTensor<T> &to, const From<T> &from, const LoadData2DParams &p) {
@@ -72,8 +81,10 @@ inline void Mmad(const LocalTensor<C> &c, const LocalTensor<A> &a, const LocalTe
 }
 
 /// Row by row, as the default configuration stores a matrix.
-template <typename T, typename U, template <typename> class To>
+template <typename T, typename U, FixpipeConfig = CFG_ROW_MAJOR, template <typename> class To>
 inline void Fixpipe(const To<T> &to, const LocalTensor<U> &from, const FixpipeParamsV220 &p) {
+  if (p.unitFlag != 0)
+    unitFlag();
   constexpr int64_t size = sizeof(T), row = 16 * sizeof(U);
   int64_t more = p.ndNum - 1;
   kopt_model::move(
@@ -143,6 +154,8 @@ public:
   void End() { tilesDone = 0; }
 
   int pipe = kopt_model::firstMatmulPipe;
+  /// The cube core makes the calls itself, and a vector core skips them.
+  bool isOnCube = false;
 
 private:
   template <typename Type>
@@ -159,6 +172,8 @@ private:
   void run(bool isSynchronous, const void *c, const kopt_model::Span &result, uint8_t atomic,
            pipe_t producer = PIPE_ALL) {
     using namespace kopt_model;
+    if (isOnCube && !runs(true))
+      return;
     if (atomic != 0)
       atomicResult();
     touch(Reads, pipe, a,
@@ -189,26 +204,29 @@ using AscendC::MatmulType;
 
 namespace kopt_model {
 
-inline void registerMatmuls(int) {}
+inline void registerMatmuls(bool, int) {}
 /// Each object may be followed by its tiling.
 template <typename Next, typename... Rest>
-inline void registerMatmuls(int pipe, Next &&next, Rest &&...rest) {
+inline void registerMatmuls(bool isOnCube, int pipe, Next &&next, Rest &&...rest) {
+  next.isOnCube = isOnCube;
   next.pipe = pipe;
   if constexpr (sizeof...(Rest) > 0)
     [&](auto &&second, auto &&...others) {
       if constexpr (std::is_pointer_v<std::decay_t<decltype(second)>>) {
         next.Init(second);
-        registerMatmuls(pipe + 1, others...);
+        registerMatmuls(isOnCube, pipe + 1, others...);
       } else {
-        registerMatmuls(pipe + 1, second, others...);
+        registerMatmuls(isOnCube, pipe + 1, second, others...);
       }
     }(rest...);
 }
 
 } // namespace kopt_model
 
-// In a mixed kernel, the cube core only serves the vector cores' calls.
+// In a mixed kernel, the cube core only serves the vector cores' calls, unless lib/matmul_intf.h
+// finds ASCENDC_CUBE_ONLY.
+#define KOPT_MATMUL_ON_CUBE false
 #define REGIST_MATMUL_OBJ(pipe, workspace, ...)                                                    \
-  if (!kopt_model::runs(false))                                                                    \
+  if (!KOPT_MATMUL_ON_CUBE && !kopt_model::runs(false))                                            \
     return;                                                                                        \
-  kopt_model::registerMatmuls(kopt_model::firstMatmulPipe, __VA_ARGS__)
+  kopt_model::registerMatmuls(KOPT_MATMUL_ON_CUBE, kopt_model::firstMatmulPipe, __VA_ARGS__)

@@ -121,10 +121,14 @@ enum KernelMetaType {
 #define KERNEL_TASK_TYPE_DEFAULT(type) ((void)kopt_pipe_core(kopt_model::DeclareMix, type))
 #define ASCEND_IS_AIC (kopt_pipe_core(kopt_model::IsCube, 0) != 0)
 #define ASCEND_IS_AIV (kopt_pipe_core(kopt_model::IsCube, 0) == 0)
+// kernel-cc drops the `constexpr` of an `if` that tests this.
+#define g_coreType (ASCEND_IS_AIC ? ::AscendC::AIC : ::AscendC::AIV)
+namespace AscendC {
+constexpr int32_t MIX = 0, AIC = 1, AIV = 2;
+} // namespace AscendC
 
 // The host writes the tiling data before the launch, and the kernel reads it in place.
-#define GET_TILING_DATA_WITH_STRUCT(type, name, pointer)                                           \
-  type &name = *(type *)(pointer)
+#define GET_TILING_DATA_WITH_STRUCT(type, name, pointer) type &name = *(type *)(pointer)
 
 #define REGISTER_TILING_DEFAULT(type) using KOPT_TILING_TYPE = type
 #define GET_TILING_DATA(name, pointer) GET_TILING_DATA_WITH_STRUCT(KOPT_TILING_TYPE, name, pointer)

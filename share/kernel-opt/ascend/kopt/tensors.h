@@ -103,8 +103,8 @@ public:
   }
 
   LocalTensor operator[](int64_t offset) const {
-    return {reinterpret_cast<int64_t>(address + offset), bytes - offset * int64_t(sizeof(T)),
-            store, producer};
+    return {reinterpret_cast<int64_t>(address + offset), bytes - offset * int64_t(sizeof(T)), store,
+            producer};
   }
   template <typename U>
   LocalTensor<U> ReinterpretCast() const {

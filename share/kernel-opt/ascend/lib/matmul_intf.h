@@ -2,3 +2,8 @@
 #pragma once
 
 #include "../kernel_operator.h"
+
+#ifdef ASCENDC_CUBE_ONLY
+#undef KOPT_MATMUL_ON_CUBE
+#define KOPT_MATMUL_ON_CUBE true
+#endif
