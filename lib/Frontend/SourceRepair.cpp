@@ -151,8 +151,7 @@ void addPipeRepairs(Report &report, const DeviceModule &device,
   for (const NormalKernel &kernel : kernels)
     attach(report, kernel.kernel,
            spellPlan(repair.plan, sitesOf(*kernel.function), sites, context));
-  for (size_t index : repair.unrepairable)
-    report.diagnostics.push_back(describeUnrepairable(kernels[index].kernel));
+  llvm::append_range(report.diagnostics, repair.leftOut);
 }
 
 void addRepairs(Report &report, const DeviceModule &device,

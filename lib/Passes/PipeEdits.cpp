@@ -78,9 +78,9 @@ Error insertPipeSync(mlir::Operation *root, const Options &options,
            "inserted '" + action.spell() + "' before this operation", "",
            placeOf(sites[site])});
     }
-  for (size_t index : repair.unrepairable) {
-    edits.leftFaulty.push_back(marked.kernels[index].kernel.name);
-    edits.remarks.push_back(describeUnrepairable(marked.kernels[index].kernel));
+  for (const Diagnostic &remark : repair.leftOut) {
+    edits.leftFaulty.push_back(remark.kernel);
+    edits.remarks.push_back(remark);
   }
   return Error::success();
 }

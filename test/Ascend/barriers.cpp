@@ -164,3 +164,11 @@ KERNEL some_cores(GM_ADDR work, GM_ADDR state, int32_t used) {
   SyncAll(Global<int32_t>(state), Local<int32_t>(pipe), used); // with SyncAll => (void): core-race
   DataCopy(a, Global(work), TILE);
 }
+// -----
+KERNEL nested(int32_t rows, int32_t tiles) {
+  for (int32_t row = 0; row < rows; ++row) {
+    SyncAll();
+    for (int32_t i = 0; i < tiles; ++i) // with i = 0 => i = GetBlockIdx(): sync-deadlock
+      SyncAll();
+  }
+}

@@ -42,8 +42,9 @@ using PipePlan = std::map<unsigned, std::vector<PipeAction>>;
 
 struct PipeRepair {
   PipePlan plan;
-  /// By position in the input: the kernels that the plan leaves faulty.
-  std::vector<size_t> unrepairable;
+  /// A remark for each kernel that the plan leaves as it is, though it may have
+  /// a fault.
+  std::vector<Diagnostic> leftOut;
 };
 
 /// Kernels that share a site share what is put there.

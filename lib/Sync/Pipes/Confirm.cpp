@@ -31,19 +31,26 @@ public:
   std::vector<Diagnostic> confirm() {
     constexpr unsigned mostConcerns = 6;
     unsigned tried = 0;
+    // One hard condition must not leave nothing for the plain inputs.
+    Budget &budget = lifted.prover.budget;
+    int64_t kept = budget.stepsLeft() / 3;
+    budget.spend(kept);
     for (const Concern &concern : concerns)
       if (concern.condition && tried++ < mostConcerns &&
           !concern.needsOrdinaryInputs &&
           (trySolution(concern.condition, 2) ||
            trySolution(concern.condition, 8)))
         return faults;
+    budget.spend(std::min<int64_t>(budget.stepsLeft(), 0) - kept);
     // A concern's condition is loose about long loops.
     for (int64_t value : {0, 1, 2, 3, 4, 5, 8, 17, 64})
       if (tried > 0 && trySolution(lifted.pool.number(1), value))
         return faults;
-    // What an outer loop carries may be known only in its first iteration.
+    // One loop may have to be skipped, and what an outer loop carries may be
+    // known only in its first iteration.
     for (Term count : ArrayRef(open).take_front(mostConcerns))
-      if (tried > 0 && trySolution(equal(count, 1), 4))
+      if (tried > 0 &&
+          (trySolution(equal(count, 1), 4) || trySolution(equal(count, 0), 4)))
         break;
     return faults;
   }

@@ -223,9 +223,24 @@ void Cuts::checkTotals() {
   }
 }
 
+/// One barrier by itself hangs only if its cores do not all arrive equally
+/// often.
+void Cuts::checkArrivals() {
+  const View &self = lifted.prover.self, &other = lifted.elsewhere;
+  const Operation &any = operations.front();
+  Term arrivals = talliesAt(nullptr)[any.channel].sent;
+  doubt(*any.step, deadlock,
+        feeds(any.channel, idOf(self), idOf(other), lifted) &
+            ~equal(arrivals, other(arrivals)),
+        "the cores may not call 'SyncAll' equally often");
+}
+
 void Cuts::checkProgress() {
   if (operations.empty() || !isCountable)
     return;
+  if (anywhere.size() == 1 &&
+      anywhere.begin()->first.kind == Channel::Kind::Barrier)
+    return checkArrivals();
   checkTotals();
   ArrayRef<const View *> cores = coresOf(0);
   Tallies held = heldOnly(anywhere);

@@ -60,6 +60,7 @@ private:
   Tallies heldOnly(Tallies tallies, const Event *event = nullptr) const;
   Term isConsistent(ArrayRef<const View *> cores, const Tallies &tallies) const;
   void checkTotals();
+  void checkArrivals();
 
   Lifted &lifted;
   const SyncModel &model;

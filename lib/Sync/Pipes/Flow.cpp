@@ -76,12 +76,14 @@ private:
       if (isThorough || solver.isNoted(loop.counter))
         solver.noteCuts(loop.counter, {0, isThorough ? 3 : 0});
     }
-    for (const Access &access : lifted.accesses)
-      if ((sends && access.isGlobal() && access.event->object->isWritten) ||
-          llvm::any_of(lifted.accesses, [&](const Access &other) {
-            return mayRace(access, other);
-          }))
-        tracked.insert(&access);
+    for (const Access &access : lifted.accesses) {
+      Followers &own = rivals[&access];
+      if (sends && access.isGlobal() &&
+          (access.event->object->isWritten || lifted.isStrict))
+        own = bit(Pipe::S);
+      for (const Access &other : lifted.accesses)
+        own |= mayRace(access, other) ? bit(other.pipe) : 0;
+    }
     budget.spend(lifted.accesses.size() * lifted.accesses.size() / 16);
   }
 
@@ -235,8 +237,7 @@ private:
         stall && access.pipe == Pipe::S)
       for (const Ranges &ranges : paths)
         suspect(*stall, ranges);
-    if (!tracked.contains(&access) ||
-        (access.pipe == Pipe::S && !access.writes()))
+    if (!rivals[&access] || (access.pipe == Pipe::S && !access.writes()))
       return;
     Term offset = lifted.earlier(pins.reduce(item.pins, access.event->offset));
     auto [entry, isNew] =
@@ -319,7 +320,7 @@ private:
     return entry->second < followerBits ? bit(entry->second) : 0;
   }
 
-  /// Returns false once everything later is ordered after the access.
+  /// Returns false once all that the flight could meet is ordered after it.
   bool pass(const Effect &effect, const Step &step, Item &item,
             const Ranges &ranges) {
     const Flight &flight = flights[item.flight];
@@ -362,7 +363,8 @@ private:
     case Do::Receive:
       break;
     }
-    return !(followers & bit(Pipe::S));
+    return !(followers & bit(Pipe::S)) &&
+           (!access || (rivals[access] & ~followers));
   }
 
   static bool holdsOnePipe(const Outcome &outcome) {
@@ -428,7 +430,9 @@ private:
   unsigned lane = 0;
   FlowResult result;
 
-  llvm::DenseSet<const Access *> tracked;
+  /// The pipes that must follow an access before it can be forgotten. That is
+  /// the scalar unit if another core or task may meet it.
+  llvm::DenseMap<const Access *, Followers> rivals;
   std::map<CoreState, unsigned> coreNumbers;
   std::vector<const CoreState *> cores;
   llvm::DenseMap<std::tuple<const Access *, Term, int64_t>, unsigned>

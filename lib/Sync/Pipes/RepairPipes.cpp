@@ -1,6 +1,7 @@
 // Searches for flags and barriers to add, with the survey as the judge.
 #include "Cuts.h"
 #include "Survey.h"
+#include "kernel-opt/Sync/Repair.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instruction.h"
 
@@ -19,6 +20,7 @@ using Cure = std::vector<PipeAction>;
 unsigned numberOf(const Event &site) { return site.operands[0]->value; }
 
 struct Subject {
+  const Kernel *kernel = nullptr;
   std::unique_ptr<Lifted> lifted;
   std::vector<const Event *> sites;
   std::vector<Concern> concerns;
@@ -57,6 +59,7 @@ public:
       : options(options), budget(options.budgetSteps * 4) {
     for (const NormalKernel &kernel : kernels) {
       Subject &subject = subjects.emplace_back(Subject{
+          &kernel.kernel,
           llvm::expectedToOptional(Lifted::create(kernel, options, budget))
               .value_or(nullptr)});
       if (subject.lifted &&
@@ -76,7 +79,7 @@ public:
   PipeRepair plan() {
     PipeRepair repair;
     score = judge(changes, /*keepsConcerns=*/true);
-    for (auto [index, subject] : llvm::enumerate(subjects)) {
+    for (const Subject &subject : subjects) {
       if (!subject.lifted)
         continue;
       std::vector<Change> before = changes;
@@ -86,7 +89,7 @@ public:
           llvm::any_of(subject.concerns, [](const Concern &each) {
             return static_cast<bool>(each.condition);
           })) {
-        repair.unrepairable.push_back(index);
+        repair.leftOut.push_back(describeFailure(*subject.kernel));
         changes = before;
         score = judge(changes, /*keepsConcerns=*/true);
       }
@@ -104,6 +107,18 @@ public:
   }
 
 private:
+  Diagnostic describeFailure(const Kernel &kernel) const {
+    Diagnostic remark = describeUnrepairable(kernel);
+    if (budget.isSpent()) {
+      remark.message =
+          "'" + kernel.name +
+          "' is left unchanged: the search for a repair has spent its budget";
+      remark.related = {
+          {"a larger --sync-budget may find one", kernel.location}};
+    }
+    return remark;
+  }
+
   static PipePlan toPlan(ArrayRef<Change> changes) {
     PipePlan plan;
     for (const Change &change : changes)

@@ -30,7 +30,7 @@ public:
         cuts(lifted, steps, flow, concerns) {}
 
   std::vector<Concern> survey() {
-    cuts.checkProgress();
+    size_t inFlow = concerns.size();
     // A race between two pipes says more about the cause than one within a
     // pipe.
     std::ranges::stable_partition(flow.overtakings, [](const Overtaking &pair) {
@@ -46,6 +46,12 @@ public:
             flow.atomicModes.contains(&a) && flow.atomicModes.contains(&b) &&
             !prover.budget.isSpent())
           checkBetweenCores(a, b);
+    // This is the likeliest to spend the budget, but says more than a race.
+    size_t withRaces = concerns.size();
+    if (!prover.budget.isSpent())
+      cuts.checkProgress();
+    std::rotate(concerns.begin() + inFlow, concerns.begin() + withRaces,
+                concerns.end());
     return std::move(concerns);
   }
 
