@@ -78,7 +78,8 @@ kopt_add_library(Sync
           Sync/MachineBarriers.cpp Sync/MachineMemory.cpp Sync/ModelRun.cpp
           Sync/Ordering.cpp Sync/Periods.cpp Sync/Pitches.cpp Sync/Prover.cpp
           Sync/Races.cpp Sync/Repair.cpp Sync/ReplayArithmetic.cpp
-          Sync/ReplayMemory.cpp Sync/Signals.cpp Sync/Trial.cpp Sync/Verify.cpp
+          Sync/ReplayMemory.cpp Sync/Rewrites.cpp
+          Sync/Signals.cpp Sync/Trial.cpp Sync/Verify.cpp
           Sync/Witness.cpp
           Sync/Pipes/Confirm.cpp Sync/Pipes/CoreState.cpp Sync/Pipes/Cores.cpp
           Sync/Pipes/Counts.cpp Sync/Pipes/Cuts.cpp Sync/Pipes/Findings.cpp

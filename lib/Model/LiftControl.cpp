@@ -49,6 +49,45 @@ bool Lifter::fixAssertedParameters() {
   return isFixed;
 }
 
+/// `x & (n - 1)` stands for `x % n`, which it is only for a power of two.
+/// Returns whether a parameter has been taken as one.
+bool Lifter::fixMaskedParameters() {
+  constexpr int64_t largestFactor = 16;
+  Terms deciding, masks;
+  for (const Event &event : model.events)
+    if (event.kind == Primitive::Access && event.object->isWritten)
+      deciding.push_back(event.offset);
+  forEachPart(deciding, OnArgument, [&](Term part) {
+    if (part.is(Term::Kind::BitAnd))
+      append_range(masks, part->operands);
+  });
+  for (Term mask : masks)
+    for (auto [term, parameter] : zip(parameters, model.kernel.args())) {
+      if (model.isStrict || !term || !term.is(Term::Kind::Apply) ||
+          term->range.high < INT32_MAX || mask.dependsOn(OnThread | OnBlock) ||
+          !mentions(mask, term))
+        continue;
+      Term power = pow2(pool.variable({"log2 " + term->symbol->name,
+                                       {0, Log2_64(term->range.high)},
+                                       OnArgument}));
+      for (int64_t factor = 1; factor <= largestFactor; factor *= 2) {
+        if (!isPowerOfTwoOrZero(substitute(mask, term, power * factor) + 1))
+          continue;
+        // Below `factor`, the mask would be -1.
+        if (!mask.dependsOn(OnCounter) &&
+            substitute(mask, term, pool.number(factor)).constant() < 0)
+          continue;
+        model.assumptions.insert(
+            "'" + term->symbol->name + "' is a power of two" +
+            (factor > 1 ? ", at least " + std::to_string(factor) : ""));
+        model.facts.push_back(equal(term, power * factor));
+        values[&parameter] = {term = power * factor};
+        return true;
+      }
+    }
+  return false;
+}
+
 bool Lifter::lift() {
   size_t knownFacts = model.threadFacts.size();
   // A load is a function of its address only if nothing writes the object,
@@ -62,7 +101,7 @@ bool Lifter::lift() {
     broadcasts.clear();
     liftRegion(nullptr, pool.number(1));
   } while (!budget.isSpent() &&
-           (fixAssertedParameters() ||
+           (fixAssertedParameters() || fixMaskedParameters() ||
             any_of(takenAsReadOnly, [&](const MemoryObject *object) {
               return object->isWritten || anywhere->isWritten;
             })));
@@ -150,6 +189,8 @@ void Lifter::setPhis(const BasicBlock &block, ArrayRef<Term> phis) {
 void Lifter::liftBlock(const BasicBlock &block, Term local, Flows &out) {
   constexpr int64_t instructionCost = 12;
   for (const Instruction &instruction : block) {
+    if (budget.isSpent())
+      return;
     budget.spend(instructionCost);
     if (!isa<PHINode>(instruction) && !instruction.isTerminator())
       liftInstruction(instruction);
@@ -180,7 +221,7 @@ Lifter::Flows Lifter::liftRegion(const Loop *loop, Term outer) {
     Flow flow{block, pool.number(1)};
     if (block != region.blocks.front()) {
       auto incoming = arrivals.find(block);
-      if (incoming == arrivals.end() || budget.stepsLeft() <= 0)
+      if (incoming == arrivals.end() || budget.isSpent())
         continue;
       flow = merge(incoming->second);
       if (Term same = guards.lookup(region.twins.lookup(block)))

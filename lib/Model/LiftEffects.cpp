@@ -35,15 +35,11 @@ Term Lifter::liftShuffle(Term value, Term sourceLane) {
   return there(value);
 }
 
-/// A mask that only the lane decides, as a choice between constants. The shifts
-/// that make a tile's mask would be hard on the solver.
-Term Lifter::tabulateMask(Term mask) {
-  if (mask->dependence != OnThread)
-    return mask;
-  Term &table = maskTables[mask];
-  if (table)
-    return table;
-  table = mask;
+/// `map` of a term that only the lane decides, as a remainder of the lane's
+/// number or else as a choice between constants. Null for any other term.
+Term Lifter::tabulate(Term term, function_ref<Term(Term)> map) {
+  if (term->dependence != OnThread)
+    return {};
   Terms byLane;
   for (int64_t number = 0;
        number <= std::min<int64_t>(model.threadNumber->range.high, 1023);
@@ -51,21 +47,36 @@ Term Lifter::tabulateMask(Term mask) {
     std::optional<std::array<Term, 3>> ids =
         model.idsOfThread(pool.number(number));
     if (!ids)
-      return mask;
+      return {};
     Substitution there;
     for (auto [id, value] : zip(model.threadId, *ids))
       there.set(id, value);
+    budget.spend(term->depth);
+    Term value = map(there(term));
+    if (!value || (number >= warpSize && value != byLane[number % warpSize]))
+      return {};
     if (number < warpSize)
-      byLane.push_back(there(mask));
-    else if (there(mask) != byLane[number % warpSize])
-      return mask;
+      byLane.push_back(value);
   }
-  table = byLane.back();
+  for (int64_t width = 2; width <= warpSize; width *= 2)
+    if (all_of(enumerate(byLane), [&](auto entry) {
+          return entry.value() == byLane[0] + int64_t(entry.index()) % width;
+        }))
+      return byLane[0] + floorMod(model.threadNumber, width);
+  Term table = byLane.back();
   for (size_t lane = byLane.size() - 1; lane-- > 0;)
     if (byLane[lane] != byLane[lane + 1])
       table = select(lessEqual(floorMod(model.threadNumber, warpSize), lane),
                      byLane[lane], table);
   return table;
+}
+
+/// The shifts that make a tile's mask would be hard on the solver.
+Term Lifter::tabulateMask(Term mask) {
+  Term &table = maskTables[mask];
+  if (!table)
+    table = tabulate(mask, [](Term value) { return value; });
+  return table ? table : table = mask;
 }
 
 Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
@@ -80,6 +91,10 @@ Term Lifter::liftPrimitive(const Instruction &call, Primitive primitive) {
   switch (primitive) {
   case Primitive::Register: {
     unsigned axis = in[1]->value;
+    if (auto which = static_cast<SpecialRegister>(in[0]->value);
+        which == SpecialRegister::BlockId ||
+        which == SpecialRegister::ClusterRank)
+      readsBlockId[axis] |= !probing;
     return std::array{model.threadId[axis],
                       model.blockSize[axis],
                       model.blockId[axis],
@@ -226,11 +241,16 @@ void Lifter::liftInstruction(const Instruction &instruction) {
     }
   } else if (!instruction.getType()->isVoidTy()) {
     // Long chains are cut, since terms are walked recursively.
-    unsigned deepest = steering.contains(&instruction) ? 300 : 24;
+    constexpr unsigned shallowest = 24;
+    unsigned deepest = steering.contains(&instruction) ? 300 : shallowest;
     Leaves result = liftValue(instruction, instruction.getOpcode());
-    for (Term &leaf : result)
-      if (leaf->depth > deepest)
-        leaf = fresh(variablesOf(leaf), leaf->range);
+    for (Term &leaf : result) {
+      bool isHash = leaf.is(Term::Kind::BitXor) && leaf.dependsOn(OnData);
+      if (leaf->depth <= (isHash ? shallowest : deepest))
+        continue;
+      forEachPart(leaf, OnVariables, [&](Term) { budget.spend(1); });
+      leaf = fresh(variablesOf(leaf), leaf->range);
+    }
     values[&instruction] = result;
   }
 }

@@ -162,9 +162,10 @@ private:
       model.threadId[axis] = liftId("threadIdx" + suffix, model.blockSize[axis],
                                     OnThread, model.threadVariables);
       int64_t together = model.clusterSize[axis];
-      Term blocks = model.gridSize[axis] =
-          liftExtent(launch.grid[axis], use.blockAxes[axis] || together > 1,
-                     "gridDim" + suffix, mostBlocks[axis]);
+      Term blocks = model.gridSize[axis] = liftExtent(
+          launch.grid[axis],
+          (use.blockAxes[axis] && model.readsBlockId[axis]) || together > 1,
+          "gridDim" + suffix, mostBlocks[axis]);
       if (!blocks.constant())
         model.facts.push_back(equal(floorMod(blocks, together), 0));
       model.clusterRank[axis] = liftId("rank" + suffix, pool.number(together),

@@ -72,7 +72,12 @@ Lifter::Place Lifter::resolveUnnamed(Term address) {
   });
   if (pointers.parts.size() == 1) {
     Term base = pointers.parts[0].first;
-    return {always, &addObject({base->symbol->name, Space::Global, base}),
+    // A handle, such as a surface's, goes by the name of its argument.
+    Term named =
+        !base->operands.empty() && base->operands.back().is(Kind::Apply)
+            ? base->operands.back()
+            : base;
+    return {always, &addObject({named->symbol->name, Space::Global, base}),
             address - base};
   }
   for (auto [part, factor] : Linear(address).parts) {

@@ -308,9 +308,18 @@ Term Lifter::liftLeaf(const User &user, unsigned opcode, ArrayRef<Term> in,
       return liftBinary(user, opcode, in[0], in[1], bits);
     if (Instruction::isCast(opcode))
       return liftCast(user, opcode, in[0], bits);
-    if (const auto *call = dyn_cast<IntrinsicInst>(&user))
-      if (Term known = liftIntrinsic(call->getIntrinsicID(), in, bits))
+    if (const auto *call = dyn_cast<IntrinsicInst>(&user)) {
+      auto apply = [&](ArrayRef<Term> operands) {
+        return liftIntrinsic(call->getIntrinsicID(), operands, bits);
+      };
+      if (Term known = apply(in))
         return known;
+      // A tile's size and a lane's rank in it count the bits of a mask.
+      if (Term table = call->getIntrinsicID() == Intrinsic::ctpop
+                           ? tabulate(in[0], apply)
+                           : Term())
+        return table;
+    }
   }
   if (const auto *call = dyn_cast<CallBase>(&user))
     name = call->getCalledFunction()->getName();

@@ -42,6 +42,8 @@ public:
   /// Returns false if the budget is spent.
   bool lift();
 
+  std::array<bool, 3> readsBlockId{};
+
 private:
   /// Control that reaches a block, with the values of its phis.
   struct Flow {
@@ -61,6 +63,7 @@ private:
 
   // LiftControl.cpp
   bool fixAssertedParameters();
+  bool fixMaskedParameters();
   const Region &regionOf(const llvm::Loop *loop);
   Flows liftRegion(const llvm::Loop *loop, Term outer);
   void liftBlock(const llvm::BasicBlock &block, Term local, Flows &out);
@@ -99,6 +102,7 @@ private:
   void liftInstruction(const llvm::Instruction &instruction);
   Term liftPrimitive(const llvm::Instruction &call, Primitive primitive);
   Term liftShuffle(Term value, Term sourceLane);
+  Term tabulate(Term term, llvm::function_ref<Term(Term)> map);
   Term tabulateMask(Term mask);
   Event &record(const llvm::Instruction &instruction, Primitive kind,
                 unsigned flags, ArrayRef<Term> operands);

@@ -67,13 +67,22 @@ Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
                                                 const Launch &launch,
                                                 ArrayRef<Expr> assumptions,
                                                 Budget &budget, bool isStrict) {
-  auto model = std::make_unique<SyncModel>(function);
-  model->isStrict = isStrict;
-  std::vector<Term> parameters =
-      liftLaunch(*model, kernel, launch, assumptions);
-  if (!Lifter(*model, kernel, parameters, budget).lift())
-    return makeError("the kernel is too large for the verifier's budget");
-  return model;
+  // Libraries read every id in branches that the lifting finds dead.
+  for (std::array reads{true, true, true};;) {
+    auto model = std::make_unique<SyncModel>(function);
+    model->isStrict = isStrict;
+    model->readsBlockId = reads;
+    std::vector<Term> parameters =
+        liftLaunch(*model, kernel, launch, assumptions);
+    Lifter lifter(*model, kernel, parameters, budget);
+    if (!lifter.lift())
+      return makeError("the kernel is too large for the verifier's budget");
+    for (size_t axis = 0; axis < 3; ++axis)
+      reads[axis] &= isStrict || lifter.readsBlockId[axis] ||
+                     model->gridSize[axis].constant();
+    if (reads == model->readsBlockId)
+      return model;
+  }
 }
 
 } // namespace kopt

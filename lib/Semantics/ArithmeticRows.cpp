@@ -47,15 +47,18 @@ Value *readSpecialRegister(const Site &site, StringRef name) {
   }
   if (!name.consume_front("lanemask."))
     return nullptr;
-  Value *own = builder.CreateNSWMul(
-      builder.CreateShl(site.number(1), site.special(Lane), "", true, true),
-      site.number(name == "le" || name == "gt" ? 2 : 1));
-  Value *below = builder.CreateNSWSub(own, site.number(1));
-  Value *mask = name == "eq"     ? own
-                : name[0] == 'l' ? below
-                                 : builder.CreateNot(below);
+  Value *lane = site.special(Lane);
+  Value *bit = builder.CreateShl(site.number(1), lane, "", true, true);
   // The top lane's bit is the sign of a 32-bit value.
-  return builder.CreateAShr(builder.CreateShl(mask, 32), 32);
+  Value *own = builder.CreateSelect(
+      builder.CreateICmpEQ(lane, site.number(warpSize - 1)),
+      site.number(INT32_MIN), bit);
+  Value *below = builder.CreateNSWSub(bit, site.number(1));
+  if (name == "le" || name == "gt")
+    below = builder.CreateNSWAdd(below, own);
+  return name == "eq"            ? own
+         : name.starts_with("l") ? below
+                                 : builder.CreateNot(below);
 }
 
 static void readRegister(Site &site) {
@@ -220,7 +223,8 @@ ArrayRef<Row> arithmeticRows() {
       {"nanosleep setmaxnreg prefetch prefetchu createpolicy applypriority "
        "pmevent pm brkpt getctarank is istypep tex tld4 txq suq texsurf "
        "compiler movmatrix mma bmsk szext vabsdiff vabsdiff4 vadd4 vsub4 "
-       "vset4 vmin4 vmax4 vshl vshr vadd vsub vmad vset vmin vmax",
+       "vset4 vmin4 vmax4 vavrg4 vabsdiff2 vadd2 vsub2 vset2 vmin2 vmax2 "
+       "vavrg2 vshl vshr vadd vsub vmad vset vmin vmax",
        noEffect},
   };
   return rows;

@@ -202,7 +202,7 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
                            name.starts_with("llvm.stack"))) &&
            !is_contained({"vprintf", "__assertfail", "malloc", "free",
                           "__nvvm_reflect", "llvm.debugtrap",
-                          "llvm.prefetch.p0"},
+                          "llvm.prefetch.p0", "cudaGraphSetConditional"},
                          name))
     emitUnknown(builder, !callee ? "a call through a pointer"
                          : callee->isDeclaration()

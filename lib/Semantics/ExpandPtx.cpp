@@ -118,7 +118,14 @@ private:
     return special ? special : emitPrimitive(builder, Primitive::Varying, {});
   }
 
-  static SmallVector<StringRef> elementsOf(StringRef operand) {
+  static SmallVector<StringRef> elementsOf(StringRef operand,
+                                           bool withCoordinates = false) {
+    if (withCoordinates && operand.consume_front("[")) {
+      auto [surface, coordinates] = operand.rtrim("] ").split(',');
+      SmallVector<StringRef> elements = elementsOf(coordinates.trim());
+      elements.insert(elements.begin(), surface.trim());
+      return elements;
+    }
     if (operand.consume_front("$("))
       operand.consume_back("$)");
     else if (operand.consume_front("{"))
@@ -160,7 +167,8 @@ private:
     if (!operands.empty())
       site.firstVectorLength = elementsOf(operands.front()).size();
     for (StringRef operand : operands)
-      for (StringRef element : elementsOf(operand)) {
+      for (StringRef element :
+           elementsOf(operand, site.has("suld") || site.has("sust"))) {
         site.inputs.push_back(read(element));
         site.spellings.push_back(element);
       }

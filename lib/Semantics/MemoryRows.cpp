@@ -188,6 +188,34 @@ static void fragment(Site &site) {
   }
 }
 
+/// "Surface Instructions: suld" and "sust". A surface is an array of its own,
+/// with pitches beyond any that a device allows.
+static void surface(Site &site) {
+  IRBuilderBase &builder = site.builder;
+  bool isLayered = site.has("a1d") || site.has("a2d") || site.has("array");
+  size_t axes = site.has("3d") ? 3 : site.has("2d") || site.has("a2d") ? 2 : 1;
+  // The formatted forms count samples, whose size the code does not give.
+  site.isUnderstood &= !site.has("p");
+  Value *address =
+      emitPrimitive(builder, Primitive::Opaque, {site.number(0), site.in(0)});
+  constexpr std::array shifts{0, 24, 44};
+  for (size_t axis = 0; axis < std::min(axes + isLayered, shifts.size());
+       ++axis) {
+    // The layer comes first, and has the largest pitch.
+    Value *index = site.in(axis == axes ? 1 : 1 + isLayered + axis);
+    int64_t limit = int64_t(1) << (axis == 0 ? 23 : 18);
+    builder.CreateAssumption(
+        builder.CreateAnd(builder.CreateICmpSGT(index, site.number(-limit)),
+                          builder.CreateICmpSLT(index, site.number(limit))));
+    address = builder.CreateNSWAdd(
+        address,
+        builder.CreateNSWMul(index, site.number(int64_t(1) << shifts[axis])));
+  }
+  site.emit(Primitive::Access, site.has("sust") ? Writes : Reads,
+            {address, site.number(vectorLength(site) * site.typeBits() / 8),
+             emitPrimitive(builder, Primitive::Varying, {})});
+}
+
 ArrayRef<Row> memoryRows() {
   static constexpr Row rows[] = {
       {"ld ldu", load},
@@ -195,6 +223,7 @@ ArrayRef<Row> memoryRows() {
       {"atom atomic red", atomic},
       {"ldmatrix stmatrix", matrixRows},
       {"wmma", fragment},
+      {"suld sust", surface},
   };
   return rows;
 }

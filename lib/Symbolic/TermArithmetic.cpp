@@ -214,6 +214,28 @@ Term truncatedDiv(Term a, Term b) {
 
 Term truncatedRem(Term a, Term b) { return onMagnitudes(a, b, floorMod); }
 
+bool isPowerOfTwoOrZero(Term term) {
+  ArrayRef<Term> operands = term->operands;
+  switch (term->kind) {
+  case Kind::Constant:
+    return term->value >= 0 && llvm::popcount<uint64_t>(term->value) <= 1;
+  case Kind::Sum:
+    return term->value == 0 && operands.size() == 1 &&
+           term->coefficients[0] > 0 &&
+           llvm::isPowerOf2_64(term->coefficients[0]) &&
+           isPowerOfTwoOrZero(operands[0]);
+  case Kind::Div:
+    return operands[1]->range.low > 0 &&
+           llvm::all_of(operands, isPowerOfTwoOrZero);
+  case Kind::Product:
+    return llvm::all_of(operands, isPowerOfTwoOrZero);
+  case Kind::Select:
+    return llvm::all_of(operands.drop_front(), isPowerOfTwoOrZero);
+  default:
+    return term.is(Kind::Pow2);
+  }
+}
+
 Term pow2(Term exponent) {
   return exponent->pool->intern(Kind::Pow2, {exponent});
 }
@@ -246,7 +268,9 @@ static Term partAbove(Term a, Term b) {
   Linear high = sum.filter([&](Term part, int64_t factor) {
     return isMultiple(part, factor, unit);
   });
-  high.constant = sum.constant & -unit;
+  // `n - 1` stays as it is, since it may turn out to be a mask.
+  high.constant =
+      sum.constant == -1 && high.parts.empty() ? 0 : sum.constant & -unit;
   return high.build(*a->pool);
 }
 
@@ -269,8 +293,8 @@ static Term bitwise(Kind kind, Term a, Term b) {
       return kind == Kind::BitAnd ? x : kind == Kind::BitOr ? y : y - x;
     if (y.constant() && kind == Kind::BitAnd)
       return maskWith(x, y->value);
-    if (kind == Kind::BitAnd && (y + 1).is(Kind::Pow2))
-      return floorMod(x, y + 1);
+    if (kind == Kind::BitAnd && isPowerOfTwoOrZero(y + 1))
+      return select(less(y, 0), x, floorMod(x, y + 1));
     if (Term high = partAbove(x, y); !high.isFalse()) {
       Term low = bitwise(kind, x - high, y);
       return kind == Kind::BitAnd ? low : high + low;

@@ -113,18 +113,26 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
 
   Term setting = prover.withAllFacts(bothRun),
        whole = prover.withAllFacts(race.condition);
-  for (unsigned attempt = 0;
-       attempt < std::min<size_t>(inAddress.size(), 2) + 1; ++attempt) {
+  // An argument is also often the block's size, or twice that.
+  SmallVector<int64_t, 2> ownSizes;
+  if (std::optional<Dim3> block = model.constantBlock();
+      block && !inAddress.empty())
+    ownSizes = {block->count(), 2 * block->count()};
+  size_t general = std::min<size_t>(inAddress.size(), 2) + 1;
+  for (unsigned attempt = 0; attempt < general + ownSizes.size(); ++attempt) {
     llvm::MapVector<Term, int64_t> wishes;
     // A shift's amount is no size.
     forEachPart(whole, OnArgument, [&](Term part) {
       if (part.is(Kind::Pow2) && !part.dependsOn(OnVariables))
         for (Term amount : openValuesOf(part))
-          wishes.try_emplace(amount, 2);
+          if (!model.loopEndings.contains(amount->symbol))
+            wishes.try_emplace(amount, 2);
     });
     for (auto [index, value] : llvm::enumerate(inAddress)) {
       size_t rank = attempt == 2 ? inAddress.size() - 1 - index : index;
-      int64_t wish = attempt == 0 ? usual : pitches[std::min<size_t>(rank, 2)];
+      int64_t wish = attempt >= general ? ownSizes[attempt - general]
+                     : attempt == 0     ? usual
+                                        : pitches[std::min<size_t>(rank, 2)];
       for (Term source : sourcesOf(model, value))
         if (llvm::is_contained(model.hostVariables, source))
           wishes.try_emplace(source, wish);

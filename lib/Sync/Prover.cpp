@@ -133,7 +133,20 @@ static Term relevantFacts(Term condition, ArrayRef<Term> facts) {
   return allOf(*condition->pool, kept);
 }
 
-Term Prover::complete(Term condition) {
+/// The facts that bring in no more of the host's variables. The others often
+/// have products that the proof does not need, and that stall the solver.
+static Term nearFacts(Term condition, ArrayRef<Term> facts) {
+  llvm::DenseSet<Term> known;
+  known.insert_range(variablesOf(condition, OnArgument));
+  Terms kept;
+  for (Term fact : facts)
+    if (llvm::all_of(variablesOf(fact, OnArgument),
+                     [&](Term variable) { return known.contains(variable); }))
+      kept.push_back(fact);
+  return relevantFacts(condition, kept);
+}
+
+Term Prover::complete(Term condition, bool isNear) {
   constexpr unsigned mostRounds = 3;
   if (condition.constant())
     return condition;
@@ -161,7 +174,8 @@ Term Prover::complete(Term condition) {
     added = allOf(pool, ends);
     condition = condition & added;
   }
-  return condition & relevantFacts(condition, facts.getArrayRef());
+  return condition &
+         (isNear ? nearFacts : relevantFacts)(condition, facts.getArrayRef());
 }
 
 Term Prover::withAllFacts(Term condition) {
@@ -172,8 +186,12 @@ Term Prover::withAllFacts(Term condition) {
 Solver::Answer Prover::canHold(Term condition, ArrayRef<Term> differences,
                                bool isQuick) {
   size_t before = pool.size();
+  Term whole = complete(condition), near = complete(condition, /*isNear=*/true);
   Solver::Answer answer =
-      solver.canHold(complete(condition), differences, isQuick);
+      near != whole && solver.canHold(near, differences, /*isQuick=*/true) ==
+                           Solver::Answer::No
+          ? Solver::Answer::No
+          : solver.canHold(whole, differences, isQuick);
   budget.spend(20 + 10 * (pool.size() - before));
   return answer;
 }

@@ -76,7 +76,8 @@ public:
   const View &addView(const View &base, unsigned renames);
 
   /// `condition`, and what is known of the loops and counters in it.
-  Term complete(Term condition);
+  /// `isNear` leaves out the facts that name other variables of the host.
+  Term complete(Term condition, bool isNear = false);
   Solver::Answer canHold(Term condition, ArrayRef<Term> differences = {},
                          bool isQuick = false);
   /// As `complete`, with the facts that share no variable with it too.

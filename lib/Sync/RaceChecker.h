@@ -69,6 +69,19 @@ private:
   /// Whether the race needs a pitch that is too small, which the launch does
   /// not force.
   bool assumesPitch(const Doubt &race, Term bothRun, Term sameRow);
+  /// Whether the reader has itself stored what the other thread stores.
+  bool readsOwnValue(const Doubt &race);
+
+  // Rewrites.cpp
+  /// Whether a form of `race` with fewer variables is refuted. `meet` is that
+  /// both run, with no order between them.
+  bool isRefutedSimply(const Instance &a, const Instance &b, Term meet,
+                       Term race, Term difference);
+  bool isRefutedInStep(const Instance &a, const Instance &b, Term meet,
+                       Term race, Term difference);
+  bool isRefutedOnFlatGrid(const Instance &a, const Instance &b, Term race,
+                           Term difference);
+
   bool settle(Doubt doubt, Term bothRun, Solver::Answer answer);
 
   Prover &prover;

@@ -1,4 +1,5 @@
 #include "RaceChecker.h"
+#include <numeric>
 
 namespace kopt {
 
@@ -106,6 +107,28 @@ bool RaceChecker::areParted(Family a, Family b) const {
              b, [&](const Event *y) { return prover.areParted(*a[0], *y); });
 }
 
+/// If the offsets lie whole runtime pitches from the first, any such distance
+/// in their range.
+static Term anyMultiple(ArrayRef<Term> offsets) {
+  TermPool &pool = *offsets[0]->pool;
+  Linear unit(offsets[1] - offsets[0]);
+  if (unit.parts.size() != 1 || unit.constant != 0)
+    return {};
+  Term pitch = unit.parts[0].first;
+  int64_t common = 0;
+  Interval range{0, 0};
+  for (Term offset : offsets) {
+    int64_t factor = Linear(offset - offsets[0]).coefficientOf(pitch);
+    if (offset != offsets[0] + pitch * factor || factor == INT64_MIN)
+      return {};
+    common = std::gcd(common, factor);
+    range = {std::min(range.low, factor), std::max(range.high, factor)};
+  }
+  return pool.variable(
+             {"member", {range.low / common, range.high / common}, OnProbe}) *
+         pitch * common;
+}
+
 Event RaceChecker::summarize(Family family, Term &choice) const {
   Event summary = *family.front();
   if (family.size() == 1)
@@ -131,6 +154,10 @@ Event RaceChecker::summarize(Family family, Term &choice) const {
     isEven &= offsets[each] - offsets[each - 1] == step;
   if (isEven) {
     summary.offset = varying + offsets[0] + index * step;
+    return summary;
+  }
+  if (Term multiple = anyMultiple(offsets)) {
+    summary.offset = varying + offsets[0] + multiple;
     return summary;
   }
   Term any = pool.variable({"offset", {}, OnProbe});
@@ -215,33 +242,46 @@ bool RaceChecker::checkFamilies(Family first, Family second, bool isOneBlock) {
   race = race & unordered;
   Term sameRow = isSingle ? isInSameRow(difference) : pool.number(1);
   bool isQuick = !isSingle || !sameRow.isTrue();
+  if (isRefutedSimply(a, b, bothRun & unordered, race, difference))
+    return true;
   Answer answer = prover.canHold(race, difference, isQuick);
+  if (getenv("KD"))
+    dbg() << "Q " << x.object->name << " " << first.size() << "x"
+          << second.size() << (isOneBlock ? " blk " : " grid ")
+          << locationOf(*x.instruction).line << ","
+          << locationOf(*y.instruction).line << " ans " << int(answer)
+          << " left " << prover.budget.stepsLeft() / 1000 << "\n"
+          << ((answer != Answer::No && getenv("KD")[0] == '2')
+                  ? "  A " + x.offset.str().substr(0, 700) + "\n  B " +
+                        y.offset.str().substr(0, 700) + "\n  G " +
+                        x.guard.str().substr(0, 900) + "\n  F " +
+                        allOf(pool, model.facts).str().substr(0, 900) + "\n"
   if (isSingle && isQuick && answer != Answer::No) {
-    if (assumesPitch({Doubt::Kind::Race,
-                      first[0],
-                      second[0],
-                      race,
-                      {difference},
-                      &other},
-                     bothRun, sameRow))
-      return true;
-    answer = prover.canHold(race, difference);
+      if (assumesPitch({Doubt::Kind::Race,
+                        first[0],
+                        second[0],
+                        race,
+                        {difference},
+                        &other},
+                       bothRun, sameRow))
+        return true;
+      answer = prover.canHold(race, difference);
   }
   if (answer != Answer::No && prover.hasSignals()) {
-    race = race & prover.isNotSignalled(a, b) & prover.isNotSignalled(b, a);
-    if (answer = prover.canHold(race, difference); answer == Answer::No)
-      prover.assumptions.insert(
-          "a flag or counter starts a launch at its initial value, which for "
-          "an argument is 0");
+      race = race & prover.isNotSignalled(a, b) & prover.isNotSignalled(b, a);
+      if (answer = prover.canHold(race, difference); answer == Answer::No)
+        prover.assumptions.insert(
+            "a flag or counter starts a launch at its initial value, which for "
+            "an argument is 0");
   }
   if (answer == Answer::No)
     return true;
   if (!isSingle && !pitched.contains(x.object) &&
       !isInSameRow(first[0]->offset - other(second[0]->offset)).isTrue()) {
-    if (!checkFamilies(first.take_front(), second.take_front(), isOneBlock))
-      return false;
-    if (areInOwnRows(first, second, isOneBlock))
-      return true;
+      if (!checkFamilies(first.take_front(), second.take_front(), isOneBlock))
+        return false;
+      if (areInOwnRows(first, second, isOneBlock))
+        return true;
   }
   if (!isSingle)
     return checkHalves(first, second, isOneBlock);
@@ -286,12 +326,31 @@ RaceChecker::Cause RaceChecker::causeOf(const Event &a, const Event &b,
   return {a.object, low, high, 2 * (a.flags & b.flags & Writes) + isOneBlock};
 }
 
+bool RaceChecker::readsOwnValue(const Doubt &race) {
+  const Event &write = *race.first, &read = *race.second;
+  if (write.has(Reads) || read.has(Writes) ||
+      ((write.flags | read.flags) & InAnyQueue) ||
+      write.position > read.position)
+    return false;
+  const View &other = *race.other;
+  return prover.canHold(race.condition &
+                            ~(other(write.guard) &
+                              equal(write.offset, other(write.offset)) &
+                              equal(write.value(), other(write.value()))),
+                        race.differences, /*isQuick=*/true) == Answer::No;
+}
+
 bool RaceChecker::settle(Doubt doubt, Term bothRun, Answer answer) {
   if (prover.listsAll)
     return sink(doubt);
   const Event &a = *doubt.first, &b = *doubt.second;
   std::string name = "'" + a.object->name + "'";
-  if (dependsOnArguments(prover, bothRun, doubt)) {
+  if (readsOwnValue(doubt)) {
+    doubt.condition = Term();
+    doubt.reason =
+        "threads store one value in " + name +
+        " and read it back with no barrier, which is harmless but not ordered";
+  } else if (dependsOnArguments(prover, bothRun, doubt)) {
     doubt.condition = Term();
     doubt.reason = "whether threads meet in " + name +
                    " depends on the arguments or the grid";

@@ -37,6 +37,12 @@ std::optional<Scenario> findScenario(Prover &prover, const Doubt &doubt,
   std::vector<std::pair<Term, int64_t>> wishes;
   for (Term extent : model.blockSize)
     wishes.emplace_back(extent, 64);
+  // A power of two is linear only once its exponent is known.
+  forEachPart(model.facts, OnArgument, [&](Term part) {
+    if (part.is(Term::Kind::Pow2))
+      for (Term exponent : variablesOf(part, OnArgument))
+        wishes.emplace_back(exponent, llvm::Log2_64(wish));
+  });
   for (Term variable : model.hostVariables)
     wishes.emplace_back(variable, wish);
   for (const Input &input : model.inputs)

@@ -89,6 +89,12 @@ struct Input {
   unsigned bytes = 4;
 };
 
+/// What the kernel reads of a launch.
+struct LaunchUse {
+  std::array<bool, 3> threadAxes{}, blockAxes{};
+  bool usesCluster = false;
+};
+
 struct SyncModel {
   explicit SyncModel(const llvm::Function &kernel)
       : kernel(kernel), shared(kernel) {}
@@ -103,6 +109,8 @@ struct SyncModel {
   std::array<Term, 3> threadId, blockId, clusterRank;
   std::array<Term, 3> blockSize, gridSize;
   Dim3 clusterSize;
+  /// The axes of the grid whose id is read on a path that can be taken.
+  std::array<bool, 3> readsBlockId{true, true, true};
   /// The variables that those ids are made of.
   Terms threadVariables, blockVariables;
   /// The thread's number in its block.
@@ -141,12 +149,6 @@ struct SyncModel {
   std::optional<std::array<Term, 3>> idsOfThread(Term number) const;
   /// Replaces the ids by those of the one thread for which `guard` can hold.
   std::optional<Substitution> soleThreadOf(Term guard) const;
-};
-
-/// What the kernel reads of a launch.
-struct LaunchUse {
-  std::array<bool, 3> threadAxes{}, blockAxes{};
-  bool usesCluster = false;
 };
 
 LaunchUse findLaunchUse(const llvm::Function &kernel);

@@ -203,6 +203,8 @@ inline Term floorMod(Term a, int64_t b) { return floorMod(a, a.number(b)); }
 Term truncatedDiv(Term a, Term b);
 Term truncatedRem(Term a, Term b);
 Term pow2(Term exponent);
+/// Whether its form shows that it is.
+bool isPowerOfTwoOrZero(Term term);
 Term bitAnd(Term a, Term b);
 Term bitOr(Term a, Term b);
 Term bitXor(Term a, Term b);
