@@ -86,6 +86,7 @@ kopt_add_library(Sync
           Sync/Pipes/Flow.cpp Sync/Pipes/FlowTree.cpp Sync/Pipes/PathFacts.cpp
           Sync/Pipes/Pins.cpp Sync/Pipes/Program.cpp
           Sync/Pipes/RedundantPipes.cpp Sync/Pipes/RepairPipes.cpp
+          Sync/Pipes/Cures.cpp Sync/Pipes/Sites.cpp
           Sync/Pipes/Survey.cpp Sync/Pipes/Trace.cpp Sync/Pipes/VerifyPipes.cpp
   LINKS KernelOpt::Model)
 target_precompile_headers(KernelOptSync REUSE_FROM KernelOptSemantics)

@@ -68,7 +68,8 @@ Error insertPipeSync(mlir::Operation *root, const Options &options,
       mlir::OpBuilder builder(sites[site]);
       mlir::Location location = sites[site]->getLoc();
       SmallVector<mlir::Value, 1> id;
-      if (action.operation <= PipeOp::Wait)
+      if (action.operation <= PipeOp::Wait ||
+          action.operation == PipeOp::CrossSet)
         id.push_back(
             mlir::arith::ConstantIndexOp::create(builder, location, action.id));
       pipe::createSync(builder, location, action.operation,

@@ -1,5 +1,6 @@
 // CrossCoreSetFlag and CrossCoreWaitFlag.
 // RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=2
+// RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=2 --repair
 #include "common.h"
 // -----
 KERNEL all_vectors(GM_ADDR work) {
@@ -8,7 +9,7 @@ KERNEL all_vectors(GM_ADDR work) {
   auto a = Local(pipe), b = Local(pipe);
   constexpr uint16_t id = 10; // with 10 => 11: sync-invalid
   DataCopy(Own(work), a, TILE);
-  CrossCoreSetFlag<0, PIPE_MTE3>(id); // with MTE3 => V: core-race // with MTE3 => S: sync-invalid // with MTE3 => ALL: sync-invalid // with <0 => <3: sync-invalid // with Cross => if (GetBlockIdx() > 0) Cross: sync-deadlock
+  CrossCoreSetFlag<0, PIPE_MTE3>(id); // without: sync-deadlock // with MTE3 => V: core-race // with MTE3 => S: sync-invalid // with MTE3 => ALL: sync-invalid // with <0 => <3: sync-invalid // with Cross => if (GetBlockIdx() > 0) Cross: sync-deadlock
   CrossCoreWaitFlag(id); // without: flag-unpaired // with id => 9: sync-deadlock
   DataCopy(b, Global(work, (GetBlockIdx() + 1) % GetBlockNum() * TILE), TILE);
 }
@@ -33,7 +34,7 @@ KERNEL vectors_to_cube(GM_ADDR work) {
   TPipe pipe;
   if ASCEND_IS_AIV {
     DataCopy(Own(work), Local(pipe), TILE);
-    CrossCoreSetFlag<2, PIPE_MTE3>(3); // with Cross => if (GetSubBlockIdx() == 0) Cross: sync-deadlock // with <2 => <1: sync-deadlock
+    CrossCoreSetFlag<2, PIPE_MTE3>(3); // without: sync-deadlock // with Cross => if (GetSubBlockIdx() == 0) Cross: sync-deadlock // with <2 => <1: sync-deadlock
   } else {
     CrossCoreWaitFlag(3); // with ; => ; CrossCoreWaitFlag(3);: sync-deadlock // with (3) => <2, PIPE_FIX>(3): proved
     DataCopy(Local<float, TPosition::A1>(pipe, 2), Own(work, 2), 2 * TILE); // with Own(work, 2) => Global(work): core-race
@@ -152,7 +153,7 @@ KERNEL dealt_out(GM_ADDR work, int32_t tiles) {
     for (int32_t i = GetBlockIdx() / 2; i < tiles; i += GetBlockNum()) { // with  / 2 => : sync-deadlock
       CrossCoreWaitFlag(0);
       DataCopy(a, Global(work, GetBlockIdx() / 2 * TILE), TILE);
-      CrossCoreSetFlag<2, PIPE_MTE2>(1);
+      CrossCoreSetFlag<2, PIPE_MTE2>(1); // without: sync-deadlock
     }
   }
 }

@@ -80,6 +80,26 @@ KERNEL reuse(GM_ADDR x, GM_ADDR y, uint32_t tiles) {
   }
 }
 // -----
+KERNEL primed(GM_ADDR x, GM_ADDR y, int32_t tiles) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe);
+  SetFlag<HardEvent::V_MTE2>(0); // without: sync-deadlock
+  SetFlag<HardEvent::MTE3_V>(0);
+  for (int32_t i = 0; i < tiles; ++i) {
+    WaitFlag<HardEvent::V_MTE2>(0); // without: flag-unpaired
+    DataCopy(a, Own(x, tiles)[i * TILE], TILE);
+    Order<HardEvent::MTE2_V>();
+    WaitFlag<HardEvent::MTE3_V>(0);
+    Exp(b, a, TILE);
+    SetFlag<HardEvent::V_MTE2>(0); // without: sync-deadlock
+    Order<HardEvent::V_MTE3>();
+    DataCopy(Own(y, tiles)[i * TILE], b, TILE);
+    SetFlag<HardEvent::MTE3_V>(0);
+  }
+  WaitFlag<HardEvent::V_MTE2>(0); // without: flag-unpaired
+  WaitFlag<HardEvent::MTE3_V>(0);
+}
+// -----
 // With no tiles, nothing has been set.
 KERNEL guarded_drain(GM_ADDR x, GM_ADDR y, int32_t tiles) {
   TPipe pipe;
@@ -301,6 +321,6 @@ KERNEL wait_first(GM_ADDR x) {
   auto a = Local(pipe);
   WaitFlag<HardEvent::MTE2_V>(0);
   DataCopy(a, Own(x), TILE); // with Data => PipeBarrier<PIPE_ALL>(); Data: sync-deadlock // with Data => Order<HardEvent::V_MTE2>(); Data: sync-deadlock // with Data => Local(pipe).SetValue(0, 1.f); Data: unknown
-  SetFlag<HardEvent::MTE2_V>(0); // without: sync-deadlock // with ; => ; DataCopy(a[8], Own(x), 8);: pipe-race
+  SetFlag<HardEvent::MTE2_V>(0); // with SetFlag<HardEvent::MTE2_V> => (void): sync-deadlock // with ; => ; DataCopy(a[8], Own(x), 8);: pipe-race
   Abs(a, a, TILE);
 }

@@ -24,11 +24,11 @@ Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options);
 std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
                                       const PipeOptions &options);
 
-/// A `Set`, `Wait`, `Barrier` or `SyncAll` that a repair adds.
+/// A `Set`, `Wait`, `Barrier`, `CrossSet` or `SyncAll` that a repair adds.
 struct PipeAction {
   PipeOp operation = PipeOp::Barrier;
   Pipe pipe = Pipe::S;
-  /// The second pipe of a flag, or a SyncAllKind.
+  /// The second pipe of a flag, a mode, or a SyncAllKind.
   unsigned other = 0;
   int64_t id = 0;
 

@@ -99,6 +99,11 @@ void Cuts::settleModes() {
             "one core's cross-core flag id is set in two modes");
     if (!modes.empty())
       wait.channel.second = modes.begin()->first;
+    else if (lifted.prover.canHold(wait.condition) != Answer::No)
+      concerns.push_back(
+          {deadlock, wait.step->event, nullptr, wait.condition,
+           "no core sets the flag that this waits for", "",
+           PipeAction{PipeOp::CrossSet, Pipe::S, 0, wait.channel.first}});
   }
 }
 

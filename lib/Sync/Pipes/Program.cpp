@@ -10,6 +10,9 @@ namespace kopt {
 std::string PipeAction::spell(StringRef scope) const {
   if (operation == PipeOp::SyncAll)
     return (scope + (other ? "SyncAll<false>()" : "SyncAll()")).str();
+  if (operation == PipeOp::CrossSet)
+    return llvm::formatv("{0}CrossCoreSetFlag<{1}, PIPE_{2}>({3})", scope,
+                         other, kopt::spell(pipe), id);
   if (operation == PipeOp::Barrier)
     return llvm::formatv("{0}PipeBarrier<PIPE_{1}>()", scope,
                          kopt::spell(pipe));

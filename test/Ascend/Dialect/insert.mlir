@@ -35,12 +35,14 @@ func.func @one_pipe() attributes {pipe.kernel = "vector"} {
   return
 }
 
-// A flag that goes round the loop is primed before it and drained after it.
+// Both pipes have other work to overlap, so the flag goes round the loop. It is primed before the
+// loop and drained after it.
 // CHECK-LABEL: @carried
 // CHECK: pipe.set_flag V -> MTE2
 // CHECK: scf.for
+// CHECK: pipe.work MTE2 ins
 // CHECK: pipe.wait_flag V -> MTE2
-// CHECK-NEXT: pipe.work MTE2
+// CHECK-NEXT: pipe.work MTE2 outs
 // CHECK: pipe.set_flag MTE2 -> V
 // CHECK: pipe.wait_flag MTE2 -> V
 // CHECK-NEXT: pipe.work V ins
@@ -48,7 +50,31 @@ func.func @one_pipe() attributes {pipe.kernel = "vector"} {
 // CHECK-NEXT: pipe.work V outs
 // CHECK-NEXT: }
 // CHECK: pipe.wait_flag V -> MTE2
-func.func @carried(%tiles: index) attributes {pipe.kernel = "vector"} {
+func.func @carried(%x: !tile, %tiles: index) attributes {pipe.kernel = "vector"} {
+  %c0 = arith.constant 0 : index
+  %c1 = arith.constant 1 : index
+  %a = pipe.alloc UB : !tile
+  %b = pipe.alloc UB : !tile
+  scf.for %i = %c0 to %tiles step %c1 {
+    pipe.work MTE2 ins(%x : !tile)
+    pipe.work MTE2 outs(%a : !tile)
+    pipe.work V ins(%a : !tile) outs(%b : !tile)
+    pipe.work V outs(%b : !tile)
+  }
+  return
+}
+
+// Without that work of MTE2, a wait at the end of the iteration is as good.
+// CHECK-LABEL: @not_carried
+// CHECK: pipe.set_flag MTE2 -> V
+// CHECK: pipe.wait_flag MTE2 -> V
+// CHECK-NEXT: pipe.work V ins
+// CHECK: pipe.set_flag V -> MTE2
+// CHECK-NEXT: pipe.work V outs
+// CHECK: pipe.wait_flag V -> MTE2
+// CHECK-NEXT: }
+// CHECK-NEXT: return
+func.func @not_carried(%tiles: index) attributes {pipe.kernel = "vector"} {
   %c0 = arith.constant 0 : index
   %c1 = arith.constant 1 : index
   %a = pipe.alloc UB : !tile

@@ -10,8 +10,8 @@ the end of a line describes a twin of that kernel and its verdict:
 A verdict is `proved`, `unknown` or a fault's id. A fault must name the line that was changed,
 or one that ends in `// here`; in a section with no such line, any line will do.
 
-With --repair, each race that a deleted line causes must be repaired with no more statements than
-that line had.
+With --repair, each race that a deleted line causes, and each deleted flag, must be repaired with no
+more statements than that line had.
 """
 import argparse
 import json
@@ -88,17 +88,28 @@ def problem_with(kernel: Kernel, number: int, start: int, report: dict) -> str:
     return ""
 
 
-def problem_with_repair(kernel: Kernel, head: list[str], path: Path, options: list[str]) -> str:
-    write(path, head, [kernel])
+def is_repairable(kernel: Kernel) -> bool:
+    return bool(kernel.deleted) and (
+        kernel.verdict in ("pipe-race", "core-race")
+        or bool(re.match(r" *(SetFlag|WaitFlag|CrossCoreSetFlag)<", kernel.deleted)))
+
+
+def problems_with_repairs(kernels: list[Kernel], path: Path, options: list[str]) -> list[str]:
+    before = path.read_text().split("\nnamespace n")[1:]
     analyse(path, [*options, "--kopt-patch=repair.diff"])
-    patch = (path.parent / "repair.diff").read_text()
-    subprocess.run(["patch", "-s", path.name], input=patch, text=True, cwd=path.parent, check=True)
-    added = re.findall(r"^\+[^+].*;", patch, re.MULTILINE)
-    if len(added) > kernel.deleted.count(";") + kernel.deleted.count("Order<"):
-        return f"the repair is longer than what was deleted:\n{patch}"
-    if analyse(path, options)["kernels"][0]["sync"]["verdict"] != "proved":
-        return f"the repaired kernel is not proved:\n{patch}"
-    return ""
+    subprocess.run(["patch", "-s", path.name, "repair.diff"], cwd=path.parent, check=True)
+    after = path.read_text().split("\nnamespace n")[1:]
+    problems = []
+    for kernel, old, new, entry in zip(kernels, before, after, analyse(path, options)["kernels"],
+                                       strict=True):
+        deleted = kernel.deleted.count(";") + kernel.deleted.count("Order<")
+        if entry["sync"]["verdict"] != "proved":
+            problems.append(f"the repaired kernel is not proved:\n{new}")
+        elif new.count(";") - old.count(";") > deleted:
+            problems.append(f"the repair is longer than what was deleted:\n{new}")
+        else:
+            problems.append("")
+    return problems
 
 
 def main() -> int:
@@ -115,9 +126,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "twins.cpp")
         if arguments.repair:
-            kernels = [each for each in kernels
-                       if each.deleted and each.verdict in ("pipe-race", "core-race")]
-            problems = [problem_with_repair(each, head, path, options) for each in kernels]
+            kernels = list(filter(is_repairable, kernels))
+            write(path, head, kernels)
+            problems = problems_with_repairs(kernels, path, options)
         else:
             starts = write(path, head, kernels)
             report = analyse(path, options)
