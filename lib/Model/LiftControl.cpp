@@ -189,7 +189,7 @@ void Lifter::setPhis(const BasicBlock &block, ArrayRef<Term> phis) {
 void Lifter::liftBlock(const BasicBlock &block, Term local, Flows &out) {
   constexpr int64_t instructionCost = 12;
   for (const Instruction &instruction : block) {
-    if (budget.isSpent())
+    if (budget.stepsLeft() <= 0)
       return;
     budget.spend(instructionCost);
     if (!isa<PHINode>(instruction) && !instruction.isTerminator())

@@ -14,6 +14,12 @@ Budget::Budget(int64_t steps)
                std::chrono::milliseconds(std::max(steps, defaultSteps) * 8000 /
                                          defaultSteps)) {}
 
+void Budget::lookAtClock() {
+  unclocked = 0;
+  if (timeLeft().count() <= 0)
+    left = std::min<int64_t>(left, 0);
+}
+
 std::chrono::milliseconds Budget::timeLeft() const {
   return std::chrono::duration_cast<std::chrono::milliseconds>(
       deadline - std::chrono::steady_clock::now());

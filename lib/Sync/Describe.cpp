@@ -150,12 +150,24 @@ private:
                : "";
   }
 
-  /// Whether `a` comes first in the kernel's text, once calls are inlined.
+  /// Whether `a` would come first, were one thread to run both.
   bool isEarlier(const Party &a, const Party &b) const {
-    for (const Event &event : model.events)
-      if (event.instruction == a.site || event.instruction == b.site)
-        return event.instruction != b.site;
-    return false;
+    auto eventOf = [&](const Party &party) {
+      return llvm::find_if(model.events, [&](const Event &event) {
+        return event.instruction == party.site;
+      });
+    };
+    auto x = eventOf(a), y = eventOf(b);
+    if (x == y || x == model.events.end() || y == model.events.end())
+      return false;
+    // Passes compare only within one loop, which may have been unrolled.
+    if (a.tag != b.tag && x->loop == y->loop)
+      return a.tag < b.tag;
+    // If a barrier parts them in the text, they meet round the loop.
+    bool isParted = x->loop >= 0 && y->loop >= 0 &&
+                    model.loopsAround(*x)[0] == model.loopsAround(*y)[0] &&
+                    std::any_of(std::min(x, y), std::max(x, y), isWholeBarrier);
+    return (x < y) != isParted;
   }
 
   void describeRace() {
@@ -163,9 +175,7 @@ private:
     bool isAsync = hazard.kind == Kind::AsyncRace;
     // The headline is at the access that should have waited.
     if (hazard.kind == Kind::Race && !witness.lacksFence &&
-        (main.tag == other.tag || main.site == other.site
-             ? isEarlier(main, other)
-             : isEarlier(main, other) && main.tag < other.tag))
+        isEarlier(main, other))
       std::swap(main, other);
     bool isFence = witness.lacksFence || hazard.kind == Kind::ProxyFence;
     finding.id = isFence            ? "missing-fence"

@@ -245,43 +245,32 @@ bool RaceChecker::checkFamilies(Family first, Family second, bool isOneBlock) {
   if (isRefutedSimply(a, b, bothRun & unordered, race, difference))
     return true;
   Answer answer = prover.canHold(race, difference, isQuick);
-  if (getenv("KD"))
-    dbg() << "Q " << x.object->name << " " << first.size() << "x"
-          << second.size() << (isOneBlock ? " blk " : " grid ")
-          << locationOf(*x.instruction).line << ","
-          << locationOf(*y.instruction).line << " ans " << int(answer)
-          << " left " << prover.budget.stepsLeft() / 1000 << "\n"
-          << ((answer != Answer::No && getenv("KD")[0] == '2')
-                  ? "  A " + x.offset.str().substr(0, 700) + "\n  B " +
-                        y.offset.str().substr(0, 700) + "\n  G " +
-                        x.guard.str().substr(0, 900) + "\n  F " +
-                        allOf(pool, model.facts).str().substr(0, 900) + "\n"
   if (isSingle && isQuick && answer != Answer::No) {
-      if (assumesPitch({Doubt::Kind::Race,
-                        first[0],
-                        second[0],
-                        race,
-                        {difference},
-                        &other},
-                       bothRun, sameRow))
-        return true;
-      answer = prover.canHold(race, difference);
+    if (assumesPitch({Doubt::Kind::Race,
+                      first[0],
+                      second[0],
+                      race,
+                      {difference},
+                      &other},
+                     bothRun, sameRow))
+      return true;
+    answer = prover.canHold(race, difference);
   }
   if (answer != Answer::No && prover.hasSignals()) {
-      race = race & prover.isNotSignalled(a, b) & prover.isNotSignalled(b, a);
-      if (answer = prover.canHold(race, difference); answer == Answer::No)
-        prover.assumptions.insert(
-            "a flag or counter starts a launch at its initial value, which for "
-            "an argument is 0");
+    race = race & prover.isNotSignalled(a, b) & prover.isNotSignalled(b, a);
+    if (answer = prover.canHold(race, difference); answer == Answer::No)
+      prover.assumptions.insert(
+          "a flag or counter starts a launch at its initial value, which for "
+          "an argument is 0");
   }
   if (answer == Answer::No)
     return true;
   if (!isSingle && !pitched.contains(x.object) &&
       !isInSameRow(first[0]->offset - other(second[0]->offset)).isTrue()) {
-      if (!checkFamilies(first.take_front(), second.take_front(), isOneBlock))
-        return false;
-      if (areInOwnRows(first, second, isOneBlock))
-        return true;
+    if (!checkFamilies(first.take_front(), second.take_front(), isOneBlock))
+      return false;
+    if (areInOwnRows(first, second, isOneBlock))
+      return true;
   }
   if (!isSingle)
     return checkHalves(first, second, isOneBlock);

@@ -24,13 +24,22 @@ public:
     share.left /= divisor;
     return share;
   }
-  void spend(int64_t steps) { left -= steps; }
+  void spend(int64_t steps) {
+    left -= steps;
+    unclocked += std::max<int64_t>(steps, 0);
+    if (unclocked > stepsPerLook)
+      lookAtClock();
+  }
   int64_t stepsLeft() const { return left; }
   bool isSpent() const { return left <= 0 || timeLeft().count() <= 0; }
   std::chrono::milliseconds timeLeft() const;
 
 private:
-  int64_t left;
+  static constexpr int64_t stepsPerLook = 10'000;
+  /// Past the deadline no step is left, so a loop need only test the steps.
+  void lookAtClock();
+
+  int64_t left, unclocked = 0;
   std::chrono::steady_clock::time_point deadline;
 };
 
