@@ -21,7 +21,7 @@ Cuts::Cuts(Lifted &lifted, ArrayRef<Step> steps, const FlowResult &flow,
 }
 
 void Cuts::doubt(const Step &step, StringRef id, Term condition,
-                 std::string reason) {
+                 const std::string &reason) {
   if (lifted.prover.canHold(condition) != Answer::No)
     concerns.push_back({id, step.event, nullptr,
                         id.empty() ? Term() : condition, reason, "",

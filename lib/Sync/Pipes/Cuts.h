@@ -45,7 +45,7 @@ private:
   void collect(const Step &step);
   void settleModes();
   void doubt(const Step &step, StringRef id, Term condition,
-             std::string reason);
+             const std::string &reason);
   /// At an event, at the operation `index`, or with neither at the exit.
   Tallies talliesAt(const Event *event, size_t index = SIZE_MAX);
   void describePositions();

@@ -128,7 +128,7 @@ private:
         return {};
       if (node.step) {
         state = node.step->accesses.empty() ? synchronize(*node.step, state)
-                                            : access(node, std::move(state));
+                                            : access(node, state);
       } else if (node.loop >= 0) {
         state = repeat(node, state);
       } else {
@@ -263,7 +263,7 @@ private:
                : 0;
   }
 
-  State access(const Node &node, State state) {
+  State access(const Node &node, const State &state) {
     State added;
     for (const auto &[item, paths] : state) {
       Item after = item;
