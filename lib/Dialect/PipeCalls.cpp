@@ -199,16 +199,33 @@ Operation *createSync(OpBuilder &builder, mlir::Location location, PipeOp kind,
   return builder.create(state);
 }
 
+/// `pipe.work` takes no scalars, so a load that feeds one would be dropped as
+/// unused, though it still races.
+static void keepLoads(Operation *module) {
+  module->walk([](Operation *load) {
+    if (load->getName().stripDialect() != "load" ||
+        load->getNumResults() != 1 ||
+        !load->getResult(0).getType().isSignlessIntOrFloat())
+      return;
+    OpBuilder builder(load->getBlock(), std::next(load->getIterator()));
+    LLVM::CallIntrinsicOp::create(builder, load->getLoc(),
+                                  builder.getStringAttr("llvm.fake.use"),
+                                  load->getResults());
+  });
+}
+
 void lowerToCalls(Operation *module) {
   SmallVector<Operation *> found;
   module->walk([&](Operation *op) {
     if (mixOf(op) || isa_and_nonnull<PipeDialect>(op->getDialect()))
       found.push_back(op);
   });
-  if (!found.empty())
-    module->getContext()
-        ->loadDialect<arith::ArithDialect, LLVM::LLVMDialect,
-                      memref::MemRefDialect>();
+  if (found.empty())
+    return;
+  module->getContext()
+      ->loadDialect<arith::ArithDialect, LLVM::LLVMDialect,
+                    memref::MemRefDialect>();
+  keepLoads(module);
   for (Operation *op : found) {
     if (std::optional<CoreMix> mix = mixOf(op)) {
       if (!op->getRegion(0).empty())

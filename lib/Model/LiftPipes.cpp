@@ -33,15 +33,16 @@ Term Lifter::liftPipePrimitive(const Instruction &call, Primitive primitive,
   }
 
   if (primitive == Primitive::PipeAccess) {
+    Term value = pool.number(0);
+    if (!call.use_empty() && in[2].constant())
+      value = read(call, in[1],
+                   {0, static_cast<unsigned>(
+                           8 * std::clamp<int64_t>(in[2]->value, 1, 8))});
     for (const Place &place : resolve(in[1])) {
       place.object->isWritten |= !probing && (flags & Writes);
-      recordAt(place);
+      recordAt(place).result = value;
     }
-    if (call.use_empty() || !in[2].constant())
-      return pool.number(0);
-    return read(call, in[1],
-                {0, static_cast<unsigned>(
-                        8 * std::clamp<int64_t>(in[2]->value, 1, 8))});
+    return value;
   }
 
   auto operation = static_cast<PipeOp>(in[0].constant().value_or(0));

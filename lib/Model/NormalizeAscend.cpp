@@ -3,9 +3,11 @@
 
 #include "kernel-opt/Semantics/Pipes.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Intrinsics.h"
 #include "llvm/IR/Module.h"
 
 #include <map>
@@ -259,9 +261,48 @@ static void numberReservedIds(Function &kernel) {
   }
 }
 
+static bool mayBeRawLoad(const Value &value) {
+  const auto *load = dyn_cast<LoadInst>(&value);
+  SmallVector<const Value *> objects;
+  if (load)
+    getUnderlyingObjects(load->getPointerOperand(), objects);
+  return !all_of(objects, IsaPred<AllocaInst>);
+}
+
+/// It stands for `llvm.fake.use`, which the inliner drops.
+static constexpr StringRef keepFunction = "kopt.keep";
+
+/// The header ignores the scalars that it is given, so a load through a raw
+/// pointer would seem unused, though it still races. A pointer that is kept
+/// would also keep its object in memory.
+static void markLoads(Module &module) {
+  if (module.getFunction(keepFunction))
+    return;
+  FunctionCallee keep = module.getOrInsertFunction(
+      keepFunction, FunctionType::get(Type::getVoidTy(module.getContext()),
+                                      /*isVarArg=*/true));
+  // It may not return, so it stays, but it is in no other load's way.
+  cast<Function>(keep.getCallee())->setDoesNotAccessMemory();
+  for (Function &function : module)
+    for (Instruction &load : instructions(function))
+      if (mayBeRawLoad(load) && !load.getType()->isPointerTy())
+        IRBuilder<>(load.getNextNode()).CreateCall(keep, &load);
+}
+
+/// Most of the marked loads were of members, and are gone.
+static void keepMarkedLoads(Function &kernel) {
+  for (CallBase *mark : callsOf(kernel, keepFunction, 1)) {
+    if (Value *value = mark->getOperand(0); mayBeRawLoad(*value))
+      IRBuilder<>(mark).CreateIntrinsic(Intrinsic::fake_use, ArrayRef(value));
+    mark->eraseFromParent();
+  }
+}
+
 void Normalizer::flattenAscend(Function &kernel) {
   constexpr unsigned mostRounds = 4;
+  markLoads(*kernel.getParent());
   flatten(kernel);
+  keepMarkedLoads(kernel);
   for (unsigned round = 0; round < mostRounds; ++round) {
     bool isChanged = false;
     for (Instruction &instruction : make_early_inc_range(instructions(kernel)))

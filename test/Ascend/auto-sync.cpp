@@ -57,3 +57,16 @@ KERNEL raw_pointers(GM_ADDR x, GM_ADDR y) {
   Order<HardEvent::S_MTE3>(); // without: pipe-race
   DataCopy(Own(y), b, 8);
 }
+// -----
+// The values go only to the header, which does not look at them.
+__aicore__ inline float Peek(GM_ADDR x) { return ((__gm__ float *)x)[GetBlockIdx() * TILE]; }
+KERNEL raw_scalars(GM_ADDR x, GM_ADDR y) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe), c = Local(pipe);
+  DataCopy(a, Own(x), TILE);
+  Order<HardEvent::MTE2_S>(); // without: pipe-race
+  Duplicate(b, 1 / *(__ubuf__ float *)a.GetPhyAddr(), TILE);
+  DataCopy(Own(y), c, TILE);
+  Order<HardEvent::MTE3_S>(); // without: pipe-race
+  Muls(b, b, Peek(y), TILE);
+}

@@ -324,3 +324,20 @@ KERNEL wait_first(GM_ADDR x) {
   SetFlag<HardEvent::MTE2_V>(0); // with SetFlag<HardEvent::MTE2_V> => (void): sync-deadlock // with ; => ; DataCopy(a[8], Own(x), 8);: pipe-race
   Abs(a, a, TILE);
 }
+// -----
+// A table that is too large to follow does not hold just any value.
+KERNEL table_of_ids(int32_t tiles) {
+  int32_t ids[100];
+  for (int32_t i = 0; i < 100; ++i)
+    ids[i] = 7;
+  SetFlag<HardEvent::V_MTE2>(7);
+  WaitFlag<HardEvent::V_MTE2>(ids[tiles]); // as it is: unknown
+}
+// -----
+KERNEL id_in_memory() {
+  TPipe pipe;
+  auto ids = Local<int32_t>(pipe);
+  ids.SetValue(0, 7);
+  SetFlag<HardEvent::V_MTE2>(7);
+  WaitFlag<HardEvent::V_MTE2>(ids.GetValue(0)); // as it is: unknown
+}

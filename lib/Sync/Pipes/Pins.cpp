@@ -14,7 +14,7 @@ static int64_t periodIn(Term term, Term counter) {
 }
 
 Pins::Pins(const Lifted &lifted, ArrayRef<Step> steps) {
-  constexpr int64_t longest = 12;
+  constexpr int64_t longest = 16;
   const SyncModel &model = lifted.model;
   Terms steering, all;
   for (const Step &step : steps) {

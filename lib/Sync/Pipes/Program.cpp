@@ -65,6 +65,18 @@ Lifted::Lifted(std::unique_ptr<SyncModel> lifted, const PipeOptions &options,
       refuse(event,
              describeUnknown(*event.instruction).str() + " is not modelled");
   }
+  findFreeValues();
+}
+
+void Lifted::findFreeValues() {
+  llvm::DenseSet<const MemoryObject *> filled;
+  for (const Access &access : accesses)
+    if (access.pipe == Pipe::S && access.writes())
+      filled.insert(access.event->object);
+  for (const Access &access : accesses)
+    if (Term value = access.event->result;
+        value && !filled.contains(access.event->object))
+      freeValues.insert(value->symbol);
 }
 
 void Lifted::refuse(const Event &event, const std::string &reason) {
@@ -90,6 +102,8 @@ void Lifted::addBuffer(const Event &event) {
 
 void Lifted::addAccess(const Event &event) {
   const MemoryObject &object = *event.object;
+  if (object.space == Space::Local && event.kind == Primitive::PipeAccess)
+    return refuse(event, "a pipe's work on the stack is not modelled");
   if (object.space == Space::Constant || object.space == Space::Local)
     return;
   Term one = pool.number(1);

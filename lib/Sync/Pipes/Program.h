@@ -103,6 +103,9 @@ public:
   std::vector<Concern> obstacles;
   /// The inputs that are assumed to be wider than what is added to them.
   llvm::SetVector<Term> widePitches;
+  /// What is read from memory that the scalar unit does not write, and so may
+  /// be anything. A value on the stack is the kernel's own.
+  llvm::DenseSet<const Symbol *> freeValues;
   bool usesQueues = false, waitsForTask = false, startsTask = false;
   /// Without automatic synchronisation, and with pointers that may alias.
   bool isStrict = false;
@@ -111,6 +114,7 @@ private:
   void addBuffer(const Event &event);
   void addAccess(const Event &event);
   void addSync(const Event &event);
+  void findFreeValues();
   void refuse(const Event &event, const std::string &reason);
 
   /// A site is a step with no `x`.

@@ -162,6 +162,7 @@ private:
       function = term->symbol;
     isFaithful &=
         !term->operands.empty() || term.dependsOn(OnData | OnArgument);
+    isFaithful &= name != "value" || lifted.freeValues.contains(term->symbol);
     isFaithful &= !model.slots.contains(term->symbol) && name != "carried" &&
                   (isLoaded || function == term->symbol);
     return std::clamp(inputs.data, term->range.low, term->range.high);

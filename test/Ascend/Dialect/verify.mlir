@@ -1,6 +1,6 @@
 // RUN: kernel-opt %s --verify-sync --cores=4 -split-input-file -verify-diagnostics | FileCheck %s
 // RUN: not mlir-opt %s -split-input-file --load-dialect-plugin=%mlir_plugin --load-pass-plugin=%mlir_plugin \
-// RUN:   --pass-pipeline='builtin.module(verify-sync{cores=4})' 2>&1 | grep -c 'error: .*\[[a-z-]*\]$' | grep -x 5
+// RUN:   --pass-pipeline='builtin.module(verify-sync{cores=4})' 2>&1 | grep -c 'error: .*\[[a-z-]*\]$' | grep -x 6
 
 // CHECK-LABEL: double_buffer (ascend910b)
 // CHECK: sync proved
@@ -123,5 +123,29 @@ llvm.func @elsewhere()
 func.func @calls() attributes {pipe.kernel = "vector"} {
   // expected-remark@+1 {{is not modelled [sync-unknown]}}
   llvm.call @elsewhere() : () -> ()
+  return
+}
+
+// -----
+// A load races even if nothing uses its value.
+func.func @unused_load() attributes {pipe.kernel = "vector"} {
+  %c0 = arith.constant 0 : index
+  %a = pipe.alloc UB : memref<8xf32>
+  // expected-note@+1 {{MTE2 of vector core 0 writes those bytes}}
+  pipe.work MTE2 outs(%a : memref<8xf32>)
+  // expected-error@+4 {{races with a write on another pipe [pipe-race]}}
+  // expected-note@+3 {{S of vector core 0 reads bytes 0-3}}
+  // expected-note@+2 {{for MTE2_S between them would order them}}
+  // expected-note@+1 {{with cores = 4}}
+  %value = memref.load %a[%c0] : memref<8xf32>
+  return
+}
+
+// -----
+func.func @on_the_stack() attributes {pipe.kernel = "vector"} {
+  %a = memref.alloca() : memref<8xf32>
+  // expected-remark@+1 {{a pipe's work on the stack is not modelled [sync-unknown]}}
+  pipe.work MTE2 outs(%a : memref<8xf32>)
+  pipe.work V ins(%a : memref<8xf32>)
   return
 }
