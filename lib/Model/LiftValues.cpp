@@ -275,12 +275,15 @@ static Term liftIntrinsic(Intrinsic::ID id, ArrayRef<Term> in, unsigned bits) {
     return in[0];
   case Intrinsic::ptrmask:
     return bitAnd(in[0], in[1]);
+  case Intrinsic::bitreverse:
   case Intrinsic::ctpop:
   case Intrinsic::ctlz:
   case Intrinsic::cttz: {
     if (!in[0].constant())
       return {};
     APInt value(bits, in[0]->value, /*isSigned=*/true, /*implicitTrunc=*/true);
+    if (id == Intrinsic::bitreverse)
+      return in[0].number(value.reverseBits().getSExtValue());
     return in[0].number(id == Intrinsic::ctpop  ? value.popcount()
                         : id == Intrinsic::ctlz ? value.countl_zero()
                                                 : value.countr_zero());

@@ -208,12 +208,31 @@ static void mapToRank(Site &site) {
 /// read-only for the length of a launch.
 static void noEffect(Site &) {}
 
+/// "Integer Arithmetic Instructions: bfind", which `__ffs` is made of.
+static void findBit(Site &site) {
+  IRBuilderBase &builder = site.builder;
+  unsigned bits = site.typeBits();
+  Value *value = site.in(0, bits);
+  if (site.words.back().starts_with("s"))
+    value = builder.CreateXor(value, builder.CreateAShr(value, bits - 1));
+  Value *zeros =
+      builder.CreateBinaryIntrinsic(Intrinsic::ctlz, value, builder.getFalse());
+  Value *place =
+      site.has("shiftamt")
+          ? zeros
+          : builder.CreateNSWSub(builder.getIntN(bits, bits - 1), zeros);
+  site.give(builder.CreateSelect(builder.CreateIsNull(value),
+                                 Constant::getAllOnesValue(value->getType()),
+                                 place));
+}
+
 ArrayRef<Row> arithmeticRows() {
   static constexpr Row rows[] = {
       {"read", readRegister},
       {"add sub mul mul24 mad div rem min max neg and or xor not shl shr",
        arithmetic},
       {"bfe", extractField},
+      {"bfind", findBit},
       {"setp", compare},
       {"selp", choose},
       {"mov cvta", move},

@@ -74,11 +74,10 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
                                const Kernel &kernel, const Launch &launch,
                                const VerifyOptions &options, Budget &budget) {
   constexpr StringRef remedy = "--block would settle it";
-  int64_t kept = budget.stepsLeft() * 3 / 4;
-  budget.spend(kept);
-  LaunchVerdict general =
-      verifyLaunch(function, kernel, launch, options, Effort::Prove, budget);
-  budget.spend(-kept);
+  LaunchVerdict general = budget.withPart(4, [&] {
+    return verifyLaunch(function, kernel, launch, options, Effort::Prove,
+                        budget);
+  });
   if (general.isProved() || general.isImpossible)
     return general;
 

@@ -244,7 +244,7 @@ void Interpreter::compute(const Step &step) {
 
 Interpreter::Outcome Interpreter::branch(const Step &step) {
   Datum condition = step.edges.size() > 1 ? at(step.operands[0]) : Datum{1};
-  if (condition.trust == Trust::Invented)
+  if (condition.trust == Trust::Invented && !guesses)
     return Outcome::IsLost;
   frame->isAstray |= condition.trust == Trust::Undefined;
   const Step::Edge &edge = step.edges[condition.bits ? 0 : 1];

@@ -104,6 +104,8 @@ public:
 
   ReplayMemory memory;
   bool stopsAtGridWait = false;
+  /// It goes on past a branch or a store that a made-up value decides.
+  bool guesses = false;
   std::function<void(const llvm::Instruction &, unsigned flags,
                      uint64_t location)>
       onAccess;

@@ -87,6 +87,15 @@ Interpreter::Outcome Interpreter::accessMemory(const Step &step) {
   ArrayRef<Leaf> leaves = ArrayRef(step.leaves).drop_back(isSwap);
   if (leaves.empty())
     return Outcome::GoesOn;
+  // What a lookup by an unknown index gives is unknown, and no more than that.
+  if (step.opcode == Instruction::Load && in(0).trust == Trust::Invented &&
+      !(step.flags & (IsAtomic | IsVolatile))) {
+    for (size_t leaf = 0; leaf < leaves.size(); ++leaf)
+      at(step.result + leaf) = {++invented, Trust::Invented};
+    return Outcome::GoesOn;
+  }
+  if (isStore && in(1).trust == Trust::Invented && guesses)
+    return Outcome::GoesOn;
   Datum value;
   for (size_t leaf = 0;
        step.opcode != Instruction::Load && leaf < leaves.size(); ++leaf) {

@@ -113,10 +113,8 @@ private:
 
   /// With a part of the budget, since the solver may still succeed.
   llvm::BitVector tryExecution() {
-    int64_t kept = budget.stepsLeft() * 3 / 4;
-    budget.spend(kept);
-    ExecutionProof proof = proveByExecution(prover, /*isPipeline=*/false);
-    budget.spend(-kept);
+    ExecutionProof proof = budget.withPart(
+        4, [&] { return proveByExecution(prover, /*isPipeline=*/false); });
     return proof.doubt ? llvm::BitVector() : proof.settled;
   }
 
@@ -181,7 +179,7 @@ private:
       return true;
     std::optional<Witness> witness;
     if (effort != Effort::Prove && each.condition && replays++ < mostReplays)
-      witness = confirm(prover, each);
+      witness = confirm(prover, each, /*isThorough=*/replays <= 2);
     if (!witness) {
       doubt(each.second && each.second->has(Writes) ? *each.second
                                                     : *each.first,

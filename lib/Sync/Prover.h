@@ -55,6 +55,8 @@ struct Doubt {
   const View *other = nullptr;
   /// For the verdict, if no replay confirms it.
   std::string reason, remedy;
+  /// Odd arguments may be all that it needs, so the solver's will not do.
+  bool needsUsualSizes = false;
 };
 
 /// Takes a doubt, and returns whether to look for more.

@@ -339,7 +339,11 @@ bool RaceChecker::settle(Doubt doubt, Term bothRun, Answer answer) {
     doubt.reason =
         "threads store one value in " + name +
         " and read it back with no barrier, which is harmless but not ordered";
-  } else if (dependsOnArguments(prover, bothRun, doubt)) {
+  } else if (prover.budget.withPart(4, [&] {
+               bool depends = dependsOnArguments(prover, bothRun, doubt);
+               doubt.needsUsualSizes = prover.budget.isSpent();
+               return depends;
+             })) {
     doubt.condition = Term();
     doubt.reason = "whether threads meet in " + name +
                    " depends on the arguments or the grid";

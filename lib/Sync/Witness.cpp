@@ -2,6 +2,7 @@
 #include "Witness.h"
 
 #include "kernel-opt/Model/SourceInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/Instructions.h"
 
 namespace kopt {
@@ -92,6 +93,17 @@ std::optional<Scenario> findScenario(Prover &prover, const Doubt &doubt,
   return scenario;
 }
 
+/// Whether two instructions are one, or copies that inlining or unrolling made.
+static bool isSamePlace(const llvm::Instruction *a,
+                        const llvm::Instruction *b) {
+  if (a == b || !a || !b)
+    return a == b;
+  const llvm::DebugLoc &x = a->getDebugLoc(), &y = b->getDebugLoc();
+  return x && y && a->getOpcode() == b->getOpcode() &&
+         x.getLine() == y.getLine() && x.getCol() == y.getCol() &&
+         x->getScope()->getSubprogram() == y->getScope()->getSubprogram();
+}
+
 namespace {
 
 class Replayer {
@@ -103,6 +115,18 @@ public:
     setup.clusterBlocks = model.clusterSize.count();
     setup.isLockstep = prover.isLockstep;
     setup.firstThreads = scenario.threads;
+    // The model then says that no value in memory bears on the race.
+    guesses = doubt.kind == Doubt::Kind::Race &&
+              llvm::all_of(model.events, [&](const Event &event) {
+                bool matters =
+                    event.kind != Primitive::Access || event.has(IsAtomic) ||
+                    isSamePlace(event.instruction, doubt.first->instruction) ||
+                    isSamePlace(event.instruction, doubt.second->instruction);
+                return !matters || !(event.guard.dependsOn(OnData) ||
+                                     event.kind == Primitive::Unknown ||
+                                     (!event.operands.empty() &&
+                                      event.operands[0].dependsOn(OnData)));
+              });
   }
 
   struct Result {
@@ -117,6 +141,7 @@ public:
     Budget budget = prover.budget.part(3);
     int64_t before = budget.stepsLeft();
     Interpreter interpreter(model, scenario, contents, budget);
+    interpreter.guesses = guesses;
     Machine machine(setup, budget);
     Result result;
     size_t seen = 0;
@@ -146,6 +171,20 @@ public:
   MachineSetup setup;
 
 private:
+  /// In a shared array, any copies of the doubt's two accesses will do.
+  bool isAt(const llvm::Instruction *a, const llvm::Instruction *b,
+            uint64_t address) const {
+    const Event &first = *doubt.first, &second = *doubt.second;
+    const SharedLayout::Variable *variable =
+        address < Machine::firstGlobal
+            ? model.shared.at(address % SharedLayout::remoteUnit)
+            : nullptr;
+    return variable && variable->global == first.object->value
+               ? isSamePlace(a, first.instruction) &&
+                     isSamePlace(b, second.instruction)
+               : a == first.instruction && b == second.instruction;
+  }
+
   bool matches(const Hazard &hazard) const {
     const Party &a = hazard.first, &b = hazard.second;
     // A warp's collective read is over before any of its lanes goes on, though
@@ -156,9 +195,8 @@ private:
     bool isRace = hazard.kind <= Kind::ProxyFence;
     switch (doubt.kind) {
     case Doubt::Kind::Race:
-      return isRace && std::minmax(a.site, b.site) ==
-                           std::minmax(doubt.first->instruction,
-                                       doubt.second->instruction);
+      return isRace && (isAt(a.site, b.site, hazard.address) ||
+                        isAt(b.site, a.site, hazard.address));
     case Doubt::Kind::Divergence:
     case Doubt::Kind::Mask:
       return hazard.kind == Kind::Divergence || hazard.kind == Kind::Mask ||
@@ -194,6 +232,7 @@ private:
   const SyncModel &model;
   const Doubt &doubt;
   const Scenario &scenario;
+  bool guesses = false;
 };
 
 } // namespace
@@ -292,22 +331,34 @@ static std::optional<Witness> replay(Prover &prover, const Doubt &doubt,
   return witness;
 }
 
-std::optional<Witness> confirm(Prover &prover, const Doubt &doubt) {
+std::optional<Witness> confirm(Prover &prover, const Doubt &doubt,
+                               bool isThorough) {
   if (isGuardedByInput(prover.model, doubt) ||
       (isScatter(prover.model, doubt) &&
        (doubt.first->object->space != Space::Shared ||
         doubt.first->instruction == doubt.second->instruction)))
     return std::nullopt;
   auto attempt = [&](const Doubt &setting, int64_t wish) {
-    std::optional<Scenario> scenario = findScenario(prover, setting, wish);
+    std::optional<Scenario> scenario = prover.budget.withPart(
+        4, [&] { return findScenario(prover, setting, wish); });
     return scenario ? replay(prover, doubt, *scenario) : std::nullopt;
   };
-  std::optional<Witness> witness = attempt(doubt, 1);
+  std::optional<Witness> witness =
+      doubt.needsUsualSizes ? std::nullopt : attempt(doubt, 1);
+  // The least arguments may leave too little for other contents to show.
+  if (!witness && isThorough && !doubt.needsUsualSizes &&
+      doubt.kind == Doubt::Kind::Race)
+    witness = attempt(doubt, 1200);
   // The run that went wrong may stand for longer ones that the host can make.
   Doubt any{doubt.kind, doubt.first, nullptr, prover.pool.number(1)};
   for (int64_t wish : {1, 19, 1200})
     if (!witness && doubt.kind == Doubt::Kind::Execution)
       witness = attempt(any, wish);
+  // Where the solver finds no values, two usual sizes must both show it.
+  if (std::optional<Dim3> block = prover.model.constantBlock();
+      !witness && isThorough && block && doubt.kind == Doubt::Kind::Race &&
+      doubt.other == &prover.peer && attempt(any, block->count()))
+    witness = attempt(any, 2 * block->count());
   return witness;
 }
 

@@ -23,7 +23,9 @@ std::optional<Scenario> findScenario(Prover &prover, const Doubt &doubt,
                                      int64_t wish = 1);
 
 /// Nothing unless a replay shows the fault, whatever memory holds.
-std::optional<Witness> confirm(Prover &prover, const Doubt &doubt);
+/// With `isThorough` it tries more than the least arguments.
+std::optional<Witness> confirm(Prover &prover, const Doubt &doubt,
+                               bool isThorough);
 
 /// Whether a run keeps within its shared arrays, and reads only what is
 /// written.

@@ -24,6 +24,15 @@ public:
     share.left /= divisor;
     return share;
   }
+  /// Runs `work`, which finds only some of what is left.
+  template <typename Work>
+  auto withPart(int64_t divisor, Work work) {
+    int64_t kept = left - left / divisor;
+    left -= kept;
+    auto result = work();
+    left += kept;
+    return result;
+  }
   void spend(int64_t steps) {
     left -= steps;
     unclocked += std::max<int64_t>(steps, 0);
