@@ -185,6 +185,25 @@ Expected<std::string> DeviceCodeGen::emitPtx(const llvm::Module &module) {
   return std::string(ptx);
 }
 
+/// Of the kernel's next parameter.
+static void nameMembers(Kernel &kernel, clang::QualType type, int64_t offset,
+                        const std::string &path) {
+  const clang::RecordDecl *record = type->getAsRecordDecl();
+  if (!record || !record->isCompleteDefinition()) {
+    if (!path.empty())
+      kernel.memberNames.try_emplace({kernel.parameterNames.size(), offset},
+                                     path);
+    return;
+  }
+  for (const clang::FieldDecl *field : record->fields())
+    nameMembers(kernel, field->getType(),
+                offset + static_cast<int64_t>(
+                             record->getASTContext().getFieldOffset(field) / 8),
+                field->getName().empty()
+                    ? path
+                    : path + "." + field->getNameAsString());
+}
+
 /// Carries over the attributes that clang reads but leaves out of the IR.
 static void addDroppedAttributes(const FunctionDecl &declaration,
                                  llvm::Function &function,
@@ -227,7 +246,8 @@ DeviceCodeGen::generateAscend(const RecordingConsumer &recording) {
         generator->GetDeclForMangledName(kernel.symbol));
     if (!declaration)
       continue;
-    kernel.location = locationOf(declaration->getLocation(), compiler.getSourceManager());
+    kernel.location =
+        locationOf(declaration->getLocation(), compiler.getSourceManager());
     if (declaration->getNumParams() == function.arg_size())
       for (const clang::ParmVarDecl *parameter : declaration->parameters())
         kernel.parameterNames.push_back(parameter->getNameAsString());
@@ -262,8 +282,10 @@ DeviceCodeGen::generate(const RecordingConsumer &recording,
     addDroppedAttributes(*declaration, function, kernel.bounds);
     kernel.bounds.complete(readBounds(function));
     if (declaration->getNumParams() == function.arg_size())
-      for (const clang::ParmVarDecl *parameter : declaration->parameters())
+      for (const clang::ParmVarDecl *parameter : declaration->parameters()) {
+        nameMembers(kernel, parameter->getType(), 0, "");
         kernel.parameterNames.push_back(parameter->getNameAsString());
+      }
   }
   device.source = llvm::CloneModule(*device.module);
   clang::emitBackendOutput(compiler, options,

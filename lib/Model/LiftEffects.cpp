@@ -35,6 +35,46 @@ Term Lifter::liftShuffle(Term value, Term sourceLane) {
   return there(value);
 }
 
+static const Value *withoutCasts(const Value *value) {
+  while (isa<BitCastInst, SExtInst, ZExtInst, TruncInst>(value) &&
+         cast<CastInst>(value)->getSrcTy()->getPrimitiveSizeInBits() >= 32 &&
+         value->getType()->getPrimitiveSizeInBits() >= 32)
+    value = cast<CastInst>(value)->getOperand(0);
+  return value;
+}
+
+/// Two lanes that exchange their values and combine them in a commutative way
+/// get one result. After five such steps the whole warp has it.
+Term Lifter::liftButterfly(const Instruction &step, Term result) {
+  const auto *call = dyn_cast<CallBase>(&step);
+  if (!result.dependsOn(OnData) || result.dependsOn(OnProbe) ||
+      step.getType()->getPrimitiveSizeInBits() != 32 ||
+      !(step.isCommutative() ||
+        (call && is_contained({"__nv_fmaxf", "__nv_fminf"},
+                              call->getCalledFunction()->getName()))) ||
+      (call && call->arg_size() != 2))
+    return result;
+  for (unsigned side : {0, 1}) {
+    const Value *own = step.getOperand(side);
+    const auto *shuffle =
+        dyn_cast<Instruction>(withoutCasts(step.getOperand(1 - side)));
+    if (!shuffle || primitiveOf(*shuffle) != Primitive::Shuffle ||
+        withoutCasts(shuffle->getOperand(2)) != withoutCasts(own))
+      continue;
+    Term flipped = tabulateMask(bitXor(scalarOf(*shuffle->getOperand(3)),
+                                       floorMod(model.threadNumber, warpSize)));
+    if (!flipped.constant() || !isPowerOf2_64(flipped->value))
+      continue;
+    int64_t bits = symmetries.lookup(scalarOf(*own)) | flipped->value;
+    Terms operands = instanceVariables(/*perThread=*/false);
+    operands.push_back(bitAnd(model.threadNumber, pool.number(~bits)));
+    result = fresh(operands, Interval::ofSigned(32));
+    symmetries[result] = bits;
+    break;
+  }
+  return result;
+}
+
 /// `map` of a term that only the lane decides, as a remainder of the lane's
 /// number or else as a choice between constants. Null for any other term.
 Term Lifter::tabulate(Term term, function_ref<Term(Term)> map) {
@@ -251,6 +291,8 @@ void Lifter::liftInstruction(const Instruction &instruction) {
       forEachPart(leaf, OnVariables, [&](Term) { budget.spend(1); });
       leaf = fresh(variablesOf(leaf), leaf->range);
     }
+    if (result.size() == 1)
+      result[0] = liftButterfly(instruction, result[0]);
     values[&instruction] = result;
   }
 }

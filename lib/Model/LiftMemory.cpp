@@ -144,7 +144,11 @@ Term Lifter::readParameter(const MemoryObject &object, int64_t offset,
   Term &member = members[{&object, offset, leaf.bits}];
   if (member)
     return member;
-  std::string name = object.name + "+" + std::to_string(offset);
+  auto known = kernel.memberNames.find(
+      {cast<Argument>(object.value)->getArgNo(), offset});
+  std::string name = object.name + (known != kernel.memberNames.end()
+                                        ? known->second
+                                        : "+" + std::to_string(offset));
   bool isPointer = leaf.type && leaf.type->isPointerTy();
   member = pool.variable(
       {name, Interval::ofSigned(leaf.bits), isPointer ? OnBase : OnArgument});

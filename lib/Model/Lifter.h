@@ -102,6 +102,7 @@ private:
   void liftInstruction(const llvm::Instruction &instruction);
   Term liftPrimitive(const llvm::Instruction &call, Primitive primitive);
   Term liftShuffle(Term value, Term sourceLane);
+  Term liftButterfly(const llvm::Instruction &step, Term result);
   Term tabulate(Term term, llvm::function_ref<Term(Term)> map);
   Term tabulateMask(Term mask);
   Event &record(const llvm::Instruction &instruction, Primitive kind,
@@ -147,6 +148,8 @@ private:
   llvm::DenseMap<const llvm::Value *, Leaves> values;
   llvm::StringMap<const Symbol *> functions;
   llvm::DenseMap<Term, Term> maskTables;
+  /// The bits of the lane's number that a value does not depend on.
+  llvm::DenseMap<Term, int64_t> symmetries;
   /// When the current instruction runs.
   Term guard;
   Terms counters;

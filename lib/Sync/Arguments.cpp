@@ -95,11 +95,18 @@ bool dependsOnArguments(Prover &prover, Term bothRun, const Doubt &race) {
     return false;
 
   // If the host derives all from one number, every value of it is a real
-  // launch.
-  bool isOneNumber = model.hostVariables.size() == 1 && freeGrid.empty() &&
-                     llvm::none_of(inAddress, [&](Term value) {
-                       return sourcesOf(model, value).empty();
-                     });
+  // launch. A number that it only passes on, as from `cudaMallocPitch`, says
+  // nothing.
+  bool isOneNumber =
+      model.hostVariables.size() == 1 && freeGrid.empty() &&
+      llvm::count_if(model.facts,
+                     [&](Term fact) {
+                       return fact.is(Kind::Zero) &&
+                              mentions(fact, model.hostVariables[0]);
+                     }) > 1 &&
+      llvm::none_of(inAddress, [&](Term value) {
+        return sourcesOf(model, value).empty();
+      });
   if (Term rest = prover.withAllFacts(race.condition); isOneNumber)
     for (int64_t size : {usual, usual + 1, usual - 3})
       if (Term sized = rest & equal(model.hostVariables[0], size);

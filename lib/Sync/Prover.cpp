@@ -183,10 +183,22 @@ Term Prover::withAllFacts(Term condition) {
                   allOf(pool, model.threadFacts));
 }
 
+/// Stored values and the guards on them can be large, and seldom part addresses
+/// that do not depend on memory.
+static Term withoutData(Term condition, ArrayRef<Term> differences) {
+  auto isOnData = [](Term term) { return term.dependsOn(OnData); };
+  if (differences.empty() || llvm::any_of(differences, isOnData))
+    return condition;
+  Terms kept = conjunctsOf(condition);
+  llvm::erase_if(kept, isOnData);
+  return allOf(*condition->pool, kept);
+}
+
 Solver::Answer Prover::canHold(Term condition, ArrayRef<Term> differences,
                                bool isQuick) {
   size_t before = pool.size();
-  Term whole = complete(condition), near = complete(condition, /*isNear=*/true);
+  Term whole = complete(condition),
+       near = complete(withoutData(condition, differences), /*isNear=*/true);
   Solver::Answer answer =
       near != whole && solver.canHold(near, differences, /*isQuick=*/true) ==
                            Solver::Answer::No

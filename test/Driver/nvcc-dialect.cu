@@ -39,6 +39,7 @@ __global__ void __maxnreg__(40) withManaged(size_t size) {
 __global__ void withHints(float *data, int *count) {
   __stcs(data, __ldca(data + 1));
   __nv_atomic_fetch_add(count, 1, __NV_ATOMIC_RELAXED, __NV_THREAD_SCOPE_DEVICE);
+  __nv_atomic_store_n(count + 1, __nv_atomic_load_n(count, __NV_ATOMIC_RELAXED), __NV_ATOMIC_RELAXED);
 }
 
 int threads(long limit) { return min(omp_get_max_threads(), limit) + max(1, 2); }

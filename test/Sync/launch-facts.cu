@@ -43,3 +43,32 @@ template <bool Fixed> void launch(const int *in, int *out, int n) {
 }
 template void launch<false>(const int *, int *, int);
 template void launch<true>(const int *, int *, int);
+
+// The runtime chooses this pitch, so a small one is no launch that can happen.
+__global__ void rows(float *image, size_t pitch) {
+  ((float *)((char *)image + blockIdx.y * pitch))[GID] += 1;
+}
+void launchRows() {
+  float *image;
+  size_t pitch;
+  cudaMallocPitch(&image, &pitch, 1280 * sizeof(float), 720);
+  rows<<<dim3(5, 720), 256>>>(image, pitch);
+}
+
+// Every thread stores each vote, and reads back its own copy.
+__global__ void votes(const int *in, int *all) {
+  for (int round = 0; round < 8; ++round)
+    *all = __syncthreads_and(*all && in[round * 64 + TID]); // unknown: all
+}
+void launchVotes(const int *in, int *all) { votes<<<1, 64>>>(in, all); }
+
+struct Job {
+  int count;
+  struct { float *from, *to; } data;
+};
+__global__ void members(Job job) {
+  job.data.to[TID / 2] = TID; // fault: global-race
+}
+void launchMembers(Job job) { members<<<1, 64>>>(job); }
+// RUN: not kernel-cc --kopt-only --kopt-arch=sm_80 --kopt-kernel=members %s 2>&1 | FileCheck %s
+// CHECK: error: write of 'job.data.to[0]' races

@@ -110,9 +110,10 @@ gpu.module @kernels {
     %mirror = affine.apply affine_map<(t) -> (63 - t)>(%t)
     scf.for %i = %c0 to %n step %c1 {
       %v = memref.load %data[%i, %t] : memref<?x64xf32>
+      // The barrier belongs before the next trip's store, not before the load.
+      // FAULT: lowering.mlir:[[#@LINE+1]]:{{.*}} error: {{.*}} [shared-race]
       memref.store %v, %tile[%t] : !tile
       gpu.barrier
-      // FAULT: lowering.mlir:[[#@LINE+1]]:{{.*}} error: {{.*}} [shared-race]
       %w = memref.load %tile[%mirror] : !tile
       memref.store %w, %data[%i, %t] : memref<?x64xf32>
     }

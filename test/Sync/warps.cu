@@ -193,3 +193,11 @@ TWINS(wmmaDivergent, float *out) {
     wmma::store_matrix_sync(out + blockIdx.x * 256, sums, 16, wmma::mem_row_major); // fault: warp-mask
   __syncthreads();
 }
+
+// After five exchanges every lane has the same sum, so all may store it.
+TWINS(butterfly, const float *in, float *out) {
+  float sum = in[GID];
+  for (int step = 16; step > (Fixed ? 0 : 1); step /= 2)
+    sum += __shfl_xor_sync(Full, sum, step);
+  out[GID / 32] = sum; // fault: global-race
+}

@@ -4,6 +4,8 @@
 #include "kernel-opt/Report/Report.h"
 #include "kernel-opt/Symbolic/Expr.h"
 
+#include <map>
+
 namespace llvm {
 class Function;
 class Module;
@@ -125,6 +127,8 @@ struct Kernel {
   std::optional<Resources> roughResources;
   /// For each parameter of the LLVM function, where the input names them.
   Strings parameterNames;
+  /// Of struct parameters, such as ".shape.rows", by parameter and byte offset.
+  std::map<std::pair<unsigned, int64_t>, std::string> memberNames;
 };
 
 /// Reads the `nvvm.*` attributes of a kernel.

@@ -30,29 +30,41 @@
 #define __NV_THREAD_SCOPE_CLUSTER __MEMORY_SCOPE_DEVICE
 #define __NV_THREAD_SCOPE_DEVICE __MEMORY_SCOPE_DEVICE
 #define __NV_THREAD_SCOPE_SYSTEM __MEMORY_SCOPE_SYSTEM
-#define __nv_atomic_load __scoped_atomic_load
-#define __nv_atomic_load_n __scoped_atomic_load_n
-#define __nv_atomic_store __scoped_atomic_store
-#define __nv_atomic_store_n __scoped_atomic_store_n
-#define __nv_atomic_exchange __scoped_atomic_exchange
-#define __nv_atomic_exchange_n __scoped_atomic_exchange_n
-#define __nv_atomic_compare_exchange __scoped_atomic_compare_exchange
-#define __nv_atomic_compare_exchange_n __scoped_atomic_compare_exchange_n
-#define __nv_atomic_fetch_add __scoped_atomic_fetch_add
-#define __nv_atomic_fetch_sub __scoped_atomic_fetch_sub
-#define __nv_atomic_fetch_and __scoped_atomic_fetch_and
-#define __nv_atomic_fetch_or __scoped_atomic_fetch_or
-#define __nv_atomic_fetch_xor __scoped_atomic_fetch_xor
-#define __nv_atomic_fetch_min __scoped_atomic_fetch_min
-#define __nv_atomic_fetch_max __scoped_atomic_fetch_max
-#define __nv_atomic_add __scoped_atomic_fetch_add
-#define __nv_atomic_sub __scoped_atomic_fetch_sub
-#define __nv_atomic_and __scoped_atomic_fetch_and
-#define __nv_atomic_or __scoped_atomic_fetch_or
-#define __nv_atomic_xor __scoped_atomic_fetch_xor
-#define __nv_atomic_min __scoped_atomic_fetch_min
-#define __nv_atomic_max __scoped_atomic_fetch_max
-#define __nv_atomic_thread_fence __scoped_atomic_thread_fence
+// The scope follows `count` arguments, and may be left out.
+#define KOPT_SCOPED(count, name, ...)                                          \
+  KOPT_CALL_##count(__scoped_atomic_##name, __VA_ARGS__,                       \
+                    __MEMORY_SCOPE_SYSTEM, )
+#define KOPT_CALL_1(call, a, scope, ...) call(a, scope)
+#define KOPT_CALL_2(call, a, b, scope, ...) call(a, b, scope)
+#define KOPT_CALL_3(call, a, b, c, scope, ...) call(a, b, c, scope)
+#define KOPT_CALL_4(call, a, b, c, d, scope, ...) call(a, b, c, d, scope)
+#define KOPT_CALL_6(call, a, b, c, d, e, f, scope, ...)                        \
+  call(a, b, c, d, e, f, scope)
+#define __nv_atomic_load(...) KOPT_SCOPED(3, load, __VA_ARGS__)
+#define __nv_atomic_load_n(...) KOPT_SCOPED(2, load_n, __VA_ARGS__)
+#define __nv_atomic_store(...) KOPT_SCOPED(3, store, __VA_ARGS__)
+#define __nv_atomic_store_n(...) KOPT_SCOPED(3, store_n, __VA_ARGS__)
+#define __nv_atomic_exchange(...) KOPT_SCOPED(4, exchange, __VA_ARGS__)
+#define __nv_atomic_exchange_n(...) KOPT_SCOPED(3, exchange_n, __VA_ARGS__)
+#define __nv_atomic_compare_exchange(...)                                      \
+  KOPT_SCOPED(6, compare_exchange, __VA_ARGS__)
+#define __nv_atomic_compare_exchange_n(...)                                    \
+  KOPT_SCOPED(6, compare_exchange_n, __VA_ARGS__)
+#define __nv_atomic_fetch_add(...) KOPT_SCOPED(3, fetch_add, __VA_ARGS__)
+#define __nv_atomic_fetch_sub(...) KOPT_SCOPED(3, fetch_sub, __VA_ARGS__)
+#define __nv_atomic_fetch_and(...) KOPT_SCOPED(3, fetch_and, __VA_ARGS__)
+#define __nv_atomic_fetch_or(...) KOPT_SCOPED(3, fetch_or, __VA_ARGS__)
+#define __nv_atomic_fetch_xor(...) KOPT_SCOPED(3, fetch_xor, __VA_ARGS__)
+#define __nv_atomic_fetch_min(...) KOPT_SCOPED(3, fetch_min, __VA_ARGS__)
+#define __nv_atomic_fetch_max(...) KOPT_SCOPED(3, fetch_max, __VA_ARGS__)
+#define __nv_atomic_add(...) KOPT_SCOPED(3, fetch_add, __VA_ARGS__)
+#define __nv_atomic_sub(...) KOPT_SCOPED(3, fetch_sub, __VA_ARGS__)
+#define __nv_atomic_and(...) KOPT_SCOPED(3, fetch_and, __VA_ARGS__)
+#define __nv_atomic_or(...) KOPT_SCOPED(3, fetch_or, __VA_ARGS__)
+#define __nv_atomic_xor(...) KOPT_SCOPED(3, fetch_xor, __VA_ARGS__)
+#define __nv_atomic_min(...) KOPT_SCOPED(3, fetch_min, __VA_ARGS__)
+#define __nv_atomic_max(...) KOPT_SCOPED(3, fetch_max, __VA_ARGS__)
+#define __nv_atomic_thread_fence(...) KOPT_SCOPED(1, thread_fence, __VA_ARGS__)
 #endif
 
 // Clang has the loads and stores with cache hints for only some types.
