@@ -66,6 +66,7 @@ namespace {
 struct Tally {
   std::map<std::string, int64_t> all, withShared, reasons;
   std::vector<double> milliseconds;
+  std::string largest;
   int64_t files = 0, unreadable = 0, crashes = 0, peakBytes = 0;
 
   void add(const KernelReport &kernel) {
@@ -103,10 +104,10 @@ struct Tally {
     if (!milliseconds.empty())
       llvm::outs() << llvm::formatv(
           "time per kernel: median {0:f1} ms, 90th percentile {1:f0} ms, most "
-          "{2:f0} ms\npeak memory of a whole compile: {3} MB\n",
+          "{2:f0} ms\npeak memory of a whole compile: {3} MB, for {4}\n",
           milliseconds[milliseconds.size() / 2],
           milliseconds[milliseconds.size() * 9 / 10], milliseconds.back(),
-          peakBytes >> 20);
+          peakBytes >> 20, largest);
     std::vector<std::pair<std::string, int64_t>> ranked(reasons.begin(),
                                                         reasons.end());
     llvm::stable_sort(ranked,
@@ -138,7 +139,10 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
       return;
     }
     ++tally.files;
-    tally.peakBytes = std::max(tally.peakBytes, run->process.peakBytes);
+    if (run->process.peakBytes > tally.peakBytes) {
+      tally.peakBytes = run->process.peakBytes;
+      tally.largest = input.path;
+    }
     for (const KernelReport &kernel : run->report.kernels) {
       tally.add(kernel);
       if (listsKernels)

@@ -367,6 +367,7 @@ Lifter::Flows Lifter::liftLoop(const Loop &loop, Term entry,
   narrowed.set(counter, bounded);
   counter = bounded;
   std::vector<Term> phis;
+  phis.reserve(recurrences.size());
   for (const Recurrence &recurrence : recurrences)
     phis.push_back(narrowed(recurrence.closedForm));
 

@@ -131,7 +131,9 @@ static bool isPolled(const LoadInst &load, const LoopInfo &loops,
          [&] {
            // The same address each time round.
            SmallVector<const Value *> work{load.getPointerOperand()};
-           for (unsigned steps = 0; !work.empty(); ++steps) {
+           unsigned steps = 0;
+           while (!work.empty()) {
+             ++steps;
              const auto *part = dyn_cast<Instruction>(work.pop_back_val());
              if (!part || !loop->contains(part))
                continue;

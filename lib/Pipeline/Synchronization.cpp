@@ -67,6 +67,8 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   auto start = std::chrono::steady_clock::now();
   NormalKernel normal = input.prepare(analysis.kernel);
   VerifyOptions own = input.verifyOptions;
+  own.timeUsed = std::chrono::duration_cast<std::chrono::milliseconds>(
+      std::chrono::steady_clock::now() - start);
   own.assumptions = options.assumptions;
   own.budgetSteps = options.syncBudget.value_or(1) * Budget::defaultSteps;
   Verdict verdict =

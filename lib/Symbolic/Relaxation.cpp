@@ -184,7 +184,8 @@ private:
                       : lessEqual(term, a + b) & lessEqual(a - b, term) &
                             lessEqual(b - a, term);
     facts.push_back(implies(arePositive, limits & ~less(term, 0)));
-    if (!term.is(Kind::BitXor))
+    constexpr size_t mostExclusiveOrs = 24;
+    if (!term.is(Kind::BitXor) || exclusiveOrs.size() == mostExclusiveOrs)
       return;
     // Any two of a, b and a ^ b give the third.
     for (Term other : exclusiveOrs)

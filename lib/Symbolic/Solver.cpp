@@ -8,9 +8,9 @@ namespace kopt {
 
 using Kind = Term::Kind;
 
-Budget::Budget(int64_t steps)
+Budget::Budget(int64_t steps, std::chrono::milliseconds used)
     : left(steps),
-      deadline(std::chrono::steady_clock::now() +
+      deadline(std::chrono::steady_clock::now() - used +
                std::chrono::milliseconds(std::max(steps, defaultSteps) * 8000 /
                                          defaultSteps)) {}
 
@@ -227,6 +227,14 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
                                bool isQuick) {
   if (condition.isFalse() || refuted.contains(condition))
     return Answer::No;
+  // Z3 takes in a condition without a look at its limits.
+  constexpr int64_t mostParts = 20'000;
+  int64_t parts = 0;
+  if (!budget.isSpent())
+    forEachPart(condition, 0, [&](Term) { ++parts; });
+  budget.spend(parts);
+  if (budget.isSpent() || parts > mostParts)
+    return Answer::GaveUp;
   auto isRefuted = [&] {
     if (!context)
       context = std::make_unique<Context>();

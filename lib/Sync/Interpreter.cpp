@@ -320,7 +320,8 @@ void Interpreter::resume(unsigned which, Machine &running) {
   thread = which;
   frame = &frames[thread];
   if (frame->slots.empty()) {
-    if ((liveSlots += frameSize + 1) > mostSlots)
+    liveSlots += frameSize + 1;
+    if (liveSlots > mostSlots)
       return budget.spend(budget.stepsLeft());
     frame->slots.resize(frameSize + 1);
     budget.spend(frameSize / 32);

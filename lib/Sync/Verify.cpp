@@ -82,7 +82,7 @@ static LaunchVerdict verifyAnyLaunch(const llvm::Function &function,
 
 Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
                      const VerifyOptions &options) {
-  Budget budget(options.budgetSteps);
+  Budget budget(options.budgetSteps, options.timeUsed);
   Verdict verdict{{provedVerdict.str()}};
   std::optional<Uncertainty> unknown;
   std::set<std::string> assumptions;

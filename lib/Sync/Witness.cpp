@@ -35,7 +35,7 @@ std::optional<Scenario> findScenario(Prover &prover, const Doubt &doubt,
   constexpr int64_t mostThreads = 1 << 16;
   const SyncModel &model = prover.model;
   const View &other = doubt.other ? *doubt.other : prover.self;
-  std::vector<std::pair<Term, int64_t>> wishes;
+  SmallVector<std::pair<Term, int64_t>> wishes;
   for (Term extent : model.blockSize)
     wishes.emplace_back(extent, 64);
   // A power of two is linear only once its exponent is known.

@@ -99,3 +99,12 @@ __global__ void hash(const unsigned *in, int *out) {
   TEN(TEN(ROUND ROUND ROUND ROUND ROUND ROUND ROUND ROUND))
   if (a == b) out[GID] = 1;
 }
+
+// A barrier's guard has hundreds of exclusive ors of arguments.
+__global__ void mixedGuard(int *out, unsigned a, unsigned b) {
+  a += TID;
+  TEN(TEN(ROUND))
+  if (a == b) __syncthreads(); // unproved
+  __syncthreads();
+  out[GID] = 1;
+}

@@ -94,14 +94,13 @@ TEST(Fuzz, InlinePtxExpandsToValidCode) {
        "bar.sync 1, $4; bar.red.popc.u32 $0, 0, $1; barrier.cluster.arrive;",
        "mbarrier.init.shared.b64 [$1], 32; mapa.shared::cluster.u32 $0, $1, 1;",
        "mbarrier.arrive.expect_tx.shared.b64 _, [$1], $4; fence.proxy.async;",
-       "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
-       "[$1], "
-       "[$2], 256, [$1+8];",
+       ("cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes "
+        "[$1], [$2], 256, [$1+8];"),
        "shfl.sync.down.b32 $0, $1, 4, 31, -1; atom.global.add.u32 $0, [$3], 1;",
        "{ .reg .u64 t; cvta.to.shared.u64 t, $2; cvt.u32.u64 $0, t; }",
        "setp.lt.s32 q, $1, 8; @q shl.b32 $0, $1, 2; mov.u32 $0, %laneid;",
-       "ldmatrix.sync.aligned.m8n8.x1.shared.b16 {$0}, [$1]; elect.sync _|p, "
-       "-1;"},
+       ("ldmatrix.sync.aligned.m8n8.x1.shared.b16 {$0}, [$1]; elect.sync _|p, "
+        "-1;")},
       {"$0",   "$1",   "$2",  "$3",    "$9",  ", ",     ";", "[",
        "]",    "{",    "}",   "@p ",   "+",   "|",      "_", ".v4",
        ".u64", ".f32", ".b8", ".pred", ".x4", " bra W;"});

@@ -16,7 +16,9 @@ public:
   /// A step is about a tenth of a microsecond of work.
   static constexpr int64_t defaultSteps = 60'000'000;
 
-  explicit Budget(int64_t steps = defaultSteps);
+  /// `used` is the time that the kernel has already taken.
+  explicit Budget(int64_t steps = defaultSteps,
+                  std::chrono::milliseconds used = {});
   /// Some of what is left, with the same deadline. The caller pays what it
   /// uses.
   Budget part(int64_t divisor) const {

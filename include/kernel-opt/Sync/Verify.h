@@ -25,6 +25,9 @@ struct VerifyOptions {
   /// Another kernel of the module, for a launch that may overlap it.
   std::function<NormalKernel(StringRef symbol)> findKernel;
 
+  /// What normalising the kernel took, which counts towards its deadline.
+  std::chrono::milliseconds timeUsed{};
+
   // For judging repairs.
   /// Takes no standing assumption about pointers, pitches or the launch.
   bool isStrict = false;
