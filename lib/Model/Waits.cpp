@@ -117,6 +117,19 @@ static void blockOnPhases(Function &kernel) {
   }
 }
 
+static bool hasFixedAddress(const LoadInst &load, const Loop &loop) {
+  SmallVector<const Value *> work{load.getPointerOperand()};
+  for (unsigned steps = 0; !work.empty(); ++steps) {
+    const auto *part = dyn_cast<Instruction>(work.pop_back_val());
+    if (!part || !loop.contains(part))
+      continue;
+    if (isa<PHINode, LoadInst>(part) || steps > 100)
+      return false;
+    append_range(work, part->operand_values());
+  }
+  return true;
+}
+
 static bool isPolled(const LoadInst &load, const LoopInfo &loops,
                      const DenseSet<const Value *> &steering) {
   const Loop *loop = loops.getLoopFor(load.getParent());
@@ -128,21 +141,7 @@ static bool isPolled(const LoadInst &load, const LoopInfo &loops,
                            !isa<LoadInst, FenceInst>(instruction);
                   });
                 }) &&
-         [&] {
-           // The same address each time round.
-           SmallVector<const Value *> work{load.getPointerOperand()};
-           unsigned steps = 0;
-           while (!work.empty()) {
-             ++steps;
-             const auto *part = dyn_cast<Instruction>(work.pop_back_val());
-             if (!part || !loop->contains(part))
-               continue;
-             if (isa<PHINode, LoadInst>(part) || steps > 100)
-               return false;
-             append_range(work, part->operand_values());
-           }
-           return true;
-         }();
+         hasFixedAddress(load, *loop);
 }
 
 /// The load that gives a compare-and-swap loop its first guess. A stale value

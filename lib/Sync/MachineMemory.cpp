@@ -114,7 +114,8 @@ void Machine::forgetObserved(Cell &cell, unsigned thread) {
 }
 
 void Machine::access(unsigned thread, const Action &action) {
-  constexpr size_t mostRecords = 4'000'000;
+  // More, with their cells, could take a compile past 1 GB.
+  constexpr size_t mostRecords = 1'000'000;
   unsigned flags = action.flags;
   int64_t start = locate(thread, action.operands[0]),
           bytes = action.operands[1];
