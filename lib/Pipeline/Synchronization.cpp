@@ -71,6 +71,9 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
       std::chrono::steady_clock::now() - start);
   own.assumptions = options.assumptions;
   own.budgetSteps = options.syncBudget.value_or(1) * Budget::defaultSteps;
+  // A build that prints only faults has little use for a long proof.
+  if (!options.checks && !options.syncBudget && !options.werror)
+    own.budgetSteps /= 4;
   Verdict verdict =
       normal.function
           ? verifyKernel(*normal.function, normal.kernel, own)
