@@ -24,8 +24,7 @@ Lifter::Lifter(SyncModel &model, const Kernel &kernel,
     hasFreeSync |= primitive == Primitive::PhaseWait ||
                    primitive == Primitive::MapRank ||
                    (primitive == Primitive::Barrier &&
-                    (instruction.getOperand(2) !=
-                         ConstantInt::get(instruction.getType(), 0) ||
+                    (hasThreadCount(instruction) ||
                      ((flagsOf(instruction) & AtAnySite) &&
                       !dominators.dominates(instruction.getParent(),
                                             &model.kernel.back()))));

@@ -7,15 +7,18 @@ namespace kopt {
 
 using namespace llvm;
 
+bool hasThreadCount(const Instruction &barrier) {
+  return barrier.getOperand(2) != ConstantInt::get(barrier.getType(), 0);
+}
+
 LaunchUse findLaunchUse(const Function &kernel) {
   LaunchUse use;
   bool countsThreads = false;
   for (const Instruction &instruction : instructions(kernel)) {
     std::optional<Primitive> primitive = primitiveOf(instruction);
-    countsThreads |= primitive == Primitive::PhaseArrive ||
-                     (primitive == Primitive::Barrier &&
-                      instruction.getOperand(2) !=
-                          ConstantInt::get(instruction.getType(), 0));
+    countsThreads |=
+        primitive == Primitive::PhaseArrive ||
+        (primitive == Primitive::Barrier && hasThreadCount(instruction));
     use.usesCluster |= primitive == Primitive::MapRank ||
                        primitive == Primitive::ClusterArrive;
     if (primitive != Primitive::Register)

@@ -30,6 +30,9 @@ struct Recurrence {
 void solveRecurrences(llvm::MutableArrayRef<Recurrence> recurrences,
                       Term counter);
 
+/// Whether a Barrier primitive names a number of threads, not the whole block.
+bool hasThreadCount(const llvm::Instruction &barrier);
+
 /// Fills in the ids, extents and facts, and returns the parameters' terms.
 std::vector<Term> liftLaunch(SyncModel &model, const Kernel &kernel,
                              const Launch &launch, ArrayRef<Expr> assumptions);

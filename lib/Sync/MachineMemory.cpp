@@ -83,17 +83,16 @@ bool Machine::conflicts(const Record &old, const Record &added, uint64_t cell) {
       old.byteMask == added.byteMask)
     kind = Kind::SameValue;
   // A replay does not blame a thread for reading back what both have stored.
-  if (auto [reader, writer] = first.flags & Writes ? std::pair(&added, &old)
-                                                   : std::pair(&old, &added);
-      kind == Kind::Race && !setup.tagsAreEvents &&
-      !(reader->party.flags & Writes) &&
-      llvm::any_of(cells[cell].writes, [&, reader = reader,
-                                        writer = writer](const Record &own) {
-        return own.party.thread == reader->party.thread &&
-               own.party.site == writer->party.site &&
-               own.party.tag == writer->party.tag &&
-               own.start == writer->start && own.value == writer->value;
-      }))
+  const Record &writer = first.flags & Writes ? old : added;
+  const Party &reader = first.flags & Writes ? second : first;
+  auto isReadersCopy = [&](const Record &own) {
+    return own.party.thread == reader.thread &&
+           own.party.site == writer.party.site &&
+           own.party.tag == writer.party.tag && own.start == writer.start &&
+           own.value == writer.value;
+  };
+  if (kind == Kind::Race && !setup.tagsAreEvents && !(reader.flags & Writes) &&
+      llvm::any_of(cells[cell].writes, isReadersCopy))
     kind = Kind::SameValue;
   report({kind, first, second,
           static_cast<uint64_t>(std::max(old.start, added.start)),

@@ -104,6 +104,18 @@ static bool isSamePlace(const llvm::Instruction *a,
          x->getScope()->getSubprogram() == y->getScope()->getSubprogram();
 }
 
+/// Whether a value in memory may decide a race's accesses, or what orders them.
+static bool mayDataBearOn(const SyncModel &model, const Doubt &race) {
+  return llvm::any_of(model.events, [&](const Event &event) {
+    bool matters = event.kind != Primitive::Access || event.has(IsAtomic) ||
+                   isSamePlace(event.instruction, race.first->instruction) ||
+                   isSamePlace(event.instruction, race.second->instruction);
+    return matters &&
+           (event.guard.dependsOn(OnData) || event.kind == Primitive::Unknown ||
+            (!event.operands.empty() && event.operands[0].dependsOn(OnData)));
+  });
+}
+
 namespace {
 
 class Replayer {
@@ -115,18 +127,7 @@ public:
     setup.clusterBlocks = model.clusterSize.count();
     setup.isLockstep = prover.isLockstep;
     setup.firstThreads = scenario.threads;
-    // The model then says that no value in memory bears on the race.
-    guesses = doubt.kind == Doubt::Kind::Race &&
-              llvm::all_of(model.events, [&](const Event &event) {
-                bool matters =
-                    event.kind != Primitive::Access || event.has(IsAtomic) ||
-                    isSamePlace(event.instruction, doubt.first->instruction) ||
-                    isSamePlace(event.instruction, doubt.second->instruction);
-                return !matters || !(event.guard.dependsOn(OnData) ||
-                                     event.kind == Primitive::Unknown ||
-                                     (!event.operands.empty() &&
-                                      event.operands[0].dependsOn(OnData)));
-              });
+    guesses = doubt.kind == Doubt::Kind::Race && !mayDataBearOn(model, doubt);
   }
 
   struct Result {
