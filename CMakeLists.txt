@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.22)
-project(KernelOpt VERSION 0.1.0 LANGUAGES C CXX
+project(KernelOpt VERSION 0.2.0 LANGUAGES C CXX
         DESCRIPTION "Compile-time analyser for accelerator kernels")
 
 option(KOPT_WERROR "Treat compiler warnings as errors" OFF)
+option(KOPT_ASSERTIONS "Check internal invariants in any build type" OFF)
 option(KOPT_TESTS "Build the tests and benchmarks" ON)
 
 set(CMAKE_CXX_STANDARD 20)

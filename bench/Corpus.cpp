@@ -1,3 +1,5 @@
+// Pairs each kernel's register pressure profile with ptxas's true counts. The
+// counts are cached by the hash of the module, since ptxas is the slow part.
 #include "Corpus.h"
 
 #include "kernel-opt/Model/Prepare.h"

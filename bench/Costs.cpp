@@ -7,6 +7,7 @@
 
 namespace kopt::bench {
 
+/// The processor time of one build, with or without the plugin's checks.
 /// Nothing if the file does not compile.
 static std::optional<double> secondsToBuild(const Input &input, StringRef arch,
                                             const CorpusOptions &options,

@@ -1,3 +1,6 @@
+// Fits the register model's terms to a corpus by simulated annealing. The loss
+// is the capped relative error, plus penalties for predicting the wrong
+// occupancy and for moving a term far from its default.
 #include "Fit.h"
 
 #include "llvm/ADT/StringExtras.h"
@@ -86,8 +89,9 @@ static double lossOf(const Corpus &corpus, const Arch &arch,
 
 RegisterModel fitModel(const Corpus &corpus, const Arch &arch) {
   constexpr unsigned moves = 12000;
-  // Estimates are whole numbers, so the loss is full of small pits. A move may
-  // make it worse by this much at first, and by nothing at the end.
+  // Estimates are whole numbers, so the loss has many shallow local minima. To
+  // escape them, a move may raise it by this much at first, and by nothing at
+  // the end.
   double tolerance = 0.002 * corpus.samples.size();
   // NOLINTNEXTLINE(bugprone-random-generator-seed): fits must repeat.
   std::mt19937 random(1);

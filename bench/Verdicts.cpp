@@ -64,16 +64,18 @@ Expected<Verification> verify(const Input &input, StringRef arch,
 namespace {
 
 struct Tally {
-  std::map<std::string, int64_t> all, withShared, reasons;
+  std::map<VerdictKind, int64_t> all, withShared;
+  /// Why kernels are unknown, with quoted names left out so that they group.
+  std::map<std::string, int64_t> reasons;
   std::vector<double> milliseconds;
   std::string largest;
   int64_t files = 0, unreadable = 0, crashes = 0, peakBytes = 0;
 
   void add(const KernelReport &kernel) {
-    ++all[kernel.sync->verdict];
+    ++all[kernel.sync->kind()];
     if (kernel.resources.staticSharedBytes > 0 ||
         kernel.resources.usesDynamicShared)
-      ++withShared[kernel.sync->verdict];
+      ++withShared[kernel.sync->kind()];
     milliseconds.push_back(kernel.sync->milliseconds.value_or(0));
     std::string reason = kernel.sync->reason;
     for (llvm::Regex name("'[^']+'"); name.match(reason);)
@@ -83,14 +85,16 @@ struct Tally {
   }
 
   static void printVerdicts(StringRef label,
-                            std::map<std::string, int64_t> counts) {
-    int64_t total = counts["proved"] + counts["fault"] + counts["unknown"];
+                            std::map<VerdictKind, int64_t> counts) {
+    int64_t proved = counts[VerdictKind::Proved],
+            faulty = counts[VerdictKind::Fault],
+            unknown = counts[VerdictKind::Unknown];
+    int64_t total = proved + faulty + unknown;
     llvm::outs() << llvm::formatv(
         "{0}: {1} proved ({2}), {3} faulty, {4} unknown, of {5}\n", label,
-        counts["proved"],
-        percent(static_cast<double>(counts["proved"]) /
-                std::max<int64_t>(total, 1)),
-        counts["fault"], counts["unknown"], total);
+        proved,
+        percent(static_cast<double>(proved) / std::max<int64_t>(total, 1)),
+        faulty, unknown, total);
   }
 
   void print() {

@@ -10,9 +10,12 @@ endif()
 set(CMAKE_INSTALL_RPATH ${LLVM_LIBRARY_DIR})
 
 function(kopt_set_compile_options target)
+  # Private headers are named by their path under lib/, and are not installed.
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
   target_compile_options(${target} PRIVATE
     -Wall -Wextra -Wno-missing-field-initializers -fno-exceptions
     $<$<BOOL:${KOPT_WERROR}>:-Werror>
+    $<$<BOOL:${KOPT_ASSERTIONS}>:-UNDEBUG>
     "$<$<CXX_COMPILER_ID:Clang>:SHELL:-Xclang -fno-pch-timestamp>"
     $<$<CXX_COMPILER_ID:Clang>:--warning-suppression-mappings=${PROJECT_SOURCE_DIR}/cmake/suppressed-warnings.txt>)
 endfunction()

@@ -23,7 +23,9 @@ set(CPACK_PACKAGE_NAME kernel-opt)
 set(CPACK_PACKAGE_CONTACT "The kernel-opt developers")
 set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
-set(CPACK_DEBIAN_PACKAGE_DEPENDS "clang-22, llvm-22, libmlir-22, libclang-cpp22, libz3-4")
+# clang-tools-22 has clang-linker-wrapper, through which clang links CUDA programs.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS
+    "clang-22, clang-tools-22, llvm-22, libmlir-22, libclang-cpp22, libz3-4")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "mlir-22-tools, libmlir-22-dev, libclang-22-dev, libclang-cpp22-dev")
 include(CPack)

@@ -43,6 +43,8 @@ config.substitutions += [
     ("%clang_cuda", f"clang++ {path_flag} -Wno-unknown-cuda-version"),
     ("%nvcc", os.path.join(toolkit, "bin", "nvcc")),
     ("%cuda", toolkit),
+    # The files that tests of several libraries share.
+    ("%inputs", os.path.join(config.test_source_root, "Inputs")),
     ("%root", config.source_root),
     ("%build", config.build_root),
     # `%exits 2 COMMAND` passes if the command ends with exactly that status.

@@ -3,6 +3,7 @@
 #include "kernel-opt/Dialect/Pipe.h"
 
 #include "mlir/Interfaces/FunctionInterfaces.h"
+#include "llvm/ADT/StringSwitch.h"
 
 #include "kernel-opt/Dialect/PipeDialect.cpp.inc"
 #include "kernel-opt/Dialect/PipeEnums.cpp.inc"
@@ -22,13 +23,13 @@ void PipeDialect::initialize() {
 }
 
 std::optional<CoreMix> mixOf(Operation *op) {
-  constexpr std::array<StringRef, 4> names{"vector", "cube", "mix_1_1",
-                                           "mix_1_2"};
   auto name = op->getAttrOfType<mlir::StringAttr>(kernelAttribute);
-  const auto *found = llvm::find(names, name ? name.getValue() : "");
-  return found == names.end()
-             ? std::nullopt
-             : std::optional(static_cast<CoreMix>(found - names.begin()));
+  return llvm::StringSwitch<std::optional<CoreMix>>(name ? name.getValue() : "")
+      .Case("vector", CoreMix::Vector)
+      .Case("cube", CoreMix::Cube)
+      .Case("mix_1_1", CoreMix::CubeAndVector)
+      .Case("mix_1_2", CoreMix::CubeAndTwoVectors)
+      .Default(std::nullopt);
 }
 
 LogicalResult

@@ -1,4 +1,8 @@
-// Between the dialect's operations and the calls of Semantics/Pipes.h.
+// Converts between the dialect's operations and the calls of Semantics/Pipes.h.
+//
+// The verifier reads only those calls. An MLIR input is lowered to them, and
+// Ascend C, whose header makes them directly, is raised from them when it is
+// printed as MLIR.
 #include "kernel-opt/Dialect/Pipe.h"
 
 #include "mlir/Conversion/LLVMCommon/MemRefBuilder.h"
@@ -14,39 +18,54 @@ using namespace mlir;
 
 namespace {
 
+/// How one PipeOp is written in the dialect.
 struct SyncForm {
+  PipeOp kind;
   StringRef name;
+  /// Whether it has the attributes `pipe` and `other`.
   bool hasPipe, hasOther;
+  /// How many of `x` and `y` it takes.
   unsigned operands;
   bool hasResult = false;
 };
 
-/// By PipeOp.
-constexpr SyncForm forms[] = {{"set_flag", true, true, 1},
-                              {"wait_flag", true, true, 1},
-                              {"barrier", true, false, 0},
-                              {"data_barrier", false, true, 0},
-                              {"lock", true, false, 1},
-                              {"unlock", true, false, 1},
-                              {"take", true, true, 1, true},
-                              {"enqueue", true, true, 2},
-                              {"dequeue", true, true, 1, true},
-                              {"free", true, true, 2},
-                              {"cross_set", true, true, 1},
-                              {"cross_wait", true, true, 1},
-                              {"sync_all", false, true, 1},
-                              {"slot_set", false, false, 2},
-                              {"slot_wait", false, false, 2},
-                              {"init_order", false, false, 0},
-                              {"wait_previous", false, false, 0},
-                              {"notify_next", false, false, 0},
-                              {"wait_task", false, false, 0},
-                              {"start_task", true, true, 0},
-                              {"atomic", false, true, 0},
-                              {"finish", true, false, 0},
-                              {"reserve_id", true, true, 1, true},
-                              {"release_id", true, true, 1}};
+constexpr SyncForm forms[] = {
+    {PipeOp::Set, "set_flag", true, true, 1},
+    {PipeOp::Wait, "wait_flag", true, true, 1},
+    {PipeOp::Barrier, "barrier", true, false, 0},
+    {PipeOp::DataBarrier, "data_barrier", false, true, 0},
+    {PipeOp::Lock, "lock", true, false, 1},
+    {PipeOp::Unlock, "unlock", true, false, 1},
+    {PipeOp::Take, "take", true, true, 1, true},
+    {PipeOp::Enqueue, "enqueue", true, true, 2},
+    {PipeOp::Dequeue, "dequeue", true, true, 1, true},
+    {PipeOp::Free, "free", true, true, 2},
+    {PipeOp::CrossSet, "cross_set", true, true, 1},
+    {PipeOp::CrossWait, "cross_wait", true, true, 1},
+    {PipeOp::SyncAll, "sync_all", false, true, 1},
+    {PipeOp::SlotSet, "slot_set", false, false, 2},
+    {PipeOp::SlotWait, "slot_wait", false, false, 2},
+    {PipeOp::InitOrder, "init_order", false, false, 0},
+    {PipeOp::WaitPrevious, "wait_previous", false, false, 0},
+    {PipeOp::NotifyNext, "notify_next", false, false, 0},
+    {PipeOp::WaitTask, "wait_task", false, false, 0},
+    {PipeOp::StartTask, "start_task", true, true, 0},
+    {PipeOp::Atomic, "atomic", false, true, 0},
+    {PipeOp::Finish, "finish", true, false, 0},
+    {PipeOp::ReserveId, "reserve_id", true, true, 1, true},
+    {PipeOp::ReleaseId, "release_id", true, true, 1}};
 
+/// Null for a number that encodes no operation.
+const SyncForm *formOf(PipeOp kind) {
+  const SyncForm *form = llvm::find_if(
+      forms, [&](const SyncForm &each) { return each.kind == kind; });
+  return form == std::end(forms) ? nullptr : form;
+}
+
+/// The numbers of operands of the four functions.
+constexpr size_t bufferArity = 3, accessArity = 7, syncArity = 5, coreArity = 2;
+
+/// Builds the calls for one operation, just before it.
 class Lowering : ImplicitLocOpBuilder {
 public:
   Lowering(Operation *module, Operation *op)
@@ -72,14 +91,14 @@ public:
     if (std::optional<PipeOp> kind = syncKindOf(op))
       return callWith(pipeSyncFunction,
                       {number(*kind), attribute("pipe"), attribute("other")},
-                      5);
+                      syncArity);
     if (isa<AccessOp>(op))
       return callWith(pipeAccessFunction,
-                      {attribute("flags"), attribute("pipe")}, 7);
+                      {attribute("flags"), attribute("pipe")}, accessArity);
     if (isa<BufferOp>(op))
-      return callWith(pipeBufferFunction, attribute("memory"), 3);
+      return callWith(pipeBufferFunction, attribute("memory"), bufferArity);
     if (isa<CoreOp>(op))
-      return callWith(pipeCoreFunction, attribute("query"), 2);
+      return callWith(pipeCoreFunction, attribute("query"), coreArity);
     if (auto alloc = dyn_cast<AllocOp>(op))
       return allocate(alloc);
     auto work = cast<WorkOp>(op);
@@ -139,8 +158,10 @@ private:
         .getResult(0);
   }
 
-  /// The contiguous dimensions make a run, and the next one its rows. Any
-  /// others widen the run.
+  /// Emits the access for one operand of `pipe.work`. The innermost contiguous
+  /// dimensions make one run of bytes, and the next dimension repeats it. Any
+  /// outer dimensions only make the run longer, which over-approximates; `sure`
+  /// remains the part of it that is certainly touched.
   void touch(Value memref, Value pipe, unsigned flags) {
     auto type = cast<MemRefType>(memref.getType());
     auto [fixedStrides, fixedOffset] = type.getStridesAndOffset();
@@ -178,16 +199,17 @@ private:
 } // namespace
 
 std::optional<PipeOp> syncKindOf(Operation *op) {
-  for (auto [kind, form] : llvm::enumerate(forms))
+  for (const SyncForm &form : forms)
     if (isa_and_nonnull<PipeDialect>(op->getDialect()) &&
         op->getName().stripDialect() == form.name)
-      return static_cast<PipeOp>(kind);
+      return form.kind;
   return std::nullopt;
 }
 
 Operation *createSync(OpBuilder &builder, mlir::Location location, PipeOp kind,
                       unsigned pipe, unsigned other, ValueRange values) {
-  const SyncForm &form = forms[static_cast<size_t>(kind)];
+  assert(formOf(kind) && "every PipeOp has an operation in the dialect");
+  const SyncForm &form = *formOf(kind);
   OperationState state(location, ("pipe." + form.name).str());
   if (form.hasPipe)
     state.addAttribute("pipe", builder.getI32IntegerAttr(pipe));
@@ -199,8 +221,9 @@ Operation *createSync(OpBuilder &builder, mlir::Location location, PipeOp kind,
   return builder.create(state);
 }
 
-/// `pipe.work` takes no scalars, so a load that feeds one would be dropped as
-/// unused, though it still races.
+/// Gives each scalar load a fake use. `pipe.work` has no scalar operands, so a
+/// load that is meant for one looks unused and would be deleted, although it
+/// can race.
 static void keepLoads(Operation *module) {
   module->walk([](Operation *load) {
     if (load->getName().stripDialect() != "load" ||
@@ -272,23 +295,24 @@ static Operation *raiseCall(LLVM::CallOp call, ImplicitLocOpBuilder &builder) {
         state.addTypes(builder.getIndexType());
         return builder.OpBuilder::create(state);
       };
-  if (name == pipeBufferFunction && given.size() == 3)
+  if (name == pipeBufferFunction && given.size() == bufferArity)
     return make(BufferOp(), 1, {{"memory", constant(0, storeCount - 1)}});
-  if (name == pipeCoreFunction && given.size() == 2)
+  if (name == pipeCoreFunction && given.size() == coreArity)
     return make(CoreOp(), 1, {{"query", constant(0, getMaxEnumValForQuery())}});
-  if (name == pipeAccessFunction && given.size() == 7)
+  if (name == pipeAccessFunction && given.size() == accessArity)
     return make(AccessOp(), 2,
                 {{"flags", constant(0, INT32_MAX)},
                  {"pipe", constant(1, pipeCount - 1)}});
-  if (name != pipeSyncFunction || given.size() != 5)
+  if (name != pipeSyncFunction || given.size() != syncArity)
     return nullptr;
-  std::optional<unsigned> kind = constant(0, std::size(forms) - 1),
+  std::optional<unsigned> kind = constant(0, UINT8_MAX),
                           pipe = constant(1, pipeCount - 1),
                           other = constant(2, UINT8_MAX);
-  if (!kind || !pipe || !other)
+  const SyncForm *form = kind ? formOf(PipeOp(*kind)) : nullptr;
+  if (!form || !pipe || !other)
     return nullptr;
-  return createSync(builder, builder.getLoc(), PipeOp(*kind), *pipe, *other,
-                    indices(3, forms[*kind].operands));
+  return createSync(builder, builder.getLoc(), form->kind, *pipe, *other,
+                    indices(3, form->operands));
 }
 
 void raiseCalls(Operation *module) {

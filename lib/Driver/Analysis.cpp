@@ -1,81 +1,29 @@
-#include "Analysis.h"
+// Builds the command line of an analysis compile, runs it, and reads back what
+// the plugin wrote.
+#include "Driver/Analysis.h"
 
-#include "CachedAnalysis.h"
+#include "Driver/CachedAnalysis.h"
+#include "Driver/NvccMacros.h"
+#include "Driver/UnseenKernels.h"
+#include "Pipeline/PluginOutput.h"
+#include "Pipeline/RequiredProofs.h"
 #include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/Configuration.h"
-#include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Report/Review.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/Path.h"
 
 namespace kopt {
 
 static constexpr unsigned analysisTimeoutSeconds = 1800;
 
-Expected<Session> Session::configuredFor(ArrayRef<std::string> inputs) const {
-  Session configured = *this;
-  Options &own = configured.options;
-  if (Error error = configure(own, inputs))
-    return error;
-  if (!own.patch.empty() && (!own.only || !own.compileCommands.empty() ||
-                             !own.merge.empty() || !own.verifiesSync()))
-    return makeError("--kopt-patch needs --kopt-only, source files, and 'sync' "
-                     "among the checks");
-  if (findAscendArch(own.arch) && own.merge.empty() &&
-      (!own.only || !own.compileCommands.empty()))
-    return makeError("Ascend C needs --kopt-only and source files: kernel-cc "
-                     "cannot build it");
-  if (Error error = checkCacheFolder(own))
-    return error;
-  return configured;
-}
-
-std::string Session::pluginPath() const {
-  return joinPath(prefix, "lib/KernelOptClang.so");
-}
-
-Expected<Toolkit> Session::toolkitFor(const Command &command) const {
-  return findToolkit(options.cudaPath.empty() && !command.cudaPath.empty()
-                         ? resolvePath(command.cudaPath, command.directory)
-                         : options.cudaPath);
-}
-
-Strings Session::archsFor(const Command &command) const {
-  Strings archs;
-  for (const std::string &named :
-       command.archs.empty() ? Strings{""} : command.archs)
-    if (std::string arch = options.targetFor(named == "native" ? "" : named);
-        !llvm::is_contained(archs, arch))
-      archs.push_back(arch);
-  return archs;
-}
-
-Strings toolkitFlags(const Toolkit &toolkit, StringRef includeFlag) {
-  Strings flags{"--cuda-path=" + toolkit.root, "-Wno-unknown-cuda-version"};
-  // From CUDA 13, CUB, Thrust and libcu++ have a folder that only nvcc knows.
-  if (std::string cccl = joinPath(toolkit.includeFolder(), "cccl");
-      llvm::sys::fs::is_directory(cccl))
-    flags.insert(flags.end(), {includeFlag.str(), cccl});
-  return flags;
-}
-
-std::string resolvePath(StringRef path, StringRef directory) {
-  if (directory.empty() || path.empty() || llvm::sys::path::is_absolute(path))
-    return path.str();
-  llvm::SmallString<128> joined(joinPath(directory, path));
-  llvm::sys::path::remove_dots(joined);
-  return std::string(joined);
-}
-
-/// The toolkit's headers no longer compile for targets before sm_50.
+/// The toolkit's headers no longer compile for targets before sm_50. Clang has
+/// no family targets such as sm_100f, which differ only in nvcc's macros.
 static std::string archToParseFor(StringRef name) {
   std::optional<const Arch *> arch = llvm::expectedToOptional(findArch(name));
-  return name.empty()                   ? defaultArch.str()
-         : arch && (*arch)->major() < 5 ? "sm_50"
-                                        : name.str();
+  return arch && (*arch)->major() < 5 ? "sm_50" : name.rtrim('f').str();
 }
 
 /// Ascend C is read as C++ for the host, against our own header.
@@ -98,6 +46,7 @@ static Strings ascendCommand(const std::string &clang, const Session &session,
   return command;
 }
 
+/// The clang command for `job`, without the plugin and the source file.
 static Expected<Strings> baseCommand(const Session &session,
                                      const AnalysisJob &job) {
   Expected<std::string> clang = findLLVMProgram("clang++");
@@ -111,6 +60,15 @@ static Expected<Strings> baseCommand(const Session &session,
   std::string headers = joinPath(session.prefix, "share/kernel-opt/include");
   // The user's own -O comes later, and wins.
   Strings command{*clang, "-O3"};
+  std::string arch = job.arch.empty() ? defaultArch.str() : job.arch;
+  if (job.command->isNvcc) {
+    Expected<NvccVersion> release = findNvccVersion(*toolkit);
+    if (!release)
+      return release.takeError();
+    arch = virtualArchFor(*job.command, job.arch, *release);
+    llvm::append_range(command,
+                       nvccMacros(*job.command, arch, *release, job.isCuda));
+  }
   if (job.isCuda)
     command.insert(command.end(),
                    {"-include", joinPath(headers, "kopt_analysis.h")});
@@ -133,10 +91,13 @@ static Expected<Strings> baseCommand(const Session &session,
   llvm::append_range(
       command,
       toolkitFlags(*toolkit, job.command->isNvcc ? "-isystem" : "-idirafter"));
-  std::string arch = archToParseFor(job.arch);
+  arch = archToParseFor(arch);
   command.insert(command.end(),
                  {"--cuda-device-only", "--no-cuda-version-check",
                   "--cuda-gpu-arch=" + arch, "-xcuda"});
+  // Clang gives a toolkit that it does not know PTX 8.8, which lacks these.
+  if (llvm::is_contained({"sm_88", "sm_110", "sm_110a"}, arch))
+    command.emplace_back("--cuda-feature=+ptx90");
   if (std::optional<const Arch *> known =
           llvm::expectedToOptional(findArch(arch));
       known && (*known)->hasClusters())
@@ -167,6 +128,8 @@ static Error compile(Strings command, ArrayRef<std::string> options,
   command.insert(command.end(), {"--", job.source});
 
   Expected<ProcessResult> run = runCaptured(command, analysisTimeoutSeconds);
+  // Clang refuses a `__shared__` variable with a constructor, which nvcc
+  // accepts. The macro switches on the workaround in SharedVariables.h.
   if (run && run->status != 0 &&
       StringRef(run->output).contains("initialization is not supported for")) {
     command.insert(command.begin() + 1, "-DKOPT_DEFER_SHARED");
@@ -196,14 +159,17 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
                  {"quiet", "report=" + reportPath, "report-format=json"});
   if (job.wantsFacts)
     options.push_back("host-facts-out=" + factsPath);
-  if (!job.arch.empty())
-    options.push_back("arch=" + job.arch);
+  // The source may be read for an older target than the one it is analysed on.
+  if (!job.arch.empty() || (job.isCuda && job.command->isNvcc))
+    options.push_back("arch=" +
+                      (job.arch.empty() ? defaultArch.str() : job.arch));
   // An arch option would override the configuration's card.
   if (!session.options.gpu.empty())
     options.push_back("gpu=" + session.options.gpu);
   if (session.options.sweep)
     options.emplace_back("sweep");
-  // A folder's reports may be merged into either of these.
+  // SARIF and HTML reports show repairs, and a folder's reports may later be
+  // merged into either.
   if (llvm::is_contained({ReportFormat::SARIF, ReportFormat::HTML},
                          session.options.formatOfReport()) ||
       !session.options.reportFolder.empty())
@@ -220,53 +186,61 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
   if (job.wantsFacts)
     if (Error error = readHostFacts(factsPath).moveInto(result.facts))
       return error;
-  return llvm::sys::fs::exists(reportPath)
-             ? readReport(reportPath).moveInto(result.report)
-             : Error::success();
+  // A compile that only gathers host facts writes no report.
+  if (!llvm::sys::fs::exists(reportPath))
+    return Error::success();
+  Expected<PluginOutput> output = readPluginOutput(reportPath);
+  if (!output)
+    return output.takeError();
+  result.report = std::move(output->report);
+  result.unselected = std::move(output->unselectedKernels);
+  return Error::success();
+}
+
+/// Adds `not-analysed` remarks to `report`, and an error for each that lacks a
+/// required proof.
+static void addGaps(const Session &session, const AnalysisJob &job,
+                    std::vector<Diagnostic> remarks, Report &report) {
+  if (remarks.empty())
+    return;
+  // The source's nearest configuration file may be another than the run's.
+  Options own = session.options;
+  own.quiet = true;
+  llvm::consumeError(
+      configure(own, resolvePath(job.source, job.command->directory)));
+  llvm::erase_if(remarks, [&](const Diagnostic &remark) {
+    return !remark.kernel.empty() && !own.selects(remark.kernel, remark.kernel);
+  });
+  Report gaps{{}, std::move(remarks)};
+  requireProofs(gaps, own);
+  report.merge(std::move(gaps));
 }
 
 AnalysisResult runAnalysis(const Session &session, const AnalysisJob &job) {
   AnalysisResult result;
   if (Error error = analyzeInto(result, session, job))
     result.failure = toString(std::move(error));
-  llvm::erase_if(result.report.diagnostics, [&](const Diagnostic &diagnostic) {
-    if (diagnostic.id == unselectedKernelId)
-      result.unselected.push_back(diagnostic.kernel);
-    return diagnostic.id == unselectedKernelId;
-  });
   if (job.arch.empty() && !result.report.kernels.empty())
     result.report.diagnostics.insert(result.report.diagnostics.begin(),
                                      defaultTargetRemark());
-  // A header that a relative -I finds is named from the command's folder.
+  // A header that is found through a relative -I has a path that is relative to
+  // the command's folder.
   forEachLocation(result.report, [&](Location &location) {
     location.file = resolvePath(location.file, job.command->directory);
   });
+  if (result.failure.empty())
+    addGaps(session, job, findUnseenKernels(job, result), result.report);
   markFindings(result.report);
   return result;
 }
 
-Diagnostic notAnalysed(const AnalysisJob &job, const AnalysisResult &result) {
-  std::string source = resolvePath(job.source, job.command->directory);
-  return {"not-analysed",
-          Severity::Remark,
-          "not analysed: " + result.failure,
-          "",
-          {source},
-          {},
-          {job.arch.empty() ? defaultArch.str() : job.arch}};
-}
-
-Expected<ExitStatus> finishRun(Report report, ArrayRef<std::string> unselected,
-                               const Options &options) {
-  reviewReport(report, options);
-  printDiagnostics(report.diagnostics, llvm::errs());
-  if (report.kernels.empty())
-    return noKernelError(unselected, options);
-  if (Error error = addCoResidency(report, options))
-    return error;
-  if (Error error = writeReport(report, options, /*toStandardOutput=*/true))
-    return error;
-  return report.hasFault() ? FaultFound : NoFault;
+void reportNotAnalysed(const Session &session, const AnalysisJob &job,
+                       AnalysisResult &result) {
+  Diagnostic remark{"not-analysed", Severity::Remark,
+                    "not analysed: " + result.failure};
+  remark.location = {resolvePath(job.source, job.command->directory)};
+  remark.archs = {job.arch.empty() ? defaultArch.str() : job.arch};
+  addGaps(session, job, {std::move(remark)}, result.report);
 }
 
 } // namespace kopt

@@ -1,6 +1,14 @@
-// kernel-cc in a build: as clang++ itself, or in front of a compiler.
-#include "Analysis.h"
+// kernel-cc in a build, either in place of clang++ or as a launcher in front of
+// a compiler.
+//
+// If the compiler is the clang that the plugin was built for, kernel-cc adds
+// the plugin to its command and gets out of the way. Otherwise it runs the
+// compiler unchanged, and then analyses each source in a compile of its own.
+// Either way the object files are those that the build would have made without
+// it.
+#include "Driver/Modes.h"
 
+#include "Pipeline/PluginOutput.h"
 #include "kernel-opt/Performance/Compiled.h"
 #include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/Output.h"
@@ -18,7 +26,7 @@ namespace kopt {
 
 namespace fs = llvm::sys::fs;
 
-/// Returns only if the program cannot be started.
+/// Replaces this process by the compiler. Returns only if that cannot start.
 static Error becomeCompiler(Strings commandLine) {
   std::vector<char *> pointers;
   for (std::string &argument : commandLine)
@@ -36,7 +44,8 @@ static void addFlags(Strings &commandLine, Strings flags) {
   commandLine.insert(llvm::find(commandLine, "--"), flags.begin(), flags.end());
 }
 
-/// Clang looks beside the ptxas on PATH, and then in /usr/local/cuda.
+/// Whether clang would choose `toolkit` by itself. It looks beside the ptxas on
+/// PATH, and then in /usr/local/cuda.
 static bool clangFinds(const Toolkit &toolkit) {
   llvm::ErrorOr<std::string> ptxas = llvm::sys::findProgramByName("ptxas");
   llvm::SmallString<128> real;
@@ -132,8 +141,8 @@ static Expected<bool> analyzeAfterBuild(const Session &session,
       job.arch = arch;
       AnalysisResult result = runAnalysis(session, job);
       if (!result.failure.empty())
-        result.report.diagnostics.push_back(notAnalysed(job, result));
-      reviewReport(result.report, options);
+        reportNotAnalysed(session, job, result);
+      reviewReport(result.report, session.reviewOptions());
       if (!options.reportFolder.empty())
         if (Error error = writeIntoFolder(result.report, options.reportFolder,
                                           source, arch, command.output))
@@ -148,14 +157,12 @@ static Expected<bool> analyzeAfterBuild(const Session &session,
   std::vector<Diagnostic> shown;
   llvm::copy_if(all.diagnostics, std::back_inserter(shown),
                 [&](const Diagnostic &diagnostic) {
-                  return options.checks ||
-                         diagnostic.severity == Severity::Error ||
-                         diagnostic.id == "not-analysed" ||
-                         diagnostic.id == "not-compared";
+                  return isPrintedByBuild(diagnostic, options);
                 });
   if (options.checks && options.checks->occupancy)
     llvm::append_range(shown, summarize(all));
   printDiagnostics(shown, llvm::errs(), /*faultsAsWarnings=*/!options.werror);
+  printInspection(all, options);
   if (Error error = wantsReport && !all.kernels.empty()
                         ? addCoResidency(all, options)
                         : Error::success())
@@ -175,9 +182,9 @@ Expected<int> runBuild(const Session &given, ArrayRef<std::string> arguments) {
     commandLine.insert(commandLine.begin(), *clang);
     dropNvccSwitches(commandLine);
   }
-  // What is wrong with a command is for the compiler to say.
+  // If the command is malformed, the compiler gives the better error.
   std::optional<Command> command =
-      llvm::expectedToOptional(parseCommand(commandLine, ""));
+      llvm::expectedToOptional(parseCommand(commandLine, /*directory=*/""));
   if (!command)
     return becomeCompiler(commandLine);
   // A step that compiles no kernel has no use for the configuration, but a
@@ -209,21 +216,21 @@ Expected<int> runBuild(const Session &given, ArrayRef<std::string> arguments) {
   Expected<int> status = runAttached(commandLine);
   if (!status || *status != 0)
     return status;
+  // An analysis compile defaults to -O3, as nvcc does, but clang to -O0.
   if (!command->isNvcc)
     command->flags.insert(command->flags.begin(), "-O0");
-  Expected<bool> fails = analyzeAfterBuild(session, *command);
-  if (!fails) {
+  // An analysis that breaks off fails no build, unless that needs a proof.
+  bool fails = session.options.werror && session.options.requiresProof;
+  if (Error error = analyzeAfterBuild(session, *command).moveInto(fails))
     printDiagnostics(Diagnostic{"not-analysed", Severity::Remark,
-                                toString(fails.takeError())},
+                                toString(std::move(error))},
                      llvm::errs());
-    return 0;
-  }
   // A build tool would take an output that is left behind to be up to date.
   for (const std::string &source : command->cudaSources)
     if (std::string output = outputOf(*command, source);
-        *fails && fs::is_regular_file(output))
+        fails && fs::is_regular_file(output))
       std::ignore = fs::remove(output);
-  return *fails ? FaultFound : NoFault;
+  return fails ? FaultFound : NoFault;
 }
 
 } // namespace kopt

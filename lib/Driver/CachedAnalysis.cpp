@@ -1,5 +1,8 @@
-#include "CachedAnalysis.h"
+// Gathers the inputs of an analysis compile before it runs, and moves its
+// output files into and out of the cache.
+#include "Driver/CachedAnalysis.h"
 
+#include "kernel-opt/Pipeline/Cache.h"
 #include "kernel-opt/Support/System.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -7,7 +10,8 @@ namespace kopt {
 
 static constexpr unsigned scanTimeoutSeconds = 300;
 
-/// The prerequisites in a make rule, as clang escapes them.
+/// The prerequisites in a make rule that `clang -M` wrote, with its escapes
+/// undone.
 static Strings parseRule(StringRef rule) {
   Strings files(1);
   for (StringRef rest = rule.split(": ").second; !rest.empty();
@@ -26,7 +30,7 @@ static Strings parseRule(StringRef rule) {
   return files;
 }
 
-/// Empty if the preprocessor fails.
+/// The source and every file that it includes. Empty if the preprocessor fails.
 static Strings listInputs(Strings command, const AnalysisJob &job) {
   std::optional<ScratchFolder> scratch =
       llvm::expectedToOptional(ScratchFolder::create());
@@ -42,7 +46,7 @@ static Strings listInputs(Strings command, const AnalysisJob &job) {
   return parseRule(llvm::expectedToOptional(readFile(rule)).value_or(""));
 }
 
-/// With these, the compile reads more than the preprocessor lists.
+/// Whether `flag` makes the compile read files that `clang -M` does not list.
 static bool hidesInputs(StringRef flag) {
   return flag == "-remap-file" || flag == "-include-pch" ||
          flag.starts_with("-fmodule") || flag.starts_with("-fplugin=");
@@ -50,43 +54,36 @@ static bool hidesInputs(StringRef flag) {
 
 CachedAnalysis::CachedAnalysis(const Session &session, const AnalysisJob &job,
                                ArrayRef<std::string> command,
-                               ArrayRef<std::string> options, Strings outputs)
-    : session(session), job(job), arguments(command),
-      outputs(std::move(outputs)) {
-  if (!session.options.usesCache() || !session.options.emitIR.empty() ||
-      llvm::any_of(command, hidesInputs))
+                               ArrayRef<std::string> pluginOptions,
+                               Strings outputs)
+    : options(session.options), outputs(std::move(outputs)) {
+  if (!options.usesCache() || llvm::any_of(command, hidesInputs))
     return;
-  for (const std::string &option : options)
-    arguments.push_back("-fplugin-arg-kopt-" + option);
-  inputs = listInputs(command, job);
-  key = inputs.empty() ? "" : computeKey();
-}
-
-std::string CachedAnalysis::computeKey() const {
   const std::string &directory = job.command->directory;
-  CacheKey parts(session.options, resolvePath(job.source, directory));
-  parts.addFile(session.pluginPath());
-  parts.addProgram(arguments.front());
+  for (const std::string &name : listInputs(command, job))
+    inputs.files.push_back({name, std::nullopt, resolvePath(name, directory)});
+  if (inputs.files.empty())
+    return;
+  inputs.source = resolvePath(job.source, directory);
+  inputs.plugin = session.pluginPath();
+  inputs.programs = {command.front()};
   if (std::optional<Toolkit> toolkit =
           llvm::expectedToOptional(session.toolkitFor(*job.command)))
-    parts.addProgram(toolkit->ptxas());
-  parts.add(job.source);
-  parts.add(std::to_string(outputs.size()));
-  for (const std::string &argument : arguments)
-    parts.addArgument(argument);
-  for (const std::string &input : inputs) {
-    parts.add(input);
-    if (!parts.addFile(resolvePath(input, directory)))
-      return "";
-  }
-  return parts.str();
+    inputs.programs.push_back(toolkit->ptxas());
+  inputs.flags = command.vec();
+  inputs.pluginOptions = pluginOptions.vec();
+  // The key leaves out the options that name outputs, but an entry with host
+  // facts differs from one without.
+  inputs.extras = {job.source, std::to_string(this->outputs.size())};
+  key = cacheKeyOf(inputs, options);
 }
 
-// The outputs are JSON, which has no NUL, so that byte can separate them.
+// An entry is the output files, each followed by a NUL byte, which JSON never
+// contains. A file that was not written is empty.
 
 bool CachedAnalysis::restore() const {
   std::optional<std::string> entry =
-      key.empty() ? std::nullopt : Cache(session.options.cache).load(key);
+      key.empty() ? std::nullopt : Cache(options.cache).load(key);
   if (!entry)
     return false;
   SmallVector<StringRef> texts;
@@ -98,12 +95,12 @@ bool CachedAnalysis::restore() const {
 }
 
 void CachedAnalysis::keep() const {
-  if (key.empty() || computeKey() != key)
+  if (key.empty() || cacheKeyOf(inputs, options) != key)
     return;
   std::string entry;
   for (const std::string &output : outputs)
     entry += llvm::expectedToOptional(readFile(output)).value_or("") + '\0';
-  Cache(session.options.cache).store(key, entry);
+  Cache(options.cache).store(key, entry);
 }
 
 } // namespace kopt

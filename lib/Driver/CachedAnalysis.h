@@ -1,32 +1,31 @@
-// The cache's entry for one analysis compile. A hit costs a run of the
-// preprocessor, which lists the files that the compile would read.
+// Lets kernel-cc skip an analysis compile whose inputs have not changed. A hit
+// still costs a run of the preprocessor, which lists the files that the compile
+// would read.
 #pragma once
 
-#include "Analysis.h"
-#include "kernel-opt/Pipeline/Cache.h"
+#include "Driver/Analysis.h"
+#include "Pipeline/CompileInputs.h"
 
 namespace kopt {
 
 class CachedAnalysis {
 public:
-  /// `command` is the compile without its plugin and input, and `options` are
-  /// the plugin's. `outputs` are the files that it writes.
+  /// `command` is the clang command without its plugin and its source file.
+  /// `outputs` are the files that the plugin writes.
   CachedAnalysis(const Session &session, const AnalysisJob &job,
-                 ArrayRef<std::string> command, ArrayRef<std::string> options,
-                 Strings outputs);
+                 ArrayRef<std::string> command,
+                 ArrayRef<std::string> pluginOptions, Strings outputs);
 
-  /// Writes the outputs as an earlier compile left them, if there was one.
+  /// Writes the outputs as an earlier compile left them. Returns false on a
+  /// miss.
   bool restore() const;
-  /// Keeps the outputs, unless an input has changed since construction.
+  /// Stores the outputs, unless an input was edited while the compile ran.
   void keep() const;
 
 private:
-  /// "" if an input cannot be read.
-  std::string computeKey() const;
-
-  const Session &session;
-  const AnalysisJob &job;
-  Strings arguments, inputs, outputs;
+  const Options &options;
+  CompileInputs inputs;
+  Strings outputs;
   /// Empty if the compile is not cached.
   std::string key;
 };

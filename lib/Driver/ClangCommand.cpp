@@ -149,7 +149,8 @@ Expected<std::vector<Command>> readDatabase(StringRef given,
   std::string file = fs::is_directory(given)
                          ? joinPath(given, "compile_commands.json")
                          : given.str();
-  // Clang's reader takes YAML, and prints its own errors about what is not.
+  // Clang's reader accepts YAML too and prints errors by itself, so the file is
+  // first checked to be JSON.
   if (Error error = readJSONFile(file).takeError())
     return error;
   Expected<std::string> text = readFile(file);

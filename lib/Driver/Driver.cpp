@@ -1,15 +1,18 @@
 // Separates kernel-cc's own options from the compiler's, and picks the mode.
 #include "kernel-opt/Driver/Driver.h"
 
-#include "Analysis.h"
+#include "Driver/Modes.h"
+#include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Support/Text.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
+#include "llvm/Support/WithColor.h"
 
 namespace kopt {
 
@@ -38,13 +41,15 @@ static void printHelp() {
                                     option.help);
 }
 
-/// `name=value` for the plugin, which may run in another folder.
+/// `option` as the plugin should get it, or nothing if the plugin has no such
+/// option. Paths are made absolute, since the plugin may run in another folder.
 static std::optional<std::string> forPlugin(StringRef option) {
   auto [name, value] = option.split('=');
   const OptionInfo *info =
       llvm::find_if(optionTable(), [name = name](const OptionInfo &each) {
         return each.name == name;
       });
+  assert(info != optionTable().end() && "applyOption has accepted it");
   if (!(info->scope & InPlugin))
     return std::nullopt;
   if ((info->valueName != "FILE" && info->valueName != "FOLDER") ||
@@ -61,11 +66,12 @@ static std::optional<std::string> forPlugin(StringRef option) {
 static Error takeOptions(Strings &arguments, Session &session) {
   Strings rest;
   for (std::string &argument : arguments) {
-    // The vendor's spelling.
+    // The Ascend compiler's own name for --kopt-auto-sync.
     if (StringRef value = argument; value.consume_front("--cce-auto-sync"))
       argument = ("--kopt-auto-sync" + (value.empty() ? "=on" : value)).str();
     auto isOurs = [](StringRef word) { return word.starts_with(optionPrefix); };
-    Strings words = llvm::expectedToOptional(expandResponseFiles(argument, ""))
+    Strings words = llvm::expectedToOptional(
+                        expandResponseFiles(argument, /*directory=*/""))
                         .value_or(Strings());
     if (llvm::none_of(words, isOurs))
       words = {argument};
@@ -91,12 +97,44 @@ static bool isNvccTargetFlag(StringRef flag) {
       flag.split('=').first);
 }
 
+void warnOfUnusedEntries(const Report &report, const Options &options) {
+  if (!options.kernelOptions || !options.kernelPattern.empty() ||
+      llvm::any_of(report.diagnostics, [](const Diagnostic &finding) {
+        return finding.id == "not-analysed";
+      }))
+    return;
+  Strings names;
+  for (const KernelReport &kernel : report.kernels)
+    names.push_back(kernel.name);
+  for (const KernelOptions &entry : *options.kernelOptions)
+    if (llvm::none_of(report.kernels, [&](const KernelReport &kernel) {
+          return appliesTo(entry, kernel.name, kernel.symbol);
+        }))
+      llvm::WithColor::warning(llvm::errs(), "kernel-cc")
+          << "the configuration's entry '" << printable(entry.pattern)
+          << "' matches no kernel" << suggestion(entry.pattern, names) << "\n";
+}
+
+Expected<ExitStatus> finishRun(Report report, ArrayRef<std::string> unselected,
+                               const Options &options) {
+  reviewReport(report, options);
+  printDiagnostics(report.diagnostics, llvm::errs());
+  if (report.kernels.empty())
+    return noKernelError(unselected, options);
+  if (Error error = addCoResidency(report, options))
+    return error;
+  if (Error error = writeReport(report, options, /*toStandardOutput=*/true))
+    return error;
+  return report.hasFault() ? FaultFound : NoFault;
+}
+
+/// `--kopt-only`: analyses source files and builds nothing.
 static Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
   if (arguments.empty() || !isCompilerName(arguments.front()))
     arguments.insert(arguments.begin(),
                      llvm::any_of(arguments, isNvccTargetFlag) ? "nvcc"
                                                                : "clang++");
-  Expected<Command> command = parseCommand(arguments, "");
+  Expected<Command> command = parseCommand(arguments, /*directory=*/"");
   if (!command)
     return command.takeError();
   if (!command->unknownFlags.empty())
@@ -136,8 +174,9 @@ static Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
                              ? result.failure
                              : "cannot analyse '" + source + "'");
       if (!session.options.reportFolder.empty())
-        if (Error error = writeIntoFolder(
-                result.report, session.options.reportFolder, source, arch, ""))
+        if (Error error =
+                writeIntoFolder(result.report, session.options.reportFolder,
+                                source, arch, /*variant=*/""))
           return error;
       llvm::append_range(unselected, result.unselected);
       report.merge(std::move(result.report));
@@ -146,28 +185,7 @@ static Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
   if (!session.options.patch.empty() && !report.kernels.empty())
     if (Error error = writePatch(session, report, jobs))
       return error;
-  return finishRun(std::move(report), unselected, session.options);
-}
-
-static Expected<ExitStatus> runMerge(const Session &given) {
-  Expected<Session> session = given.configuredFor(given.options.merge);
-  if (!session)
-    return session.takeError();
-  const Options &options = session->options;
-  Expected<Report> report = mergeFolder(options.merge, options.report);
-  if (!report)
-    return report.takeError();
-  Strings unselected;
-  llvm::erase_if(report->kernels, [&](const KernelReport &kernel) {
-    bool isSelected = options.selects(kernel.name, kernel.symbol);
-    if (!isSelected)
-      unselected.push_back(kernel.name);
-    return !isSelected;
-  });
-  llvm::erase_if(report->diagnostics, [&](const Diagnostic &diagnostic) {
-    return llvm::is_contained(unselected, diagnostic.kernel);
-  });
-  return finishRun(std::move(*report), unselected, options);
+  return finishRun(std::move(report), unselected, session.reviewOptions());
 }
 
 static Expected<int> run(StringRef programPath, Strings arguments) {

@@ -1,7 +1,7 @@
 // Translates nvcc's flags, as `nvcc --help` lists them, into clang's.
 #include "kernel-opt/Driver/Command.h"
 
-#include "kernel-opt/Target/Arch.h"
+#include "Driver/NvccTargets.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
@@ -13,8 +13,8 @@ struct Spelling {
   StringRef shortName, longName;
 };
 
-/// The flags that take a value. One that the translator does not name is
-/// dropped.
+/// The flags that take a value. Those that translateValue ignores are listed so
+/// that their value is not mistaken for an input file.
 constexpr Spelling valueFlags[] = {
     {"I", "include-path"},
     {"D", "define-macro"},
@@ -121,16 +121,21 @@ public:
                : command.otherInputs)
           .push_back(input);
     }
-    for (StringRef code : codes.empty() ? virtualArchs : codes)
-      if (std::string name = canonicalArchName(code);
-          !code.starts_with("all") && code != "native" &&
-          !llvm::is_contained(command.archs, name))
-        command.archs.push_back(name);
+    targets.applyTo(command);
+    if (isRelocatable) {
+      add("-fgpu-rdc");
+      define("__CUDACC_RDC__");
+    }
+    if (hasDebugInfo && !optimizesDebugCode)
+      define("__CUDACC_DEBUG__");
     return std::move(command);
   }
 
 private:
   void add(const Twine &flag) { command.flags.push_back(flag.str()); }
+  void define(StringRef macro) {
+    command.nvccFeatureMacros.push_back(macro.str());
+  }
 
   /// nvcc splits lists at commas that no backslash protects.
   static Strings splitList(StringRef list) {
@@ -182,22 +187,6 @@ private:
     add(flag.starts_with("-fopenmp") ? "-D_OPENMP=201511" : flag);
   }
 
-  /// Adds the targets in `sm_80`, `[sm_80,compute_80]` or `"sm_80,sm_86"`.
-  void addCodes(StringRef list) {
-    SmallVector<StringRef> names;
-    llvm::SplitString(list, names, ",[]\"\\' ");
-    // Code that is only PTX counts if the same value has no real target.
-    bool hasReal = llvm::any_of(
-        names, [](StringRef name) { return name.starts_with("sm_"); });
-    for (StringRef name : names) {
-      name.consume_front("code=");
-      if (name.consume_front("lto_") || name.starts_with("sm_") ||
-          (!hasReal && name.starts_with("compute_")))
-        (name.starts_with("compute_") ? virtualArchs : codes)
-            .push_back(name.str());
-    }
-  }
-
   Error translateValue(StringRef flag, StringRef value, unsigned depth) {
     constexpr unsigned deepestFiles = 16;
     if (flag == "optf") {
@@ -220,12 +209,8 @@ private:
       command.output = value;
     } else if (flag == "x") {
       language = value;
-    } else if (flag == "gencode") {
-      addCodes(value.split("code=").second.split("arch=").first);
-    } else if (flag == "arch") {
-      virtualArchs.push_back(value.str());
-    } else if (flag == "code") {
-      addCodes(value);
+    } else if (llvm::is_contained({"gencode", "arch", "code"}, flag)) {
+      targets.add(flag, value);
     } else if (flag == "Xcompiler") {
       addHostFlags(value);
     } else if (flag == "Xptxas" || flag == "maxrregcount") {
@@ -239,8 +224,10 @@ private:
       add("-ffp-contract=off");
     } else if (flag == "prec-div" && value == "false") {
       add("-fapprox-func");
-    } else if (flag == "rdc" && value == "true") {
-      add("-fgpu-rdc");
+    } else if (flag == "rdc") {
+      isRelocatable = value == "true";
+    } else if (flag == "dopt") {
+      optimizesDebugCode = value == "on";
     } else if (flag == "default-stream" && value == "per-thread") {
       add("-DCUDA_API_PER_THREAD_DEFAULT_STREAM=1");
     }
@@ -257,14 +244,16 @@ private:
       command.flags.insert(command.flags.end(),
                            {"-fgpu-approx-transcendentals",
                             "-fgpu-flush-denormals-to-zero", "-fapprox-func"});
-    else if (is({"dc", "device-c"}))
-      add("-fgpu-rdc");
+    else if (is({"dc", "device-c", "dlto", "dlink-time-opt"}))
+      isRelocatable = true;
     else if (is({"extended-lambda", "expt-extended-lambda"}))
-      add("-D__CUDACC_EXTENDED_LAMBDA__");
+      define("__CUDACC_EXTENDED_LAMBDA__");
     else if (is({"expt-relaxed-constexpr"}))
-      add("-D__CUDACC_RELAXED_CONSTEXPR__");
+      define("__CUDACC_RELAXED_CONSTEXPR__");
+    else if (is({"ewp", "extensible-whole-program"}))
+      define("__CUDACC_EWP__");
     else if (is({"G", "device-debug"}))
-      add("-D__CUDACC_DEBUG__");
+      hasDebugInfo = true;
     else if (is({"fopenmp"}))
       translateHostFlag("-fopenmp");
     else if (is({"E", "preprocess", "M", "generate-dependencies", "MM",
@@ -274,8 +263,10 @@ private:
   }
 
   Command command;
-  Strings inputs, codes, virtualArchs;
+  Strings inputs;
+  NvccTargetFlags targets;
   std::string language;
+  bool isRelocatable = false, hasDebugInfo = false, optimizesDebugCode = false;
 };
 
 } // namespace

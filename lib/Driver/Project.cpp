@@ -1,8 +1,12 @@
-// kernel-cc on a compilation database. Each CUDA file is analysed by itself.
-// Files that name another's kernels or launch functions are then scanned, and
-// the files whose kernels they launch are analysed again with what was found.
-#include "Analysis.h"
+// kernel-cc on a compilation database, where a kernel may be launched from
+// another file than the one that defines it. There are three rounds:
+//   1. Each CUDA file is analysed by itself, and lists the kernels and
+//      launching functions that it exports.
+//   2. Each file that names another's export is scanned for launches and calls.
+//   3. Each file whose exports are used is analysed again with those uses.
+#include "Driver/Modes.h"
 
+#include "Pipeline/RequiredProofs.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
 #include "llvm/ADT/StringExtras.h"
@@ -89,9 +93,10 @@ public:
     for (const std::string &problem : problems)
       report.diagnostics.push_back(
           {"not-analysed", Severity::Remark, "not analysed: " + problem});
+    requireProofs(report, session.options);
     for (auto [job, result] : llvm::zip(jobs, results)) {
       if (!result.failure.empty())
-        result.report.diagnostics.push_back(notAnalysed(job, result));
+        reportNotAnalysed(session, job, result);
       llvm::append_range(unselected, result.unselected);
       report.merge(std::move(result.report));
     }
@@ -101,7 +106,8 @@ public:
       printDiagnostics(report.diagnostics, llvm::errs());
       return makeError("no file of the compilation database could be analysed");
     }
-    return finishRun(std::move(report), unselected, session.options);
+    warnOfUnusedEntries(report, session.options);
+    return finishRun(std::move(report), unselected, session.reviewOptions());
   }
 
 private:
@@ -111,8 +117,7 @@ private:
     AnalysisJob job{&command, resolvePath(source, command.directory),
                     arch.str()};
     job.wantsFacts = true;
-    // The build's own counts, if its object is there and not older than the
-    // source.
+    // The build's object gives exact register counts, unless it is stale.
     llvm::sys::fs::file_status object, text;
     std::string output = resolvePath(command.output, command.directory);
     if (command.isNvcc && !llvm::sys::fs::status(output, object) &&
@@ -122,8 +127,9 @@ private:
     return job;
   }
 
-  /// What the project's files do to kernels and launch functions that they do
-  /// not define. `exports` lists those.
+  /// Finds the launches and calls that each file makes of other files'
+  /// `exports`. A file is parsed only if its preprocessed text names one of
+  /// them.
   HostFacts scanHosts(const HostFacts &exports, StringRef exportsPath,
                       Report &report) {
     std::vector<AnalysisJob> scans = hostJobs;
@@ -164,7 +170,8 @@ private:
              {scan.source}});
       facts.merge({result.facts.kernels, result.facts.calls});
     }
-    // A file that could not be read may opt any kernel in.
+    // A file that could not be read may set any kernel's attributes, such as
+    // its limit on dynamic shared memory.
     if (llvm::any_of(llvm::concat<AnalysisResult>(found, results),
                      [](const AnalysisResult &result) {
                        return !result.failure.empty();
@@ -174,6 +181,7 @@ private:
     return facts;
   }
 
+  /// Rounds 2 and 3, which replace entries of `results`.
   Error followLaunches(Report &report) {
     HostFacts exports;
     for (const AnalysisResult &result : results)

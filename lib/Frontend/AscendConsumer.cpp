@@ -1,10 +1,13 @@
+// The plugin's work on an Ascend C file, which clang parses as plain C++
+// against the headers in share/kernel-opt/ascend.
 #include "kernel-opt/Frontend/AscendConsumer.h"
 
-#include "ClangDiagnostics.h"
-#include "DeviceCodeGen.h"
-#include "SourceRepair.h"
+#include "Frontend/ClangDiagnostics.h"
+#include "Frontend/DeviceCodeGen.h"
+#include "Frontend/Repair/SourceRepair.h"
+#include "Pipeline/PluginOutput.h"
+#include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/AscendInput.h"
-#include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Support/System.h"
 #include "clang/Lex/Lexer.h"
 #include "clang/Lex/Preprocessor.h"
@@ -15,8 +18,9 @@ namespace kopt {
 
 namespace {
 
-/// Turns the user's files into C++ that serves both kinds of core at once, by
-/// blanking text, so that every offset stays.
+/// Turns the user's files into plain C++ that holds the code of both the cube
+/// and the vector cores. It only overwrites text with spaces, so that locations
+/// and the offsets of repairs stay valid.
 class SourceAdapter : public clang::PPCallbacks {
 public:
   explicit SourceAdapter(clang::SourceManager &sources) : sources(sources) {}
@@ -55,8 +59,9 @@ public:
   std::string coreMacro;
 
 private:
-  /// Each `<<<...>>>`, which leaves a plain call, and each `constexpr` of an
-  /// `if` that asks for the kind of core.
+  /// The text to blank: each `<<<...>>>`, which leaves a plain call, and the
+  /// `constexpr` of each `if` that tests `g_coreType`, which keeps both
+  /// branches.
   SmallVector<StringRef> scan(const std::string &text) {
     clang::LangOptions language;
     language.CPlusPlus = language.LineComment = language.CUDA = true;
@@ -98,7 +103,8 @@ private:
   clang::SourceManager &sources;
 };
 
-/// The code that such a macro selects has not been read.
+/// The preprocessor skipped the code under `macro`, so each kernel gets an
+/// operation with unknown effects, which prevents a proof.
 void markIncomplete(DeviceModule &device, StringRef macro) {
   for (const Kernel &kernel : device.kernels)
     for (llvm::Instruction &first :
@@ -156,11 +162,9 @@ private:
       return report.takeError();
     if (options.repairs || (options.fixes && report->hasFault()))
       addPipeRepairs(*report, *device, options, context);
-    for (const Kernel &kernel : device->kernels)
-      if (!options.selects(kernel.name, kernel.symbol))
-        report->diagnostics.push_back(
-            {unselectedKernelId.str(), Severity::Remark, "", kernel.name});
-    return writeReport(*report, options, /*toStandardOutput=*/false);
+    return writePluginOutput(
+        {std::move(*report), findUnselectedKernels(device->kernels, options)},
+        options);
   }
 
   clang::CompilerInstance &compiler;

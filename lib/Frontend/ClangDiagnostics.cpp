@@ -1,4 +1,5 @@
-#include "ClangDiagnostics.h"
+// Maps a finding's locations back to clang's, and its edits to fix-it hints.
+#include "Frontend/ClangDiagnostics.h"
 
 #include "kernel-opt/Support/Text.h"
 #include "clang/Basic/FileManager.h"

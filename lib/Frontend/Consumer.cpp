@@ -1,14 +1,23 @@
+// The plugin's work on one CUDA compile. It reads the launches from the host
+// code, generates the device code a second time, runs the analyses and plans
+// repairs. In a build it then prints the findings through clang; under
+// kernel-cc (the `quiet` option) it only writes them to a file.
 #include "kernel-opt/Frontend/Consumer.h"
 
-#include "ClangDiagnostics.h"
-#include "CompileKey.h"
-#include "DeviceCodeGen.h"
-#include "DriverCommand.h"
-#include "HostViewWatcher.h"
-#include "SourceRepair.h"
+#include "Frontend/ClangDiagnostics.h"
+#include "Frontend/ClangTestWatcher.h"
+#include "Frontend/DeviceCodeGen.h"
+#include "Frontend/DriverCommand.h"
+#include "Frontend/Host/ArchMacroWatcher.h"
+#include "Frontend/Host/HostSideParse.h"
+#include "Frontend/InputRecorder.h"
+#include "Frontend/Repair/SourceRepair.h"
+#include "Frontend/UnusedKernels.h"
+#include "Pipeline/PluginOutput.h"
 #include "kernel-opt/Frontend/AscendConsumer.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
+#include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/Cache.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
@@ -39,17 +48,28 @@ class AnalysisConsumer : public RecordingConsumer {
 public:
   AnalysisConsumer(clang::CompilerInstance &compiler, Options options)
       : compiler(compiler), options(std::move(options)) {
-    auto owned = std::make_unique<HostViewWatcher>(compiler.getSourceManager(),
-                                                   this->options.quiet);
+    bool hasNvccMacros =
+        this->options.quiet &&
+        llvm::is_contained(compiler.getPreprocessorOpts().Macros,
+                           std::pair<std::string, bool>("__NVCC__", false));
+    if (hasNvccMacros) {
+      auto tests =
+          std::make_unique<ClangTestWatcher>(compiler.getSourceManager());
+      clangTests = tests.get();
+      compiler.getPreprocessor().addPPCallbacks(std::move(tests));
+    }
+    auto owned = std::make_unique<ArchMacroWatcher>(
+        compiler.getSourceManager(),
+        /*standsInForNvcc=*/this->options.quiet && !hasNvccMacros);
     watcher = owned.get();
     if (compiler.getLangOpts().CUDAIsDevice)
       compiler.getPreprocessor().addPPCallbacks(std::move(owned));
     else
       watcher = nullptr;
-    // kernel-cc keeps the results of its own compiles, and so saves the parse.
+    // kernel-cc looks its own compiles up before it starts clang.
     if (this->options.usesCache() && !this->options.quiet &&
         this->options.hostFactsOut.empty())
-      compileKey.emplace(compiler);
+      inputRecorder.emplace(compiler);
   }
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
@@ -63,17 +83,20 @@ public:
         (!analyses && options.hostFactsOut.empty()))
       return;
 
-    Expected<Report> report = findOrRecall(context, analyses);
-    Error error =
-        report ? (analyses ? deliver(std::move(*report)) : Error::success())
-               : report.takeError();
-    // Only a run that asked for nothing but the analysis fails with it.
-    if (error)
-      emitDiagnostic({"not-analysed",
-                      options.quiet ? Severity::Error : Severity::Remark,
-                      "kernel-opt cannot analyse '" + sourceFile().str() +
-                          "': " + toString(std::move(error))},
-                     compiler, /*faultsAreErrors=*/true);
+    Expected<Report> report = findReportCached(context, analyses);
+    // A failed analysis must not fail a build, so it is an error only in
+    // kernel-cc's analysis compile. A build reports it like any finding, so
+    // that a required proof and the baseline apply.
+    if (!report && analyses && !options.quiet) {
+      Diagnostic remark = notAnalysed(report.takeError());
+      remark.location = {sourceFile().str()};
+      report = Report{{}, {std::move(remark)}};
+    }
+    if (Error error =
+            report ? (analyses ? deliver(std::move(*report)) : Error::success())
+                   : report.takeError())
+      emitDiagnostic(notAnalysed(std::move(error)), compiler,
+                     /*faultsAreErrors=*/true);
   }
 
 private:
@@ -84,12 +107,36 @@ private:
   StringRef sourceName() const {
     return compiler.getCodeGenOpts().MainFileName;
   }
+  Diagnostic notAnalysed(Error error) const {
+    return {"not-analysed", options.quiet ? Severity::Error : Severity::Remark,
+            "kernel-opt cannot analyse '" + sourceFile().str() +
+                "': " + toString(std::move(error))};
+  }
   bool wantsReport() const {
     return !options.report.empty() || !options.reportFolder.empty();
   }
 
-  /// Writes out what concerns other files, and takes in what they do to this
-  /// one.
+  /// If the host compile reads other code than this one, replaces the launches
+  /// with its own, or else marks them as doubtful.
+  void useHostSide(HostAnalysis &analysis, const HostFacts *foreign) const {
+    Location difference =
+        watcher ? locationOf(watcher->findDifference(analysis.deviceCode),
+                             compiler.getSourceManager())
+                : Location();
+    if (!difference ||
+        (analysis.kernels.empty() && options.hostFactsOut.empty()))
+      return;
+    if (std::optional<HostFacts> real = host::readHostSide(compiler, foreign)) {
+      analysis.facts = std::move(*real);
+      return;
+    }
+    for (KernelUses &uses : analysis.facts.kernels)
+      for (Launch &launch : uses.launches)
+        launch.differsOnHost = difference;
+  }
+
+  /// Writes out what this file does with other files' kernels, and adds to
+  /// `host` what other files do with this one's.
   Error exchangeFacts(HostAnalysis &host, const HostFacts *foreign,
                       DeviceCodeGen &generator) const {
     if (!options.hostFactsOut.empty()) {
@@ -108,7 +155,8 @@ private:
     return Error::success();
   }
 
-  /// The checks that the outputs need, where the user has named none.
+  /// The options, with the checks that a report or a baseline needs if the user
+  /// has named none.
   Options effectiveOptions() const {
     Options effective = options;
     if (!effective.checks && wantsReport() && !options.faultsOnly)
@@ -118,10 +166,12 @@ private:
     return effective;
   }
 
-  Expected<Report> findOrRecall(clang::ASTContext &context, bool analyses) {
-    std::string key = compileKey ? compileKey->compute(effectiveOptions(),
-                                                       sourcePathOf(compiler))
-                                 : "";
+  Expected<Report> findReportCached(clang::ASTContext &context, bool analyses) {
+    Options effective = effectiveOptions();
+    std::optional<CompileInputs> inputs =
+        inputRecorder ? inputRecorder->inputs(effective, sourcePathOf(compiler))
+                      : std::nullopt;
+    std::string key = inputs ? cacheKeyOf(*inputs, effective) : "";
     if (key.empty())
       return findReport(context, analyses);
     Cache cache(options.cache);
@@ -151,13 +201,7 @@ private:
           return generator.symbolOf(function);
         },
         others);
-    Location difference =
-        watcher ? locationOf(watcher->findDifference(host.deviceCode),
-                             compiler.getSourceManager())
-                : Location();
-    for (KernelUses &uses : host.facts.kernels)
-      for (Launch &launch : uses.launches)
-        launch.differsOnHost = difference;
+    useHostSide(host, others);
     if (Error error = exchangeFacts(host, others, generator))
       return error;
     if (!analyses || host.kernels.empty())
@@ -189,45 +233,45 @@ private:
         effective.cudaPath = root.str();
 
     Expected<Report> report = analyze(*device, effective);
+    if (report && clangTests)
+      clangTests->qualifyProofs(*report, host.deviceCode);
+    // Code that this compile skips may use any kernel.
+    if (report && !(clangTests && clangTests->hasTests()) &&
+        !(watcher && watcher->findDifference(host.deviceCode).isValid()))
+      remarkOnUnusedKernels(*report, host.kernels);
     // A repair is planned only where something will show it.
     if (report && (!options.quiet || options.repairs || options.fixes))
       addRepairs(*report, *device, effective, context);
-    // The driver tells a pattern that matches nothing from a file with no
-    // kernel.
-    if (report && options.quiet)
-      for (const Kernel &kernel : device->kernels)
-        if (!options.selects(kernel.name, kernel.symbol))
-          report->diagnostics.push_back(
-              {unselectedKernelId.str(), Severity::Remark, "", kernel.name});
+    if (options.quiet)
+      unselectedKernels = findUnselectedKernels(device->kernels, options);
     return report;
   }
 
+  /// Prints the findings and writes the reports.
   Error deliver(Report report) {
-    if (!options.quiet) {
-      reviewReport(report, options);
-      if (!options.reportFolder.empty())
-        if (Error error =
-                writeIntoFolder(report, options.reportFolder, sourceFile(),
-                                compiler.getTargetOpts().CPU, variant()))
-          return error;
-      std::vector<Diagnostic> summaries =
-          options.checks && options.checks->occupancy
-              ? summarize(report)
-              : std::vector<Diagnostic>();
-      Report shared = wantsReport() ? std::move(report)
-                                    : Report{{}, std::move(report.diagnostics)};
-      for (const Diagnostic &diagnostic : llvm::concat<const Diagnostic>(
-               mergeWithOtherArchs(shared, sourceName()), summaries))
-        if (!diagnostic.isAccepted() &&
-            (options.checks || diagnostic.severity == Severity::Error ||
-             diagnostic.id == "not-compared"))
-          emitDiagnostic(diagnostic, compiler, options.werror);
-      report = std::move(shared);
-      if (Error error = wantsReport() && !report.kernels.empty()
-                            ? addCoResidency(report, options)
-                            : Error::success())
+    if (options.quiet)
+      return writePluginOutput({std::move(report), unselectedKernels}, options);
+    reviewReport(report, options);
+    if (!options.reportFolder.empty())
+      if (Error error =
+              writeIntoFolder(report, options.reportFolder, sourceFile(),
+                              compiler.getTargetOpts().CPU, variant()))
         return error;
-    }
+    printInspection(report, options);
+    std::vector<Diagnostic> summaries =
+        options.checks && options.checks->occupancy ? summarize(report)
+                                                    : std::vector<Diagnostic>();
+    Report shared = wantsReport() ? std::move(report)
+                                  : Report{{}, std::move(report.diagnostics)};
+    for (const Diagnostic &diagnostic : llvm::concat<const Diagnostic>(
+             mergeWithOtherArchs(shared, sourceName()), summaries))
+      if (!diagnostic.isAccepted() && isPrintedByBuild(diagnostic, options))
+        emitDiagnostic(diagnostic, compiler, options.werror);
+    report = std::move(shared);
+    if (Error error = wantsReport() && !report.kernels.empty()
+                          ? addCoResidency(report, options)
+                          : Error::success())
+      return error;
     return writeReport(report, options, /*toStandardOutput=*/false);
   }
 
@@ -243,8 +287,13 @@ private:
   clang::CompilerInstance &compiler;
   Options options;
   /// Owned by the preprocessor; null outside a device compile.
-  HostViewWatcher *watcher;
-  std::optional<CompileKey> compileKey;
+  ArchMacroWatcher *watcher;
+  /// Owned by the preprocessor too; null unless the build is nvcc's.
+  ClangTestWatcher *clangTests = nullptr;
+  /// Present only if this consumer uses the cache.
+  std::optional<InputRecorder> inputRecorder;
+  /// For kernel-cc: the kernels that the `kernel` option left out.
+  Strings unselectedKernels;
 };
 
 } // namespace

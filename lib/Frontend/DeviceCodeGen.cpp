@@ -1,5 +1,8 @@
-#include "DeviceCodeGen.h"
+// Runs clang's code generator and optimiser with the build's options, and reads
+// from the AST what the IR does not say about each kernel.
+#include "Frontend/DeviceCodeGen.h"
 
+#include "Frontend/AtomicScopes.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Semantics/Pipes.h"
@@ -16,52 +19,11 @@
 #include "llvm/IR/DiagnosticPrinter.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
+#include <climits>
+
 namespace kopt {
 
-using clang::ASTConsumer;
 using clang::FunctionDecl;
-
-bool RecordingConsumer::HandleTopLevelDecl(clang::DeclGroupRef group) {
-  events.emplace_back(
-      [=](ASTConsumer &consumer) { consumer.HandleTopLevelDecl(group); });
-  return true;
-}
-
-void RecordingConsumer::HandleInlineFunctionDefinition(FunctionDecl *function) {
-  events.emplace_back([=](ASTConsumer &consumer) {
-    consumer.HandleInlineFunctionDefinition(function);
-  });
-}
-
-void RecordingConsumer::HandleTagDeclDefinition(clang::TagDecl *tag) {
-  events.emplace_back(
-      [=](ASTConsumer &consumer) { consumer.HandleTagDeclDefinition(tag); });
-}
-
-void RecordingConsumer::HandleTagDeclRequiredDefinition(
-    const clang::TagDecl *tag) {
-  events.emplace_back([=](ASTConsumer &consumer) {
-    consumer.HandleTagDeclRequiredDefinition(tag);
-  });
-}
-
-void RecordingConsumer::HandleCXXStaticMemberVarInstantiation(
-    clang::VarDecl *variable) {
-  events.emplace_back([=](ASTConsumer &consumer) {
-    consumer.HandleCXXStaticMemberVarInstantiation(variable);
-  });
-}
-
-void RecordingConsumer::HandleVTable(clang::CXXRecordDecl *record) {
-  events.emplace_back(
-      [=](ASTConsumer &consumer) { consumer.HandleVTable(record); });
-}
-
-void RecordingConsumer::replay(ASTConsumer &consumer) const {
-  // Generating code can deserialise declarations, which adds events.
-  for (const auto &event : std::vector(events))
-    event(consumer);
-}
 
 /// Keeps the first error of the generator or the back end, and prints nothing.
 struct DeviceCodeGen::ErrorCollector : clang::DiagnosticConsumer {
@@ -99,7 +61,8 @@ static clang::CodeGenOptions analysisOptions(clang::CodeGenOptions options,
   options.DebugCompilationDir = ".";
   options.DebugPrefixMap.clear();
   options.DisableLLVMPasses = false;
-  // Nothing of the user's may be run or written a second time.
+  // The build's own plugins must not run twice, nor its side files be
+  // rewritten.
   options.PassPlugins.clear();
   options.PassBuilderCallbacks.clear();
   options.OptRecordFile.clear();
@@ -185,7 +148,8 @@ Expected<std::string> DeviceCodeGen::emitPtx(const llvm::Module &module) {
   return std::string(ptx);
 }
 
-/// Of the kernel's next parameter.
+/// Records the field names of the kernel's next parameter by their byte offset,
+/// so that a report can say `params.rows`.
 static void nameMembers(Kernel &kernel, clang::QualType type, int64_t offset,
                         const std::string &path) {
   const clang::RecordDecl *record = type->getAsRecordDecl();
@@ -196,12 +160,12 @@ static void nameMembers(Kernel &kernel, clang::QualType type, int64_t offset,
     return;
   }
   for (const clang::FieldDecl *field : record->fields())
-    nameMembers(kernel, field->getType(),
-                offset + static_cast<int64_t>(
-                             record->getASTContext().getFieldOffset(field) / 8),
-                field->getName().empty()
-                    ? path
-                    : path + "." + field->getNameAsString());
+    nameMembers(
+        kernel, field->getType(),
+        offset + static_cast<int64_t>(
+                     record->getASTContext().getFieldOffset(field) / CHAR_BIT),
+        field->getName().empty() ? path
+                                 : path + "." + field->getNameAsString());
 }
 
 /// Carries over the attributes that clang reads but leaves out of the IR.
@@ -283,11 +247,14 @@ DeviceCodeGen::generate(const RecordingConsumer &recording,
     kernel.bounds.complete(readBounds(function));
     if (declaration->getNumParams() == function.arg_size())
       for (const clang::ParmVarDecl *parameter : declaration->parameters()) {
-        nameMembers(kernel, parameter->getType(), 0, "");
+        nameMembers(kernel, parameter->getType(), /*offset=*/0, /*path=*/"");
         kernel.parameterNames.push_back(parameter->getNameAsString());
       }
   }
-  device.source = llvm::CloneModule(*device.module);
+  std::unique_ptr<llvm::Module> source = llvm::CloneModule(*device.module);
+  applyAtomicScopes(*source);
+  device.source = std::move(source);
+  dropAtomicScopes(*device.module);
   clang::emitBackendOutput(compiler, options,
                            compiler.getTarget().getDataLayoutString(),
                            device.module.get(), clang::Backend_EmitNothing,

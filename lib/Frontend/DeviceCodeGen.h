@@ -3,8 +3,8 @@
 // it works where clang's own pass pipeline does not run (-save-temps).
 #pragma once
 
-#include "kernel-opt/Pipeline/Analyze.h"
-#include "clang/AST/ASTConsumer.h"
+#include "Frontend/RecordingConsumer.h"
+#include "kernel-opt/Model/DeviceModule.h"
 #include "clang/Frontend/CompilerInstance.h"
 
 namespace clang {
@@ -13,32 +13,19 @@ class CodeGenerator;
 
 namespace kopt {
 
-/// Keeps what the parser tells its consumer, to tell another one later.
-class RecordingConsumer : public clang::ASTConsumer {
-public:
-  bool HandleTopLevelDecl(clang::DeclGroupRef group) override;
-  void HandleInlineFunctionDefinition(clang::FunctionDecl *function) override;
-  void HandleTagDeclDefinition(clang::TagDecl *tag) override;
-  void HandleTagDeclRequiredDefinition(const clang::TagDecl *tag) override;
-  void HandleCXXStaticMemberVarInstantiation(clang::VarDecl *variable) override;
-  void HandleVTable(clang::CXXRecordDecl *record) override;
-
-  void replay(clang::ASTConsumer &consumer) const;
-
-private:
-  std::vector<std::function<void(clang::ASTConsumer &)>> events;
-};
-
 class DeviceCodeGen {
 public:
+  /// `namesVariables` asks for full debug information, from which reports take
+  /// the names of variables. Otherwise there are only line tables, which is
+  /// faster.
   DeviceCodeGen(clang::CompilerInstance &compiler, bool namesVariables);
   ~DeviceCodeGen();
 
-  /// Valid until `generate`.
+  /// The mangled name. It may be called only before `generate`.
   std::string symbolOf(const clang::FunctionDecl &function);
 
-  /// Generates and optimises the device code as the build does. The result
-  /// refers to this object.
+  /// Generates and optimises the device code as the build does. The result's
+  /// `emitPtx` refers to this object, which must outlive it.
   Expected<DeviceModule>
   generate(const RecordingConsumer &recording,
            ArrayRef<const clang::FunctionDecl *> kernels);

@@ -1,6 +1,10 @@
-// Reads /proc. Where there is none, each architecture reports by itself and
-// ptxas gets default flags.
-#include "DriverCommand.h"
+// Clang tells a plugin nothing about the driver, so this reads /proc. On a
+// system without it, each architecture reports by itself and ptxas gets default
+// flags.
+//
+// The compiler processes of one driver share their findings through a temporary
+// file that is named after the driver's process and the source.
+#include "Frontend/DriverCommand.h"
 
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
@@ -55,8 +59,8 @@ Strings ptxasFlagsOfBuild(unsigned optimizationLevel, bool isRelocatable) {
   return flags;
 }
 
-/// "PID-START", which no other process has had or will have; "" if it has
-/// ended.
+/// "PID-STARTTIME", which is unique although process ids are reused. It is ""
+/// if the process has ended.
 static std::string identityOf(StringRef process) {
   constexpr unsigned startTimeField = 19;
   std::string status = readProcessFile(process, "stat");
@@ -114,7 +118,7 @@ std::vector<Diagnostic> mergeWithOtherArchs(Report &report,
     return report.diagnostics;
   // --offload-jobs runs the architectures at once. Closing the file unlocks it.
   llvm::raw_fd_ostream out(descriptor, /*shouldClose=*/true);
-  lockf(descriptor, F_LOCK, 0);
+  lockf(descriptor, F_LOCK, /*len=*/0);
   llvm::SmallString<0> text;
   llvm::consumeError(fs::readNativeFileToEOF(descriptor, text));
   Report all = llvm::expectedToOptional(parseReport(text)).value_or(Report());

@@ -1,3 +1,5 @@
+// A deferred `__shared__` variable carries an annotation, which template
+// instantiation copies, until the parse is over.
 #include "kernel-opt/Frontend/SharedVariables.h"
 
 #include "clang/AST/ASTContext.h"

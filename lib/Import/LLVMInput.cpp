@@ -1,9 +1,13 @@
+// Reads LLVM IR as text or bitcode, and prepares it as a build would. LLVM's
+// readers exit or crash on some malformed input, which must be an error message
+// here, so they run under crash recovery.
 #include "kernel-opt/Import/LLVMInput.h"
 
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Performance/SharedMemory.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Ascend.h"
+#include "kernel-opt/Target/Toolkit.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -100,6 +104,7 @@ Error finishModule(DeviceModule &device, const Options &options,
       device.module->getDataLayout().isDefault())
     preparer.retarget(*device.module);
 
+  // The verifier reads the module as it is before the optimiser runs.
   if (!device.source && options.verifiesSync())
     device.source = llvm::CloneModule(*device.module);
 

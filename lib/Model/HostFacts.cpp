@@ -1,5 +1,9 @@
+// Merges what the host code of several files does with kernels, and stores it
+// as JSON. A kernel is often launched in another file than the one that defines
+// it, and each file is analysed by a separate process.
 #include "kernel-opt/Model/HostFacts.h"
 
+#include "Model/HostValues.h"
 #include "kernel-opt/Report/JSONMapping.h"
 #include "kernel-opt/Support/JSONFile.h"
 #include "kernel-opt/Support/System.h"
@@ -32,6 +36,8 @@ template <typename IO>
 void mapFields(IO &io, Expr &value) {
   std::string text = value.str();
   io("expression", text);
+  // The same code serves the reader, for which `io` has replaced `text`. An
+  // expression that does not parse becomes the unknown value.
   value = llvm::expectedToOptional(Expr::parse(text)).value_or(Expr());
 }
 
@@ -49,6 +55,69 @@ void mapFields(IO &io, LaunchArgument &value) {
   io("value", value.value);
 }
 
+/// A field that is left out when it is null.
+template <typename IO, typename T>
+static void mapShared(IO &io, StringRef key, std::shared_ptr<const T> &value) {
+  std::optional<T> copy = value ? std::optional(*value) : std::nullopt;
+  io.sparse(key, copy);
+  value = copy ? std::make_shared<T>(std::move(*copy)) : nullptr;
+}
+
+template <typename IO>
+void mapFields(IO &io, HostValue &value) {
+  io("parameter", value.slot.parameter);
+  io.sparse("variable", value.slot.variable);
+  io.sparse("offset_bytes", value.slot.offsetBytes);
+  io("bytes", value.bytes);
+  io("value", value.value);
+  io.sparse("is_pointer", value.isPointer);
+  io.sparse("buffer", value.buffer);
+}
+
+template <typename IO>
+void mapFields(IO &io, DeviceStep &value) {
+  io.sparse("kernel", value.kernel);
+  mapShared(io, "launch", value.launch);
+  io.sparse("pointers", value.pointers);
+  io("bytes", value.bytes);
+  io.sparse("non_zeros", value.nonZeros);
+  io.sparse("is_unseen", value.isUnseen);
+  io.sparse("follows_choice", value.followsChoice);
+  io.sparse("before", value.before);
+}
+
+template <typename IO>
+void mapFields(IO &io, LaunchHistory &value) {
+  io("steps", value.steps);
+}
+
+template <typename IO>
+void mapFields(IO &io, ArgumentCase &value) {
+  io.sparse("arguments", value.arguments);
+  io.sparse("facts", value.facts);
+  io.sparse("values", value.values);
+  io.sparse("histories", value.histories);
+  io.sparse("is_doubtful", value.isDoubtful);
+  io.sparse("reads_exported_global", value.readsExportedGlobal);
+  io.sparse("lost_block_axes", value.lostBlockAxes);
+  io.sparse("lost_grid_axes", value.lostGridAxes);
+  io.sparse("likely_facts", value.likelyFacts);
+  io.sparse("likely_values", value.likelyValues);
+  io.sparse("merged", value.merged);
+}
+
+template <typename IO>
+void mapFields(IO &io, HostValues &value) {
+  io("cases", value.cases);
+}
+
+template <typename IO>
+void mapFields(IO &io, PreviousLaunch &value) {
+  io("symbol", value.symbol);
+  io("launch", value.launch);
+  io("stream", value.stream);
+}
+
 template <typename IO>
 void mapFields(IO &io, Launch &value) {
   io("block", value.block);
@@ -61,9 +130,13 @@ void mapFields(IO &io, Launch &value) {
   io("facts", value.facts);
   io("cooperative", value.cooperative);
   io("overlaps_previous", value.overlapsPrevious);
+  io("is_unread", value.isUnread);
   io("checks_shape", value.checksShape);
   io("differs_on_host", value.differsOnHost);
   io("depends_on_device", value.dependsOnDevice);
+  io.sparse("buffers", value.buffers);
+  mapShared(io, "previous", value.previous);
+  mapShared(io, "host_values", value.hostValues);
 }
 
 template <typename IO>

@@ -1,5 +1,8 @@
+// Finds a module's kernels, and reads their launch bounds from the `nvvm.*`
+// attributes into which clang turns `__launch_bounds__` and its relatives.
 #include "kernel-opt/Model/Kernel.h"
 
+#include "Model/HostValues.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
@@ -31,6 +34,8 @@ void Launch::transform(llvm::function_ref<Expr(const Expr &)> change) {
   dynamicSharedBytes = change(dynamicSharedBytes);
   for (LaunchArgument &argument : arguments)
     argument.value = change(argument.value);
+  if (hostValues)
+    hostValues = std::make_shared<HostValues>(transformed(*hostValues, change));
 }
 
 std::optional<int64_t> LaunchBounds::mostThreads() const {
@@ -49,9 +54,11 @@ void LaunchBounds::complete(const LaunchBounds &other) {
   take(cluster, other.cluster);
   take(minBlocks, other.minBlocks);
   take(maxRegisters, other.maxRegisters);
+  take(maxClusterRank, other.maxClusterRank);
 }
 
-/// An attribute such as "16,16". One that is malformed or zero bounds nothing.
+/// Reads an attribute such as "16,16". Returns nothing if it is absent or
+/// malformed, or if an extent is not positive.
 static std::optional<Dim3> readExtents(const llvm::Function &function,
                                        StringRef name) {
   SmallVector<StringRef, 3> parts;
@@ -74,6 +81,7 @@ LaunchBounds readBounds(const llvm::Function &function) {
   bounds.cluster = readExtents(function, "nvvm.cluster_dim");
   bounds.minBlocks = readCount("nvvm.minctasm");
   bounds.maxRegisters = readCount("nvvm.maxnreg");
+  bounds.maxClusterRank = readCount("nvvm.maxclusterrank");
   return bounds;
 }
 

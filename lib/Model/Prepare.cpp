@@ -1,3 +1,11 @@
+// Brings LLVM IR close to the code that ptxas would be given, for the
+// performance analyses. Register use and latency are properties of that code,
+// so this runs the -O3 pipeline, inlines calls, and runs the IR passes that
+// precede NVPTX's instruction selection.
+//
+// These passes may move a load past its guard or merge two barriers. The
+// verifier therefore reads a copy of the module from before them; see
+// Normalize.h.
 #include "kernel-opt/Model/Prepare.h"
 
 #include "llvm/ADT/SetVector.h"
@@ -33,9 +41,9 @@ static std::unique_ptr<TargetMachine> createMachine(StringRef archName) {
       target->createMCSubtargetInfo(triple, "", ""));
   StringRef processor =
       generic->isCPUStringValid(archName) ? archName : "sm_50";
-  return std::unique_ptr<TargetMachine>(
-      target->createTargetMachine(triple, processor, "+ptx90", {}, std::nullopt,
-                                  std::nullopt, CodeGenOptLevel::Aggressive));
+  return std::unique_ptr<TargetMachine>(target->createTargetMachine(
+      triple, processor, "+ptx90", /*Options=*/{},
+      /*RM=*/std::nullopt, /*CM=*/std::nullopt, CodeGenOptLevel::Aggressive));
 }
 
 struct Preparer::State {
@@ -83,7 +91,8 @@ void Preparer::optimize(Module &module) const {
     function.removeFnAttr(Attribute::OptimizeNone);
     function.removeFnAttr(Attribute::NoInline);
   }
-  // An unused kernel of internal linkage is still one to report on.
+  // The optimiser would delete an unused `static` kernel, which the report
+  // must still list.
   for (Function &function : module)
     if (function.getCallingConv() == CallingConv::PTX_Kernel &&
         !function.isDeclaration() && function.isDiscardableIfUnused())
@@ -93,6 +102,8 @@ void Preparer::optimize(Module &module) const {
   state->modules.clear();
 }
 
+/// Inlines every direct call that is not recursive, until the kernel has grown
+/// by the budget.
 static void inlineCalls(Function &kernel) {
   constexpr size_t budgetInstructions = 100000;
   // A call, and the functions through which it was reached.
@@ -116,8 +127,9 @@ static void inlineCalls(Function &kernel) {
   }
 }
 
-/// Turns short copies and fills, as of a float4, into the loads and stores that
-/// the code generator would make of them.
+/// Turns a short memcpy or memset, such as the assignment of a float4, into the
+/// loads and stores that the code generator would make of it. Only their
+/// addresses and widths matter here, so a memset always stores zero.
 static void expandShortCopies(Function &kernel) {
   constexpr uint64_t mostBytes = 128;
   for (Instruction &instruction : make_early_inc_range(instructions(kernel))) {
@@ -163,17 +175,17 @@ void Preparer::flatten(Function &kernel) const {
   kernel.removeFnAttr(Attribute::OptimizeNone);
   inlineCalls(kernel);
   expandShortCopies(kernel);
-  state->run(kernel,
-             "unreachableblockelim,scalarize-masked-mem-intrin,infer-address-"
-             "spaces,separate-const-"
-             "offset-from-gep,slsr,early-cse,load-store-vectorizer,sink");
+  state->run(kernel, "unreachableblockelim,scalarize-masked-mem-intrin,"
+                     "infer-address-spaces,separate-const-offset-from-gep,slsr,"
+                     "early-cse,load-store-vectorizer,sink");
 }
 
 bool isUnoptimized(const Module &module) {
   for (const Function &function : module) {
     if (function.hasOptNone())
       return true;
-    // The optimiser infers this attribute for every function it sees.
+    // The optimiser marks every function whose address is not taken as
+    // `local_unnamed_addr`, so a kernel without the mark has not met it.
     if (!function.isDeclaration() &&
         function.getCallingConv() == CallingConv::PTX_Kernel &&
         !function.hasAtLeastLocalUnnamedAddr() && !function.hasAddressTaken())
@@ -220,6 +232,8 @@ std::vector<const Function *> reachableFunctions(const Function &kernel) {
           found.insert(callee);
         continue;
       }
+      // An indirect call may reach any function of its type whose address is
+      // taken.
       for (const Function &candidate : *kernel.getParent())
         if (!candidate.isDeclaration() &&
             candidate.getFunctionType() == call->getFunctionType() &&

@@ -1,3 +1,7 @@
+// Maps instructions and values back to the lines and names that the kernel's
+// author wrote, through LLVM's debug information. After inlining, an
+// instruction's own location is often in a header of the toolkit or the
+// compiler, so those frames are skipped in favour of the line that called them.
 #include "kernel-opt/Model/SourceInfo.h"
 
 #include "kernel-opt/Support/System.h"
@@ -5,6 +9,7 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DebugProgramInstruction.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
 namespace kopt {
@@ -18,12 +23,28 @@ static std::string pathOf(const llvm::DIFile *file) {
              : joinPath(folder, name);
 }
 
-static bool isLibraryFile(StringRef path) {
+/// Whether `path` looks like a header of clang, Triton, the C++ library, the
+/// CUDA toolkit or our Ascend C declarations.
+static bool isLibraryPath(StringRef path) {
   return path.contains("/lib/clang/") || path.contains("/triton/language/") ||
          path.contains("/share/kernel-opt/ascend/") ||
          path.contains("/include/c++/") || path.contains("/include/cccl/") ||
          (path.starts_with("/") &&
           path.split("/cuda").second.contains("/include/"));
+}
+
+/// Some installations link the toolkit's headers into a general folder, such as
+/// /usr/local/include, where only the link's target tells what they are.
+static bool isLibraryFile(StringRef path) {
+  thread_local llvm::StringMap<bool> known;
+  auto [entry, isNew] = known.try_emplace(path);
+  llvm::SmallString<128> target;
+  if (isNew)
+    entry->second =
+        isLibraryPath(path) ||
+        (llvm::sys::path::is_absolute(path) &&
+         !llvm::sys::fs::real_path(path, target) && isLibraryPath(target));
+  return entry->second;
 }
 
 Location locationOf(const llvm::DILocation *location) {
@@ -83,7 +104,8 @@ std::string variableName(const llvm::Value &value) {
     return record->getExpression()->isImplicit() || variable->isArtificial() ||
            isLibraryFile(pathOf(variable->getFile()));
   });
-  // The kernel's own name for it beats an inlined function's.
+  // Prefer the kernel's own name for the value to that of an inlined function,
+  // and then the earliest declaration.
   auto *best = llvm::min_element(records, [](const auto *a, const auto *b) {
     auto rank = [](const llvm::DbgVariableRecord *record) {
       return std::pair(record->getDebugLoc().getInlinedAt() != nullptr,

@@ -1,7 +1,11 @@
+// The MLIR passes. They hold no analysis of their own: each lowers a copy of
+// the kernels, runs the pipeline with one check turned on, and emits the
+// findings as MLIR diagnostics. The two passes that edit the IR (SyncEdits.h)
+// do so first, and then verify their own result.
 #include "kernel-opt/Passes/Passes.h"
 
-#include "SyncEdits.h"
-#include "SyncSites.h"
+#include "Passes/SyncEdits.h"
+#include "Passes/SyncSites.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
@@ -23,7 +27,9 @@ struct LoweredKernels {
 
   std::optional<MLIRKernels> kernels;
   Strings passOptions;
-  bool servesSync = false;
+  /// Whether `kernels` also has the unoptimised modules that the verifier
+  /// reads.
+  bool hasVerifierModules = false;
 };
 
 void emit(const Diagnostic &finding, mlir::MLIRContext *context) {
@@ -145,7 +151,8 @@ public:
       registerSyncDialects(registry);
   }
 
-  /// A configuration file is looked for above `input`.
+  /// The session's options with this pass's own on top. The configuration file
+  /// is looked for in the folders above the file `input`.
   Expected<Options> resolveOptions(const std::string &input = "") const {
     Options options = session ? session->options : Options();
     for (const std::string &option : ownOptions())
@@ -196,11 +203,11 @@ private:
       lowered.kernels.reset();
     }
     if (!lowered.kernels || lowered.passOptions != ownOptions() ||
-        (options->verifiesSync() && !lowered.servesSync)) {
+        (options->verifiesSync() && !lowered.hasVerifierModules)) {
       if (Error error =
               loadMLIRInput(getOperation(), *options).moveInto(lowered.kernels))
         return error;
-      lowered.servesSync = options->verifiesSync();
+      lowered.hasVerifierModules = options->verifiesSync();
     }
     lowered.passOptions = ownOptions();
     if (!info.edit)
@@ -215,7 +222,7 @@ private:
       report.merge(std::move(*found));
     }
     for (const KernelReport &kernel : report.kernels)
-      if (info.edit && kernel.sync->verdict == faultVerdict &&
+      if (info.edit && kernel.sync->isFault() &&
           !llvm::is_contained(edits.leftFaulty, kernel.name))
         return makeError("'" + kernel.name + "' has a fault after " +
                          info.argument + ", so the result is not written");
@@ -229,6 +236,7 @@ private:
     return deliver(std::move(report), *options);
   }
 
+  /// Emits the findings, and writes the report unless the session's tool will.
   Error deliver(Report report, const Options &options) {
     reviewReport(report, options);
     // A nested pipeline may run this pass on several modules at once.

@@ -1,6 +1,7 @@
-#include "PipeEdits.h"
+#include "Passes/PipeEdits.h"
 
-#include "SyncSites.h"
+#include "Passes/SyncSites.h"
+#include "Semantics/PipeKinds.h"
 #include "kernel-opt/Dialect/Pipe.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Pipeline/AscendInput.h"
@@ -12,7 +13,7 @@ namespace kopt {
 
 namespace {
 
-/// The Ascend kernels of a marked copy.
+/// Lowers and normalises the Ascend kernels of a marked copy, and owns them.
 class MarkedKernels {
 public:
   Error load(mlir::Operation *marked, const Options &options) {
@@ -29,23 +30,26 @@ public:
       for (const Kernel &kernel : device.kernels)
         if (NormalKernel normal = inputs.back().prepare(kernel);
             normal.function && options.selects(kernel.name, kernel.symbol))
-          kernels.push_back(std::move(normal));
+          selected.push_back(std::move(normal));
         else
-          isWhole = false;
+          hasSkipped = true;
     }
     return Error::success();
   }
 
-  const PipeOptions &options() const { return inputs.front().pipeOptions; }
+  ArrayRef<NormalKernel> kernels() const { return selected; }
+  /// Whether the options, or a failure to normalise it, left a kernel out.
+  bool skipsKernels() const { return hasSkipped; }
+  const PipeOptions &options() const {
+    assert(!inputs.empty() && "the options come from a kernel's target");
+    return inputs.front().pipeOptions;
+  }
 
 private:
   MLIRKernels lowered;
   std::deque<AscendInput> inputs;
-
-public:
-  std::vector<NormalKernel> kernels;
-  /// No kernel is left out.
-  bool isWhole = true;
+  std::vector<NormalKernel> selected;
+  bool hasSkipped = false;
 };
 
 } // namespace
@@ -60,15 +64,15 @@ Error insertPipeSync(mlir::Operation *root, const Options &options,
     markSite(op, number);
   MarkedKernels marked;
   if (Error error = marked.load(copy.get(), options);
-      error || marked.kernels.empty())
+      error || marked.kernels().empty())
     return error;
-  PipeRepair repair = planPipeInsertions(marked.kernels, marked.options());
+  PipeRepair repair = planPipeInsertions(marked.kernels(), marked.options());
   for (const auto &[site, actions] : repair.plan)
     for (const PipeAction &action : actions) {
       mlir::OpBuilder builder(sites[site]);
       mlir::Location location = sites[site]->getLoc();
       SmallVector<mlir::Value, 1> id;
-      if (action.operation <= PipeOp::Wait ||
+      if (familyOf(action.operation) == PipeOpFamily::Flag ||
           action.operation == PipeOp::CrossSet)
         id.push_back(
             mlir::arith::ConstantIndexOp::create(builder, location, action.id));
@@ -91,12 +95,15 @@ Error removePipeSync(mlir::Operation *root, const Options &options,
   std::vector<mlir::Operation *> sites = findPipeSites(root);
   if (sites.empty())
     return Error::success();
-  // The analysis knows an operation by its line.
+  // The analysis identifies operations by location, and those of the input may
+  // repeat or be missing. So in the copy, the n-th site is line n of a made-up
+  // file.
+  constexpr StringRef siteFile = "site";
   mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
   for (auto [number, op] : llvm::enumerate(findPipeSites(copy.get())))
     if (pipe::syncKindOf(op))
       op->setLoc(
-          mlir::FileLineColLoc::get(op->getContext(), "site", number + 1, 1));
+          mlir::FileLineColLoc::get(op->getContext(), siteFile, number + 1, 1));
   copy.get()->walk([](mlir::Operation *op) {
     if (auto fused = llvm::dyn_cast<mlir::FusedLoc>(op->getLoc());
         fused && fused.getMetadata() && !fused.getLocations().empty())
@@ -104,18 +111,18 @@ Error removePipeSync(mlir::Operation *root, const Options &options,
   });
   MarkedKernels marked;
   if (Error error = marked.load(copy.get(), options);
-      error || marked.kernels.empty())
+      error || marked.kernels().empty())
     return error;
-  for (const NormalKernel &kernel : marked.kernels)
-    if (verifyPipes(kernel, marked.options()).report.verdict == faultVerdict)
+  for (const NormalKernel &kernel : marked.kernels())
+    if (verifyPipes(kernel, marked.options()).report.isFault())
       edits.leftFaulty.push_back(kernel.kernel.name);
   std::vector<mlir::Operation *> spare;
   for (const Location &place :
-       findRedundantPipeSync(marked.kernels, marked.options())) {
+       findRedundantPipeSync(marked.kernels(), marked.options())) {
     mlir::Operation *op =
-        place.file == "site" ? sites[place.line - 1] : nullptr;
+        place.file == siteFile ? sites[place.line - 1] : nullptr;
     // A kernel that is left out may need what it shares with the others.
-    if (!op || (!marked.isWhole &&
+    if (!op || (marked.skipsKernels() &&
                 !pipe::mixOf(op->getParentOfType<mlir::FunctionOpInterface>())))
       return Error::success();
     spare.push_back(op);

@@ -1,7 +1,19 @@
-#include "SyncEdits.h"
+// Adds and removes synchronisation in MLIR.
+//
+// The search for a repair (Sync/Repair.h) works on lowered kernels, and its
+// answer must be mapped back to operations. So a copy of the IR gets a numbered
+// marker at each site, a place where synchronisation could go:
+//
+//   <site 0>  memref.store %x, %tile[%t]
+//   <site 1>  %y = memref.load %tile[%u]
+//
+// The markers survive lowering, the search answers "a block barrier at site 1",
+// and that is inserted at the same site of the original. The verdict does not
+// rest on this mapping, since the pass verifies the edited IR again.
+#include "Passes/SyncEdits.h"
 
-#include "PipeEdits.h"
-#include "SyncSites.h"
+#include "Passes/PipeEdits.h"
+#include "Passes/SyncSites.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Pipeline/SyncInput.h"
 #include "kernel-opt/Support/Text.h"
@@ -28,7 +40,8 @@ public:
   Error load(mlir::Operation *marked, const Options &options) {
     if (Error error = loadMLIRInput(marked, options).moveInto(lowered))
       return error;
-    // A plan for the newest target holds for those whose warps run in lockstep.
+    // Plan for the newest of the targets. It does not run warps in lockstep if
+    // any does not, so its plan holds for the older ones too.
     const Arch *newest = cantFail(findArch(defaultArch));
     for (const DeviceModule &device : lowered.devices) {
       if (findAscendArch(device.arch))
@@ -67,13 +80,15 @@ struct Attempt {
 
 } // namespace
 
-/// With `splits`, a site under an `scf.if` stands between two halves of it.
+/// Plans a repair on a marked copy of `root`. With `splitsGuards`, each
+/// `scf.if` around a site is split in two there, and the site moves between the
+/// halves, where threads that skip the branch also reach a barrier.
 static Expected<Attempt> planOn(mlir::Operation *root, const Options &options,
-                                bool splits) {
+                                bool splitsGuards) {
   mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
   std::vector<SyncSite> sites;
   for (mlir::Operation *op : findSites(copy.get())) {
-    mlir::Operation *place = splits ? splitGuards(op) : op;
+    mlir::Operation *place = splitsGuards ? splitGuards(op) : op;
     markSite(place, sites.size());
     sites.push_back(describeSite(place));
   }
@@ -95,18 +110,22 @@ Expected<SyncEdits> insertSync(mlir::Operation *root, const Options &options) {
   if (Error error = insertPipeSync(root, options, edits))
     return error;
   std::vector<Kernel> unrepairable;
-  // Guards are split only for the kernels that need it.
-  for (bool splits : {false, true}) {
-    Expected<Attempt> attempt = planOn(root, options, splits);
+  // Splitting branches changes more of the code, so it is tried only if some
+  // kernel cannot be repaired without it.
+  for (bool splitsGuards : {false, true}) {
+    Expected<Attempt> attempt = planOn(root, options, splitsGuards);
     if (!attempt)
       return attempt.takeError();
     std::vector<mlir::Operation *> sites = findSites(root);
     for (const auto &[site, action] : attempt->plan) {
+      assert(site < sites.size() &&
+             "the copy has the same sites as the original");
       edits.remarks.push_back(
           {"sync-inserted", Severity::Remark,
            "inserted " + listed(action.describe()) + " before this operation",
            "", placeOf(sites[site])});
-      insertAction(splits ? splitGuards(sites[site]) : sites[site], action);
+      insertAction(splitsGuards ? splitGuards(sites[site]) : sites[site],
+                   action);
     }
     for (const Kernel &kernel : attempt->conservative)
       edits.remarks.push_back(describeCaution(kernel));
@@ -126,6 +145,8 @@ Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
   mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
   std::vector<SyncSite> sites;
   SyncPlan existing;
+  // In the copy, each barrier becomes a site whose action is that barrier. The
+  // search can then try the kernel without it.
   for (mlir::Operation *barrier : findBarriers(copy.get())) {
     existing[sites.size()].barrier = levelOf(barrier);
     markSite(barrier, sites.size());

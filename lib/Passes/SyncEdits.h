@@ -1,4 +1,5 @@
-// The two passes that change the IR: each plans on a marked copy, then edits.
+// The work of `insert-sync` and `remove-redundant-sync`, the two passes that
+// change the IR.
 #pragma once
 
 #include "kernel-opt/Pipeline/Options.h"

@@ -1,4 +1,4 @@
-#include "SyncSites.h"
+#include "Passes/SyncSites.h"
 
 #include "kernel-opt/Dialect/Pipe.h"
 #include "kernel-opt/Semantics/Primitive.h"
@@ -96,6 +96,7 @@ std::vector<Operation *> findBarriers(Operation *root) {
 
 SyncSite describeSite(Operation *op) {
   Operation *body = deviceBodyOf(op);
+  assert(body && "a site is in device code");
   bool isKernel = isa<gpu::LaunchOp>(body) || body->hasAttr("gpu.kernel") ||
                   body->hasAttr("nvvm.kernel");
   return {!isa<LLVM::LLVMFuncOp>(body),
@@ -144,6 +145,8 @@ static void splitBefore(scf::IfOp guard, Operation *op) {
   if (!other)
     return;
   builder.setInsertionPointToEnd(other);
+  // The second half has the same condition, so it never reads what the other
+  // branch yields.
   SmallVector<Value> unused;
   for (Value value : needed)
     unused.push_back(ub::PoisonOp::create(builder, location, value.getType()));
@@ -158,7 +161,8 @@ Operation *splitGuards(Operation *op) {
   return op;
 }
 
-/// The token of the last group of copies that `op` can name.
+/// The token of the last `nvgpu.device_async_create_group` that dominates `op`,
+/// or null if there is none.
 static Value findGroup(Operation *op) {
   for (; op && !op->hasTrait<OpTrait::IsIsolatedFromAbove>();
        op = op->getParentOp())
@@ -188,7 +192,7 @@ static void insertWaits(OpBuilder &builder, Operation *before,
     NVVM::CpAsyncBulkWaitGroupOp::create(
         builder, location, builder.getI32IntegerAttr(0), UnitAttr());
   if (action.waitsForProducts)
-    NVVM::WgmmaWaitGroupSyncOp::create(builder, location, 0);
+    NVVM::WgmmaWaitGroupSyncOp::create(builder, location, /*group=*/0);
 }
 
 void insertAction(Operation *before, const SyncAction &action) {
@@ -200,6 +204,8 @@ void insertAction(Operation *before, const SyncAction &action) {
                                NVVM::SharedSpaceAttr());
   if (action.fences)
     NVVM::MembarOp::create(builder, location, NVVM::MemScopeKind::GPU);
+  // Use the dialect of the surrounding code: NVVM and LLVM in an `llvm.func`,
+  // and otherwise `gpu` and `arith`.
   bool isLowered = !describeSite(before).needsEveryThread;
   if (action.barrier == Level::Warp) {
     IntegerAttr all = builder.getI32IntegerAttr(-1);

@@ -1,4 +1,5 @@
-// The places in MLIR where synchronisation can go, and putting it there.
+// Sites in MLIR: the places between two operations where synchronisation can be
+// inserted. A site is named by the operation that follows it.
 #pragma once
 
 #include "kernel-opt/Sync/Repair.h"
@@ -6,28 +7,35 @@
 
 namespace kopt {
 
-/// The operations of device code before which a site lies, in the order of the
-/// text. It is the same for a copy of `root`.
+/// The sites of device code: each terminator, and each operation that has a
+/// memory effect. They are in the order of the text, so a copy of `root`
+/// numbers them alike.
 std::vector<mlir::Operation *> findSites(mlir::Operation *root);
 
-/// The same in the functions that use the `pipe` dialect.
+/// As findSites, for the functions that use the `pipe` dialect.
 std::vector<mlir::Operation *> findPipeSites(mlir::Operation *root);
 
-/// The plain warp and block barriers of device code, in the same way.
+/// The sites that are whole-warp or whole-block barriers.
 std::vector<mlir::Operation *> findBarriers(mlir::Operation *root);
+/// `None` for anything else, including a barrier with a partial mask or a
+/// count.
 SyncAction::Level levelOf(mlir::Operation *barrier);
 
 SyncSite describeSite(mlir::Operation *op);
 
-/// Puts the mark of site `number` before `op`.
+/// Puts a marker before `op`: inline PTX that survives lowering, and that the
+/// verifier reads as site `number`.
 void markSite(mlir::Operation *op, unsigned number);
 
-/// Cuts the `scf.if`s around `op` in two just before it. Returns the outermost
-/// second half, or `op` if there is none.
+/// Splits each `scf.if` around `op` into two with the same condition, the
+/// second of which starts at `op`. Returns the outermost second half, or `op`
+/// if it is in no `scf.if`.
 mlir::Operation *splitGuards(mlir::Operation *op);
 
+/// Inserts the waits, fences and barrier of `action`, in that order.
 void insertAction(mlir::Operation *before, const SyncAction &action);
 
+/// The dialects whose operations the functions above create.
 void registerSyncDialects(mlir::DialectRegistry &registry);
 
 } // namespace kopt

@@ -1,3 +1,7 @@
+// Advice on occupancy. Each suggestion changes the block's demand, computes the
+// occupancy again, and is kept only if more warps become resident. It says
+// nothing about whether the kernel would then run faster, which is the latency
+// analysis's question.
 #include "kernel-opt/Performance/Advice.h"
 
 #include "kernel-opt/Support/Text.h"
@@ -43,7 +47,8 @@ std::vector<Advice> adviseOn(const AdviceInput &input) {
     return true;
   };
 
-  // One more block needs every limiter eased at once.
+  // One more block fits only if the kernel uses less of every resource that
+  // limits it now.
   int64_t blocks = now.blocksPerSM + 1;
   BlockDemand eased = demand;
   Strings changes, kinds;
@@ -113,6 +118,7 @@ std::optional<Headroom> findHeadroom(const Arch &arch,
 
 Sweep sweepOccupancy(const AdviceInput &input) {
   const Arch &arch = input.arch;
+  // Neighbouring values with the same occupancy form one step.
   auto add = [&](std::vector<SweepStep> &steps, int64_t from, int64_t to,
                  const BlockDemand &demand) {
     Occupancy occupancy = computeOccupancy(arch, demand);

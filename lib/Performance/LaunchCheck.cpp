@@ -1,3 +1,13 @@
+// Finds launches that the CUDA runtime would refuse:
+//
+//   kernel<<<1, dim3(64, 32)>>>();   // 2,048 threads in a block
+//
+// Each limit of the target and of the kernel's own attributes is checked
+// against the smallest value that the launch can have, so an extent that only a
+// run knows counts as 1. A `launch-invalid` error thus needs constants and
+// exact counts, and some invalid launches are missed. Where the evidence is a
+// register estimate, or the host compiler may see other code, the finding is a
+// `launch-at-risk` warning instead.
 #include "kernel-opt/Performance/LaunchCheck.h"
 
 #include "kernel-opt/Support/Text.h"
@@ -51,10 +61,12 @@ struct LaunchChecker {
         launch.location ? launch.location : kernel.location, launch.callers});
   }
 
+  /// Like checkBlock, returns false if it reported a fault.
   bool checkExtents(StringRef what, const ExprDim3 &dim, const Dim3 &largest) {
     Dim3 extents = atLeast(dim);
     for (unsigned axis = 0; axis < 3; ++axis) {
-      // An unseen test before the launch may well be one for empty input.
+      // If the launch is under a condition that could not be read, that may be
+      // a test for empty input, so an extent of 0 is not reported.
       if ((extents[axis] >= 1 || launch.dependsOnDevice) &&
           extents[axis] <= largest[axis])
         continue;
@@ -98,7 +110,7 @@ struct LaunchChecker {
 
   void checkRegisters() {
     int64_t threads = atLeast(launch.block).count();
-    int64_t most = mostRegistersFor(arch, threads, 1);
+    int64_t most = mostRegistersFor(arch, threads, /*blocks=*/1);
     if (resources.registers <= most || launch.dependsOnDevice)
       return;
     if (resources.registers > arch.registersPerThread) {
@@ -141,6 +153,8 @@ struct LaunchChecker {
         " shared memory";
     int64_t room = arch.sharedBytesPerBlock() - fixed;
     const KernelSettings &settings = kernel.settings;
+    // Whether this call of cudaFuncSetAttribute may both succeed and allow
+    // enough.
     auto mayServe = [&](const SharedOptIn &optIn) {
       std::optional<int64_t> bytes = optIn.bytes.constant();
       return !bytes ||
@@ -180,19 +194,28 @@ struct LaunchChecker {
     if (!cluster || cluster->count() <= 1)
       return;
     const KernelSettings &settings = kernel.settings;
+    constexpr int64_t portableBlocks = 8, optedInBlocks = 16;
     int64_t largest =
         settings.allowsLargeClusters || settings.incomplete || launch.optsIn
-            ? 16
-            : 8;
+            ? optedInBlocks
+            : portableBlocks;
     if (!arch.hasClusters() && !launch.dependsOnDevice)
       fault(arch.name() + " has no clusters");
     else if (kernel.bounds.cluster && *kernel.bounds.cluster != *cluster)
       fault(formatv("the cluster is {0}, but the kernel requires {1}",
                     cluster->str(), kernel.bounds.cluster->str()));
+    else if (cluster->count() >
+             kernel.bounds.maxClusterRank.value_or(INT64_MAX))
+      fault(
+          formatv("a cluster of {0} is over the kernel's launch bounds of {1}",
+                  counted(cluster->count(), "block"),
+                  *kernel.bounds.maxClusterRank))
+          .related.push_back(
+              {"the kernel declares its bounds here", kernel.location});
     else if (cluster->count() > largest)
       fault(formatv("a cluster of {0} is over the {1}limit of {2}",
                     counted(cluster->count(), "block"),
-                    largest == 8 ? "portable " : "", largest));
+                    largest == portableBlocks ? "portable " : "", largest));
     for (unsigned axis = 0; axis < 3; ++axis)
       if (std::optional<int64_t> extent = launch.grid[axis].constant();
           extent && *extent % (*cluster)[axis] != 0)
@@ -201,6 +224,8 @@ struct LaunchChecker {
             axisNames[axis], grouped(*extent), (*cluster)[axis]));
   }
 
+  /// All the blocks of a cooperative launch must be resident at once. An
+  /// estimated register count is left out, so that the fault is certain.
   void checkCooperative() {
     if (!launch.cooperative || !card || launch.dependsOnDevice)
       return;

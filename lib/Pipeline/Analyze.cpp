@@ -1,6 +1,10 @@
+// The order of the analyses. For each kernel it measures the resources,
+// analyses each launch, checks the team's budgets, and verifies the
+// synchronisation. Registers are estimated first, and ptxas runs only if its
+// exact count is needed.
 #include "kernel-opt/Pipeline/Analyze.h"
 
-#include "KernelAnalysis.h"
+#include "Pipeline/KernelAnalysis.h"
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Performance/LinePressure.h"
 #include "kernel-opt/Performance/LocalMemory.h"
@@ -95,7 +99,8 @@ static void estimateResources(KernelAnalysis &analysis,
     resources.linePressure = profileLines(*analysis.machine);
 }
 
-/// Whether the true count could be one at which a launch fails.
+/// Whether a launch would fail if the kernel took twice the estimated
+/// registers, in which case only ptxas can tell.
 static bool isNearRegisterLimit(const KernelAnalysis &analysis,
                                 bool isUnoptimized) {
   int64_t cap = registerCap(analysis.arch, analysis.kernel.bounds);
@@ -105,7 +110,8 @@ static bool isNearRegisterLimit(const KernelAnalysis &analysis,
   return llvm::any_of(analysis.kernel.launches, [&](const Launch &launch) {
     std::optional<Dim3> block = toConstants(launch.block);
     return block && block->count() <= analysis.arch.threadsPerBlock() &&
-           worst > mostRegistersFor(analysis.arch, block->count(), 1);
+           worst >
+               mostRegistersFor(analysis.arch, block->count(), /*blocks=*/1);
   });
 }
 
@@ -129,6 +135,8 @@ static void useExactCounts(Resources &resources, const CompiledKernel &compiled,
     resources.localArrays.clear();
 }
 
+/// Fills in the resources of the report, and resolves the launches. `copy` is a
+/// copy of the module that may be changed, or null if there is no code.
 static Error measure(KernelAnalysis &analysis, DeviceModule &device,
                      llvm::Module *copy, const Preparer &preparer) {
   Kernel &kernel = analysis.kernel;
@@ -186,6 +194,20 @@ static Error measure(KernelAnalysis &analysis, DeviceModule &device,
   return Error::success();
 }
 
+/// Launches of which nothing could be read are analysed as one suggested
+/// launch. It takes their place in the source, which tells a merge that this
+/// file's verdict matters. One at the kernel's own definition only stands for
+/// other files, which bring verdicts of their own.
+static void locateUnreadLaunch(KernelReport &report, const Kernel &kernel) {
+  if (report.launches.size() != 1 || report.launches[0].location)
+    return;
+  for (const Launch &launch : kernel.launches)
+    if (launch.isUnread && launch.location != kernel.location) {
+      report.launches[0].location = launch.location;
+      return;
+    }
+}
+
 Diagnostic defaultTargetRemark() {
   return {"default-target", Severity::Remark,
           "no target in the input or the options; using " + defaultArch.str()};
@@ -229,6 +251,7 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
       return error;
     for (const Launch &launch : analysis.kernel.launches)
       analyzeLaunch(analysis, launch);
+    locateUnreadLaunch(analysis.report, kernel);
     checkBudgets(analysis);
     if (syncInput)
       verifySynchronization(analysis, *syncInput);
@@ -237,7 +260,7 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
     report.kernels.push_back(std::move(analysis.report));
     llvm::append_range(report.diagnostics, analysis.diagnostics);
   }
-  // Several launches may break one rule in one way.
+  // Several launches may give the same finding, and merging drops the repeats.
   Report distinct;
   distinct.merge(std::move(report));
   return distinct;

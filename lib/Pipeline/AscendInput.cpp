@@ -1,6 +1,10 @@
+// The pipeline for Ascend kernels: it checks the buffers' capacities, verifies
+// the synchronisation between pipes, and looks for synchronisation that is
+// redundant.
 #include "kernel-opt/Pipeline/AscendInput.h"
 
-#include "KernelAnalysis.h"
+#include "Pipeline/KernelAnalysis.h"
+#include "Sync/Inspection.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/IR/DebugInfo.h"
 
@@ -62,10 +66,13 @@ Report analyzeAscend(const DeviceModule &device, const Options &options) {
       checkCapacities(own, report);
     if (!options.verifiesSync())
       continue;
+    Inspection inspection(options.printsModel, options.stats);
+    pipeOptions.inspection = &inspection;
     Verdict verdict =
         normal.function
             ? verifyPipes(normal, pipeOptions)
             : unverifiable(kernel, "it cannot be lowered to LLVM IR");
+    inspection.finish(verdict.report);
     if (options.timing)
       verdict.report.milliseconds =
           std::chrono::duration<double, std::milli>(
@@ -74,12 +81,15 @@ Report analyzeAscend(const DeviceModule &device, const Options &options) {
     own.sync = std::move(verdict.report);
     llvm::append_range(report.diagnostics, verdict.diagnostics);
   }
-  // MLIR has a pass for this. A kernel that is left out may need what it
-  // shares.
+  // MLIR input has a pass that removes redundant synchronisation instead. Every
+  // kernel must be selected, since one that is not may need a flag in a
+  // function that it shares.
   if (options.verifiesSync() && all.size() == device.kernels.size() &&
-      !all.empty() && !all.front().kernel.parameters && !report.hasFault()) {
+      !all.empty() && !all.front().kernel.isMLIR() && !report.hasFault()) {
+    // These are only remarks, so they get a fraction of the verifier's budget.
+    constexpr int budgetDivisor = 8;
     PipeOptions brief = input.pipeOptions;
-    brief.budgetSteps /= 8;
+    brief.budgetSteps /= budgetDivisor;
     for (const Location &place : findRedundantPipeSync(all, brief))
       report.diagnostics.push_back(
           {"redundant-sync", Severity::Remark,
@@ -102,8 +112,9 @@ std::string printAscendKernels(const DeviceModule &device) {
          llvm::zip(function.args(), kernel.parameterNames))
       parameter.setName(name);
     normalizer.flattenAscend(function);
-    // MLIR keeps a loop's own scope even where it drops the kernel's, and the
-    // mismatch would cost every line.
+    // MLIR's importer keeps the debug scope in a loop's metadata even when it
+    // drops the function's. LLVM then rejects the debug information, and
+    // findings lose their lines.
     for (llvm::BasicBlock &block : function)
       block.getTerminator()->setMetadata(llvm::LLVMContext::MD_loop, nullptr);
   }

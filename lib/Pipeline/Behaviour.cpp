@@ -1,19 +1,27 @@
 // Runs the latency and memory analyses on one launch.
-#include "KernelAnalysis.h"
+#include "Pipeline/KernelAnalysis.h"
 
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Performance/Latency.h"
 
 namespace kopt {
 
+/// Whether the kernel reads threadIdx.y or threadIdx.z.
+static bool usesBlockShape(const LaneTracer &tracer) {
+  constexpr IdSet threadYAndZ = 0b110;
+  return (tracer.idsRead & threadYAndZ) != 0;
+}
+
+/// The constant parts of `launch`, with which the lanes are traced.
 static ConcreteLaunch concretize(const KernelAnalysis &analysis,
                                  const Launch &launch,
                                  const LaunchReport &report,
                                  const LaneTracer &tracer) {
   ConcreteLaunch concrete{report.block};
-  // A suggested size has no shape, so give it the one that the kernel reads.
+  // A suggested block size is only a thread count. If the kernel expects rows,
+  // assume 32 or 16 threads in each.
   if (constexpr int64_t side = 16; report.source == LaunchSource::Suggested &&
-                                   (tracer.idsRead & 0b110) &&
+                                   usesBlockShape(tracer) &&
                                    report.block[0] % side == 0)
     concrete.block = report.block[0] % (2 * side) == 0
                          ? Dim3(2 * side, report.block[0] / (2 * side))
@@ -53,7 +61,7 @@ void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
                                     kernel.name, kernel.location});
     return;
   }
-  // A launch that cannot run has its fault, and no behaviour.
+  // A launch that cannot run has already been reported as invalid.
   if (report.occupancy.blocksPerSM == 0)
     return;
   if (!analysis.tracer)
@@ -67,10 +75,10 @@ void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
   if (checks.memory) {
     reportAccesses(tracer, profile, analysis.arch, report.memory.emplace(),
                    found);
-    // The lanes of a warp depend on the block's shape, unless it has only one.
+    // Which threads share a warp depends on the block's shape, so a finding
+    // that rests on a guessed shape is only a remark.
     for (Diagnostic &finding : found)
-      if (report.source == LaunchSource::Suggested &&
-          (tracer.idsRead & 0b110)) {
+      if (report.source == LaunchSource::Suggested && usesBlockShape(tracer)) {
         finding.severity = Severity::Remark;
         finding.related.push_back({"if the block is " + concrete.block.str() +
                                        "; the block option sets it",

@@ -1,5 +1,5 @@
 // The limits that a team sets on its kernels: the `budget-exceeded` error.
-#include "KernelAnalysis.h"
+#include "Pipeline/KernelAnalysis.h"
 
 #include "kernel-opt/Support/Text.h"
 #include "llvm/Support/FormatVariadic.h"

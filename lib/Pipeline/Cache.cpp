@@ -1,96 +1,57 @@
+// The cache's folder: one file for each entry, which holds a checksum line and
+// then the content. Files are replaced atomically, so processes that share the
+// folder need no lock.
 #include "kernel-opt/Pipeline/Cache.h"
 
-#include "kernel-opt/Performance/Compiled.h"
-#include "kernel-opt/Pipeline/Configuration.h"
+#include "Support/Digest.h"
 #include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"
-#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CachePruning.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
-#include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/xxhash.h"
+#include "llvm/Support/Process.h"
 
 namespace kopt {
 
 namespace fs = llvm::sys::fs;
 
-static std::string digestOf(StringRef bytes) {
-  llvm::XXH128_hash_t hash =
-      llvm::xxh3_128bits(llvm::arrayRefFromStringRef(bytes));
-  return llvm::utohexstr(hash.high64, /*LowerCase=*/true, 16) +
-         llvm::utohexstr(hash.low64, /*LowerCase=*/true, 16);
+/// Entries have a subfolder to themselves. llvm::pruneCache deletes files by
+/// the start of their names, and the folder that the user names may hold
+/// others, such as a ThinLTO cache.
+static std::string entryFolder(StringRef folder) {
+  return joinPath(folder, "kopt-entries");
 }
-
-/// nvcc's objects differ from build to build, though their counts do not.
-static std::string describeCubins(StringRef path) {
-  std::string bytes = llvm::expectedToOptional(readFile(path)).value_or("");
-  std::string text;
-  for (unsigned capability : cubinCapabilities(bytes))
-    for (const auto &[symbol, kernel] : readCubins(bytes, capability))
-      text += llvm::formatv("{0} {1} {2} {3} {4} {5} {6} {7}\n", capability,
-                            symbol, kernel.registers, kernel.sharedBytes,
-                            kernel.localBytes, kernel.spillBytes,
-                            kernel.barriers, kernel.isRelocatable);
-  return text;
-}
-
-CacheKey::CacheKey(const Options &options, StringRef source) {
-  add(version());
-  if (std::optional<Toolkit> toolkit =
-          llvm::expectedToOptional(findToolkit(options.cudaPath))) {
-    addProgram(toolkit->ptxas());
-    addProgram(toolkit->libdevice());
-  }
-  addFile(findConfiguration(options, source.str()));
-  for (const std::string &file : options.gpuFiles)
-    addFile(file);
-}
-
-void CacheKey::add(StringRef text) { parts += digestOf(text); }
-
-void CacheKey::addArgument(StringRef argument) {
-  StringRef option = argument;
-  if (!option.consume_front("-fplugin-arg-kopt-"))
-    return add(argument);
-  auto [name, value] = option.split('=');
-  if (name == "cubin") {
-    add(name);
-    add(describeCubins(value));
-  } else if (name == "host-facts-in") {
-    add(name);
-    addFile(value);
-  } else if (llvm::is_contained(
-                 {"report", "report-dir", "host-facts-out", "cache", "werror"},
-                 name)) {
-    return;
-  } else {
-    add(argument);
-  }
-}
-
-bool CacheKey::addFile(StringRef path) {
-  auto buffer = fs::is_regular_file(path)
-                    ? llvm::MemoryBuffer::getFile(path)
-                    : std::make_error_code(std::errc::invalid_argument);
-  add(buffer ? (*buffer)->getBuffer() : "");
-  return static_cast<bool>(buffer);
-}
-
-void CacheKey::addProgram(StringRef path) {
-  fs::file_status status;
-  std::ignore = fs::status(path, status);
-  add(std::to_string(status.getSize()));
-  add(std::to_string(
-      status.getLastModificationTime().time_since_epoch().count()));
-}
-
-std::string CacheKey::str() const { return digestOf(parts); }
 
 std::string Cache::pathOf(StringRef key) const {
-  return joinPath(folder, key + ".entry");
+  // The prefix is the one that llvm::pruneCache looks for.
+  return joinPath(entryFolder(folder), "llvmcache-" + key);
 }
 
-/// An entry's first line, which ties its content to its key.
+/// Pruning goes by access time, which a read does not update on a file system
+/// that is mounted with `noatime`.
+static void markUsed(StringRef path) {
+  int file = -1;
+  if (fs::openFileForRead(path, file))
+    return;
+  std::ignore = fs::setLastAccessAndModificationTime(
+      file, std::chrono::system_clock::now());
+  std::ignore = llvm::sys::Process::SafelyCloseFileDescriptor(file);
+}
+
+/// Applies LLVM's default policy: at most once in 20 minutes, it removes the
+/// entries that have not been used for a week, and then the least recently used
+/// ones while the cache takes over 75% of the space that is available to it.
+static void prune(StringRef folder) {
+  llvm::CachePruningPolicy policy;
+  // LLVM aborts if it cannot measure the space, and a cache must never fail a
+  // run. Some network file systems report a size of zero.
+  if (llvm::ErrorOr<fs::space_info> space = fs::disk_space(folder);
+      !space || space->capacity == 0)
+    policy.MaxSizePercentageOfAvailableSpace = 0;
+  llvm::pruneCache(folder, policy);
+}
+
+/// An entry's first line. It covers the key too, so a file that is truncated,
+/// edited or copied over another entry is a miss.
 static std::string checksumOf(StringRef key, StringRef content) {
   return digestOf(key.str() + digestOf(content));
 }
@@ -104,13 +65,16 @@ std::optional<std::string> Cache::load(StringRef key) const {
   auto [checksum, content] = StringRef(text).split('\n');
   if (checksum != checksumOf(key, content))
     return std::nullopt;
+  markUsed(pathOf(key));
   return content.str();
 }
 
 void Cache::store(StringRef key, StringRef content) const {
-  if (!fs::create_directories(folder))
-    llvm::consumeError(writeFile(pathOf(key), checksumOf(key, content) + "\n" +
-                                                  content.str()));
+  if (fs::create_directories(entryFolder(folder)))
+    return;
+  llvm::consumeError(
+      writeFile(pathOf(key), checksumOf(key, content) + "\n" + content.str()));
+  prune(entryFolder(folder));
 }
 
 Error checkCacheFolder(const Options &options) {

@@ -1,4 +1,5 @@
-// Finds the configuration file, and lays it beneath the command line.
+// Finds the configuration file, and applies the options in it that the command
+// line does not override.
 #include "kernel-opt/Pipeline/Configuration.h"
 
 #include "kernel-opt/Report/Formats.h"
@@ -13,7 +14,8 @@ namespace kopt {
 namespace fs = llvm::sys::fs;
 namespace path = llvm::sys::path;
 
-/// Empty inputs and standard input stand for the current folder.
+/// The deepest folder that holds all of `inputs`. No input, or standard input,
+/// stands for the current folder.
 static std::string commonFolder(ArrayRef<std::string> inputs) {
   std::optional<std::string> common;
   for (const std::string &input : inputs.empty() ? Strings{""} : inputs.vec()) {
@@ -44,7 +46,7 @@ std::string findConfiguration(const Options &options,
 }
 
 /// Applies those of `texts` that the command line does not override.
-static void applyBeneath(Options &options, ArrayRef<std::string> texts) {
+static void applyAsDefaults(Options &options, ArrayRef<std::string> texts) {
   Strings given = options.given;
   auto isGiven = [&](StringRef name) {
     return llvm::is_contained(given, name);
@@ -61,7 +63,8 @@ static void applyBeneath(Options &options, ArrayRef<std::string> texts) {
   options.given = std::move(given);
 }
 
-static bool matches(StringRef pattern, StringRef name, StringRef symbol) {
+bool appliesTo(const KernelOptions &entry, StringRef name, StringRef symbol) {
+  StringRef pattern = entry.pattern;
   llvm::GlobPattern glob = llvm::cantFail(llvm::GlobPattern::create(pattern));
   return pattern == name || glob.match(name) || glob.match(symbol) ||
          glob.match(name.split('<').first);
@@ -71,8 +74,8 @@ Options Options::forKernel(StringRef name, StringRef symbol) const {
   Options own = *this;
   if (kernelOptions)
     for (const KernelOptions &entry : *kernelOptions)
-      if (matches(entry.pattern, name, symbol))
-        applyBeneath(own, entry.options);
+      if (appliesTo(entry, name, symbol))
+        applyAsDefaults(own, entry.options);
   return own;
 }
 
@@ -84,13 +87,13 @@ Error configure(Options &options, ArrayRef<std::string> inputs) {
     Expected<Configuration> configuration = parseConfiguration(*text, file);
     if (!configuration)
       return configuration.takeError();
-    applyBeneath(options, configuration->options);
+    applyAsDefaults(options, configuration->options);
     options.kernelOptions = std::make_shared<std::vector<KernelOptions>>(
         std::move(configuration->kernels));
   }
   if (Error error = options.resolve())
     return error;
-  // kernel-cc compares for the compiles that it runs.
+  // In an analysis compile, kernel-cc reads the baseline itself.
   if (!options.hasBaseline() || options.quiet)
     return Error::success();
   Expected<Report> baseline = readReport(options.baseline);

@@ -18,14 +18,16 @@ namespace kopt {
 
 namespace yaml = llvm::yaml;
 
+/// The options that may be set for one kernel, as well as for the project.
 static constexpr StringRef kernelKeys[] = {
     "block",     "grid",          "cluster",       "dynamic-smem",
     "carve-out", "cores",         "assume",        "sync-budget",
     "registers", "min-occupancy", "max-registers", "max-shared",
-    "max-local"};
+    "max-local", "require-proof"};
 
-/// None of these names a program to run or a file to overwrite, since the file
-/// is found without being asked for.
+/// The options that may be set only for the whole project. The file is read
+/// without being asked for, so none of them names a program to run or a file to
+/// overwrite.
 static constexpr StringRef projectKeys[] = {"arch",
                                             "gpu",
                                             "gpu-file",
@@ -34,6 +36,7 @@ static constexpr StringRef projectKeys[] = {"arch",
                                             "checks",
                                             "maxrregcount",
                                             "sweep",
+                                            "pedantic",
                                             "werror",
                                             "cache",
                                             "trust-assumptions",
@@ -41,6 +44,9 @@ static constexpr StringRef projectKeys[] = {"arch",
                                             "baseline",
                                             "auto-sync",
                                             "kernels"};
+
+/// An error message quotes no more of an unknown key than this.
+static constexpr size_t longestQuotedKey = 60;
 
 namespace {
 
@@ -144,14 +150,15 @@ private:
   }
 
   static std::string explainUnknown(StringRef key, const Strings &keys) {
-    std::string quoted = "'" + key.take_front(60).str() + "'";
+    std::string quoted = "'" + key.take_front(longestQuotedKey).str() + "'";
     if (llvm::is_contained(projectKeys, key))
       return quoted + " cannot be set for one kernel";
     if (llvm::any_of(optionTable(), [&](const OptionInfo &option) {
           return option.name == key;
         }))
       return quoted + " can be set only on the command line";
-    return "unknown option " + quoted + suggestion(key.take_front(60), keys);
+    return "unknown option " + quoted +
+           suggestion(key.take_front(longestQuotedKey), keys);
   }
 
   void readKernels(yaml::Node *node, Configuration &project) {
@@ -162,7 +169,7 @@ private:
       if (Error error = llvm::GlobPattern::create(key).takeError())
         return fail(at, toString(std::move(error)));
       project.kernels.push_back({key.str()});
-      readOptions(value, project.kernels.back().options, nullptr);
+      readOptions(value, project.kernels.back().options, /*project=*/nullptr);
     });
   }
 
@@ -196,7 +203,9 @@ private:
         !value.empty() && value != noFile &&
         !llvm::sys::path::is_absolute(value))
       value = joinPath(llvm::sys::path::parent_path(path), value);
-    if (llvm::is_contained({"werror", "sweep", "trust-assumptions"}, key)) {
+    if (llvm::any_of(optionTable(), [&](const OptionInfo &option) {
+          return option.name == key && option.valueName.empty();
+        })) {
       std::optional<bool> isOn = yaml::parseBool(value);
       if (!isOn)
         return fail(node, "expected true or false");

@@ -33,6 +33,7 @@ void analyzeLaunch(KernelAnalysis &analysis, const Launch &launch);
 void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
                       LaunchReport &report);
 
+/// Adds an error for each limit in `options.budgets` that the kernel exceeds.
 void checkBudgets(KernelAnalysis &analysis);
 
 /// Adds the verdict and its findings.

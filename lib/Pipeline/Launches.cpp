@@ -1,11 +1,14 @@
-// From what is known about each launch to its occupancy.
-#include "KernelAnalysis.h"
+// Applies the options and the kernel's attributes to each launch, and computes
+// its occupancy and the advice that follows from it.
+#include "Pipeline/KernelAnalysis.h"
 
 #include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Performance/LaunchCheck.h"
 
 namespace kopt {
 
+/// Adds the `assume` options to the facts, and substitutes the symbols that the
+/// facts fix to one value.
 static void applyAssumptions(Launch &launch, const Options &options) {
   llvm::append_range(launch.facts, options.assumptions);
   std::map<std::string, Expr> values = fixedSymbols(launch.facts);
@@ -48,8 +51,17 @@ static void setBlock(Launch &launch, const Dim3 &block, LaunchSource source) {
   launch.source = source;
 }
 
+/// Whether all that is known of `launch` is that the host may make it.
+static bool isOpen(const Launch &launch) {
+  return launch.isUnread && describe(launch.block).empty() &&
+         describe(launch.grid).empty();
+}
+
 void resolveLaunches(Kernel &kernel, const Options &options,
                      bool usesDynamicShared) {
+  // Such launches add nothing to a kernel that is never seen to be launched.
+  if (llvm::all_of(kernel.launches, isOpen))
+    kernel.launches.clear();
   if (kernel.launches.empty()) {
     Launch &launch = kernel.launches.emplace_back();
     launch.source = LaunchSource::Suggested;
@@ -70,6 +82,10 @@ void resolveLaunches(Kernel &kernel, const Options &options,
     if (options.grid || (kernel.bounds.knownGrid && !toConstants(launch.grid)))
       launch.grid =
           toExprs(options.grid ? *options.grid : *kernel.bounds.knownGrid);
+    // A launch that gives another cluster than the kernel requires fails.
+    if (launch.cluster && !toConstants(*launch.cluster) &&
+        kernel.bounds.cluster)
+      launch.cluster = toExprs(*kernel.bounds.cluster);
     if (options.cluster)
       launch.cluster = toExprs(*options.cluster);
     if (options.dynamicSharedBytes) {
@@ -104,9 +120,14 @@ void analyzeLaunch(KernelAnalysis &analysis, const Launch &launch) {
   const Options &options = analysis.options;
   const Kernel &kernel = analysis.kernel;
   Resources &resources = analysis.report.resources;
-  llvm::append_range(
-      analysis.diagnostics,
-      checkLaunch(kernel, launch, resources, arch, options.card));
+  // An unread launch matters to the verifier. It has no figures of its own,
+  // unless there is no other.
+  if (!launch.isUnread)
+    llvm::append_range(
+        analysis.diagnostics,
+        checkLaunch(kernel, launch, resources, arch, options.card));
+  else if (!llvm::all_of(kernel.launches, std::mem_fn(&Launch::isUnread)))
+    return;
 
   auto dynamicBytesFor = [&](int64_t width) {
     return withWidth(launch.dynamicSharedBytes, launch, width).constant();

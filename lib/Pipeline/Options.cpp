@@ -1,3 +1,4 @@
+// The table of options, and the parsers of their values.
 #include "kernel-opt/Pipeline/Options.h"
 
 #include "kernel-opt/Support/Limits.h"
@@ -76,11 +77,14 @@ static Expected<size_t> parseChoice(StringRef text, const Strings &choices) {
 }
 
 template <typename Enum, typename Field>
-static Error parseEnum(StringRef text, const Strings &choices, Field &result) {
-  Expected<size_t> choice = parseChoice(text, choices);
+static Error parseEnum(StringRef text,
+                       ArrayRef<std::pair<const char *, Enum>> choices,
+                       Field &result) {
+  auto names = llvm::make_first_range(choices);
+  Expected<size_t> choice = parseChoice(text, {names.begin(), names.end()});
   if (!choice)
     return choice.takeError();
-  result = static_cast<Enum>(*choice);
+  result = choices[*choice].second;
   return Error::success();
 }
 
@@ -201,7 +205,7 @@ ArrayRef<OptionInfo> optionTable() {
        "Ascend: the vendor's automatic synchronisation (default: on)",
        Everywhere,
        [](O &o, StringRef v) {
-         return parseEnum<bool>(v, {"off", "on"}, o.autoSync);
+         return parseEnum<bool>(v, {{"off", false}, {"on", true}}, o.autoSync);
        }},
       {"emit-ir", "FILE", "Ascend C: write the kernels as IR for kernel-opt",
        InCompilers, setText<&O::emitIR>},
@@ -221,9 +225,20 @@ ArrayRef<OptionInfo> optionTable() {
       {"timing", "",
        "Put the verifier's time for each kernel in the JSON report", Everywhere,
        setSwitch<&O::timing>},
+      {"check-proofs", "",
+       "Test each proof with replays, and with the prover that it did not use",
+       Everywhere, setSwitch<&O::checksProofs>},
+      {"print-model", "",
+       "Show the events, guards and loops that the verifier lifts a kernel to",
+       Everywhere, setSwitch<&O::printsModel>},
+      {"stats", "",
+       "Show what each of the verifier's engines settled, and its steps",
+       Everywhere, setSwitch<&O::stats>},
       {"trust-assumptions", "",
        "Call a barrier redundant even if that rests on a standing assumption",
        Everywhere, setSwitch<&O::trustsAssumptions>},
+      {"pedantic", "", "A formal-fault is an error", Everywhere,
+       setSwitch<&O::pedantic>},
       {"patch", "FILE", "Write the repairs of the source as a unified diff",
        InDriver, setText<&O::patch>},
       {"repairs", "", "Plan repairs for kernels that are unknown too", InPlugin,
@@ -235,8 +250,12 @@ ArrayRef<OptionInfo> optionTable() {
       {"register-source", "auto|estimate|ptxas",
        "Where register counts come from", Everywhere,
        [](O &o, StringRef v) {
-         return parseEnum<RegisterChoice>(v, {"auto", "estimate", "ptxas"},
-                                          o.registerChoice);
+         return parseEnum<RegisterChoice>(
+             v,
+             {{"auto", RegisterChoice::Auto},
+              {"estimate", RegisterChoice::Estimate},
+              {"ptxas", RegisterChoice::Ptxas}},
+             o.registerChoice);
        }},
       {"maxrregcount", "N", "Cap registers, as the compiler flag does",
        Everywhere,
@@ -279,12 +298,18 @@ ArrayRef<OptionInfo> optionTable() {
       {"report-format", "text|json|sarif|html",
        "Default: by the extension of the report's name, else text", Everywhere,
        [](O &o, StringRef v) {
-         return parseEnum<ReportFormat>(v, {"text", "json", "sarif", "html"},
+         return parseEnum<ReportFormat>(v,
+                                        {{"text", ReportFormat::Text},
+                                         {"json", ReportFormat::JSON},
+                                         {"sarif", ReportFormat::SARIF},
+                                         {"html", ReportFormat::HTML}},
                                         o.reportFormat);
        }},
       {"baseline", "FILE",
        "Fail only on what is new or worse than in this JSON report", Everywhere,
        setText<&O::baseline>},
+      {"require-proof", "", "A kernel or file that is not proved is a fault",
+       Everywhere, setSwitch<&O::requiresProof>},
       {"register-tolerance", "N",
        "Registers that a kernel may gain on the baseline (default: 0)",
        Everywhere,

@@ -1,5 +1,9 @@
+// Finishes a report (co-residency, required proofs, suppressions and the
+// baseline), and writes it to a file or into a build's folder of reports.
 #include "kernel-opt/Pipeline/Output.h"
 
+#include "Pipeline/RequiredProofs.h"
+#include "Report/Review/LostProofs.h"
 #include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Report/Review.h"
@@ -75,7 +79,7 @@ Error addCoResidency(Report &report, const Options &options) {
       report.coResidency.push_back(std::move(entry));
     }
   }
-  // One target that has them all is enough.
+  // It is an error only if no target has all the kernels.
   if (report.coResidency.empty())
     return firstProblem;
   llvm::consumeError(std::move(firstProblem));
@@ -85,16 +89,19 @@ Error addCoResidency(Report &report, const Options &options) {
 void reviewReport(Report &report, const Options &options) {
   StringRef input =
       options.standardInput ? *options.standardInput : StringRef();
+  dropMetRequirements(report);
+  requireProofs(report, options);
   markFindings(report, input);
   if (!options.baselineReport)
     return;
   compareWithBaseline(report, *options.baselineReport,
-                      options.registerTolerance.value_or(0));
-  // A comment can accept a regression too.
+                      options.registerTolerance.value_or(0), options.baseline);
+  // The comparison adds findings, which a NOLINT comment may suppress too.
   markFindings(report, input);
 }
 
-/// Stored reports seldom have sweeps, but have nearly all that one needs.
+/// Adds the occupancy sweeps that the HTML report draws. A stored report seldom
+/// has them, but they can be computed from its resources.
 static Report withSweeps(Report report) {
   for (KernelReport &kernel : report.kernels) {
     const Resources &resources = kernel.resources;
@@ -112,7 +119,8 @@ static Report withSweeps(Report report) {
           demand.sharedBytes > (*arch)->sharedBytesPerBlock())
         continue;
       auto sharedBytesFor = [&](int64_t) { return demand.sharedBytes; };
-      // They differ if the launch asks for a carve-out, which is not stored.
+      // A report does not store the carve-out. If the occupancy cannot be
+      // reproduced without it, the sweep would be wrong too.
       if (computeOccupancy(**arch, demand).blocksPerSM ==
           launch.occupancy.blocksPerSM)
         launch.sweep = sweepOccupancy({**arch, demand, {}, 0, sharedBytesFor});
@@ -175,6 +183,9 @@ Expected<Report> mergeFolder(StringRef folder, StringRef except) {
     Expected<Report> report = readReport(file);
     if (!report)
       return report;
+    // A merge does not make another release's proofs this one's.
+    if (releaseOf(*report) != version())
+      all.analyzerVersion = releaseOf(*report);
     all.merge(std::move(*report));
   }
   return all;

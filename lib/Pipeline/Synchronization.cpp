@@ -1,6 +1,7 @@
 // Runs the verifier on the kernels of a module.
-#include "KernelAnalysis.h"
+#include "Pipeline/KernelAnalysis.h"
 
+#include "Sync/Inspection.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Sync/Repair.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -67,30 +68,35 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   auto start = std::chrono::steady_clock::now();
   NormalKernel normal = input.prepare(analysis.kernel);
   VerifyOptions own = input.verifyOptions;
-  own.timeUsed = std::chrono::duration_cast<std::chrono::milliseconds>(
-      std::chrono::steady_clock::now() - start);
   own.assumptions = options.assumptions;
   own.budgetSteps = options.syncBudget.value_or(1) * Budget::defaultSteps;
+  own.isPedantic = options.pedantic;
   // A build that prints only faults has little use for a long proof.
-  if (!options.checks && !options.syncBudget && !options.werror)
+  if (!options.checks && !options.syncBudget && !options.werror &&
+      !options.requiresProof && !options.hasBaseline())
     own.budgetSteps /= 4;
+  Inspection inspection(options.printsModel, options.stats);
+  own.inspection = &inspection;
+  own.checksProofs = options.checksProofs;
   Verdict verdict =
       normal.function
           ? verifyKernel(*normal.function, normal.kernel, own)
           : unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
+  inspection.finish(verdict.report);
   std::chrono::duration<double, std::milli> taken =
       std::chrono::steady_clock::now() - start;
   if (options.timing)
     verdict.report.milliseconds = taken.count();
-  // MLIR has a pass for this, and a build that looks for faults has no use for
-  // it.
-  if (verdict.report.verdict == provedVerdict && options.checks &&
-      !analysis.kernel.parameters) {
+  // Remarks on redundant barriers. MLIR has `--remove-redundant-sync` for this,
+  // and a build that looks only for faults would not print them.
+  if (verdict.report.isProved() && options.checks &&
+      !analysis.kernel.isMLIR()) {
     VerifyOptions brief = own;
     brief.budgetSteps /= 32;
     brief.searchSteps = own.budgetSteps / 8;
-    verdict.diagnostics =
-        findRedundantBarriers(normal, brief, options.trustsAssumptions);
+    llvm::append_range(
+        verdict.diagnostics,
+        findRedundantBarriers(normal, brief, options.trustsAssumptions));
   }
   analysis.report.sync = std::move(verdict.report);
   llvm::append_range(analysis.diagnostics, verdict.diagnostics);

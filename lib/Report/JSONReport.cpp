@@ -274,6 +274,19 @@ void mapFields(IO &io, LaunchReport &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, NamedCount &value) {
+  io("name", value.name);
+  io("count", value.count);
+}
+
+template <typename IO>
+void mapFields(IO &io, EngineStats &value) {
+  io("engine", value.engine);
+  io("steps", value.steps);
+  io("counts", value.counts);
+}
+
+template <typename IO>
 void mapFields(IO &io, SyncReport &value) {
   io("verdict", value.verdict);
   io.sparse("reason", value.reason);
@@ -281,6 +294,8 @@ void mapFields(IO &io, SyncReport &value) {
   io.sparse("remedy", value.remedy);
   io.sparse("milliseconds", value.milliseconds);
   io("assumptions", value.assumptions);
+  io.sparse("model", value.model);
+  io.sparse("stats", value.stats);
 }
 
 template <typename IO>
@@ -315,6 +330,13 @@ template <typename IO>
 void mapFields(IO &io, Report &value) {
   int64_t version = reportVersion;
   io("version", version);
+  if constexpr (std::is_same_v<IO, JSONWriter>) {
+    std::string release = value.analyzerVersion.empty() ? kopt::version().str()
+                                                        : value.analyzerVersion;
+    io("analyzer_version", release);
+  } else {
+    io("analyzer_version", value.analyzerVersion);
+  }
   io("kernels", value.kernels);
   io("diagnostics", value.diagnostics);
   io.sparse("co_residency", value.coResidency);

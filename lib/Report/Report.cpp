@@ -1,8 +1,29 @@
+// The spellings of a report's enumerations, and the merging of the reports of
+// several files, targets or passes into one.
 #include "kernel-opt/Report/Report.h"
 
 #include <map>
 
 namespace kopt {
+
+StringRef spell(VerdictKind kind) {
+  switch (kind) {
+  case VerdictKind::Proved:
+    return "proved";
+  case VerdictKind::Fault:
+    return "fault";
+  case VerdictKind::Unknown:
+    return "unknown";
+  }
+  llvm_unreachable("every verdict is handled");
+}
+
+VerdictKind SyncReport::kind() const {
+  for (VerdictKind known : {VerdictKind::Proved, VerdictKind::Fault})
+    if (verdict == spell(known))
+      return known;
+  return VerdictKind::Unknown;
+}
 
 std::string Location::str() const {
   std::string text = file;
@@ -14,25 +35,67 @@ std::string Location::str() const {
 }
 
 StringRef spell(Severity severity) {
-  return std::array{"remark", "warning", "error"}[static_cast<int>(severity)];
+  switch (severity) {
+  case Severity::Remark:
+    return "remark";
+  case Severity::Warning:
+    return "warning";
+  case Severity::Error:
+    return "error";
+  }
+  llvm_unreachable("every severity is handled");
 }
 
 StringRef spell(RegisterSource source) {
-  return std::array{"estimate", "ptxas", "option"}[static_cast<int>(source)];
+  switch (source) {
+  case RegisterSource::Estimate:
+    return "estimate";
+  case RegisterSource::Ptxas:
+    return "ptxas";
+  case RegisterSource::Option:
+    return "option";
+  }
+  llvm_unreachable("every source is handled");
 }
 
 StringRef spell(LaunchSource source) {
-  return std::array{"host", "attribute", "option",
-                    "suggested"}[static_cast<int>(source)];
+  switch (source) {
+  case LaunchSource::Host:
+    return "host";
+  case LaunchSource::Attribute:
+    return "attribute";
+  case LaunchSource::Option:
+    return "option";
+  case LaunchSource::Suggested:
+    return "suggested";
+  }
+  llvm_unreachable("every source is handled");
 }
 
 StringRef spell(Limiter limiter) {
-  return std::array{"warps", "blocks", "registers", "shared",
-                    "barriers"}[static_cast<int>(limiter)];
+  switch (limiter) {
+  case Limiter::Warps:
+    return "warps";
+  case Limiter::Blocks:
+    return "blocks";
+  case Limiter::Registers:
+    return "registers";
+  case Limiter::Shared:
+    return "shared";
+  case Limiter::Barriers:
+    return "barriers";
+  }
+  llvm_unreachable("every limiter is handled");
 }
 
 StringRef spell(BaselineState state) {
-  return std::array{"new", "unchanged"}[static_cast<int>(state)];
+  switch (state) {
+  case BaselineState::New:
+    return "new";
+  case BaselineState::Unchanged:
+    return "unchanged";
+  }
+  llvm_unreachable("every state is handled");
 }
 
 bool Report::hasFault() const {
@@ -52,7 +115,9 @@ static bool isSameLaunch(const LaunchReport &a, const LaunchReport &b) {
          llvm::equal(a.arguments, b.arguments, same);
 }
 
-/// A kernel in a header may be launched by only some files that include it.
+/// Whether `launch` was made up because the file never launches the kernel, as
+/// happens to a kernel in a header. A real launch from another file replaces
+/// it. A launch that could not be read has a location, and is no placeholder.
 static bool isPlaceholder(const LaunchReport &launch) {
   return launch.source == LaunchSource::Suggested && !launch.location;
 }
@@ -82,18 +147,18 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
       into.resources.dynamicSharedBytes, from.resources.dynamicSharedBytes);
   if (into.resources.linePressure.empty())
     into.resources.linePressure = std::move(from.resources.linePressure);
-  // Each file's launches have their own verdict, and the worst stands.
+  // Each file has a verdict for its own launches, and the worst one stands. A
+  // file that never launches the kernel yields to one that does, unless it
+  // has found a fault. Two proofs make one that needs the assumptions of both.
   auto rank = [](const std::optional<SyncReport> &sync) {
-    return !sync                       ? 0
-           : sync->verdict == "proved" ? 1
-           : sync->verdict == "fault"  ? 3
-                                       : 2;
+    return !sync ? 0 : sync->isProved() ? 1 : sync->isFault() ? 3 : 2;
   };
-  if (isIntoUnlaunched != isFromUnlaunched && into.sync && from.sync)
+  if (isIntoUnlaunched != isFromUnlaunched && into.sync && from.sync &&
+      !into.sync->isFault() && !from.sync->isFault())
     into.sync = isIntoUnlaunched ? from.sync : into.sync;
   else if (rank(from.sync) > rank(into.sync))
     into.sync = std::move(from.sync);
-  else if (rank(from.sync) == 1 && rank(into.sync) == 1)
+  else if (from.sync && from.sync->isProved() && into.sync->isProved())
     for (const std::string &assumption : from.sync->assumptions)
       if (!llvm::is_contained(into.sync->assumptions, assumption))
         into.sync->assumptions.push_back(assumption);

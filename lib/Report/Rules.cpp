@@ -1,4 +1,6 @@
-#include "Rules.h"
+// The table of diagnostic ids. A new id needs an entry here, and a page under
+// docs/diagnostics.
+#include "Report/Rules.h"
 
 namespace kopt {
 
@@ -36,7 +38,7 @@ ArrayRef<Rule> allRules() {
        "Wait for the operation first, and add a barrier if another thread "
        "started it."},
       {"barrier-deadlock", error,
-       "A named barrier or mbarrier never completes.",
+       "A named barrier, an mbarrier or a spin loop never completes.",
        "Make its count, expected bytes and phase agree with what arrives."},
       {"cluster-exit", error,
        "A block's shared memory is used before it starts or after it exits.",
@@ -48,6 +50,9 @@ ArrayRef<Rule> allRules() {
       {"launch-invalid", error, "The launch cannot succeed on this target.",
        "Bring its block, grid, cluster and shared memory within the target's "
        "limits and the kernel's bounds."},
+      {"internal-error", error,
+       "A check of a proof found a fault in the kernel that was proved.",
+       "Treat the kernel as faulty, and report this as a bug in kernel-opt."},
       {"pipe-race", error,
        "Two pipes of one core touch the same bytes, one writes, and nothing "
        "orders them.",
@@ -73,6 +78,14 @@ ArrayRef<Rule> allRules() {
        "Use SyncAll, or an id that the library leaves free."},
       {"budget-exceeded", error, "A kernel breaks a budget that you set.",
        "Reduce what the kernel takes, or raise its budget."},
+      {"proof-required", error,
+       "A kernel or file is not proved, and a proof is required.",
+       "Remove the fault, or give the verifier the facts that its note asks "
+       "for."},
+      {"proof-regression", error,
+       "A kernel was proved in the baseline, and no longer is.",
+       "Restore the synchronisation or the facts that the proof needs, or "
+       "record a new baseline."},
       {"occupancy-regression", error,
        "A launch keeps fewer warps resident than in the baseline.",
        "Reduce the resource that limits it, or record a new baseline."},
@@ -86,8 +99,9 @@ ArrayRef<Rule> allRules() {
        "Index arrays by constants, raise the register cap, or record a new "
        "baseline."},
       {"not-compared", warning,
-       "The baseline's register counts come from another source.",
-       "Record the baseline with the same register-source option and toolkit."},
+       "The baseline has other register sources, targets or template "
+       "arguments.",
+       "Record the baseline again, with the options and toolkit of this run."},
       {"launch-at-risk", warning,
        "The launch may fail, by a figure that is not certain.",
        "Give the exact figure, with ptxas or an option."},
@@ -108,6 +122,11 @@ ArrayRef<Rule> allRules() {
       {"sync-unknown", remark,
        "The verifier can neither prove the kernel nor show a fault.",
        "Give the launch or the assumption that its note asks for."},
+      {"formal-fault", remark,
+       "PTX forbids this by the letter, though NVIDIA's libraries or Triton "
+       "rely on it.",
+       "Add the fence, scope or barrier that the message names, or accept the "
+       "assumption."},
       {"redundant-sync", remark,
        "A barrier is not needed, or a warp barrier would do.",
        "Remove or weaken it."},
@@ -120,6 +139,9 @@ ArrayRef<Rule> allRules() {
        "Name one with the arch or gpu option."},
       {"not-analysed", remark, "A file or kernel was left out.",
        "Remove the cause that the message gives."},
+      {"unused-kernel", remark,
+       "A header's static kernel is never used, so it needs no proof.",
+       "Analyse a file that launches it."},
   };
   return rules;
 }

@@ -6,9 +6,10 @@
 
 namespace kopt {
 
+/// One diagnostic id, which SARIF calls a rule.
 struct Rule {
   StringRef id;
-  /// The highest that it has.
+  /// The highest severity with which it is reported.
   Severity severity;
   StringRef meaning;
   StringRef remedy;

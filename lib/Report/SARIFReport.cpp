@@ -1,9 +1,9 @@
 // The findings in OASIS's Static Analysis Results Interchange Format 2.1.0.
 #include "kernel-opt/Report/Formats.h"
 
-#include "Fingerprints.h"
-#include "Rules.h"
-#include "Timelines.h"
+#include "Report/Review/Fingerprints.h"
+#include "Report/Rules.h"
+#include "Report/Timelines.h"
 #include "kernel-opt/Support/System.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/ConvertUTF.h"
@@ -27,7 +27,8 @@ static std::string escapePath(StringRef path) {
   return text;
 }
 
-/// Braces would be placeholders, and `[a](b)` a link.
+/// Escapes what SARIF would read as markup: braces are placeholders, and
+/// `[a](b)` is a link.
 static std::string escapeMessage(StringRef message) {
   bool looksLinked = message.contains("](");
   std::string text;
@@ -123,7 +124,8 @@ private:
     });
   }
 
-  /// Compilers count bytes. A byte that is not UTF-8 counts as a character.
+  /// Converts a compiler's column, in bytes, to SARIF's, in code points. A byte
+  /// that is not UTF-8 counts as one.
   int64_t columnOf(const Location &location) {
     const SourceLine *line = sources.lineAt(location);
     if (!line)
@@ -182,7 +184,7 @@ private:
       writeFlows(*timelines, finding);
     if (!finding.fixes.empty())
       writeFix(finding.fixes);
-    writeStanding(finding);
+    writeReviewState(finding);
     if (!finding.archs.empty())
       out.attributeObject("properties", [&] {
         out.attributeArray("archs", [&] {
@@ -234,14 +236,15 @@ private:
     out.attributeObject("insertedContent", [&] { text("text", edit.text); });
   }
 
-  /// What tells a reader whether the team has seen it before.
-  void writeStanding(const Diagnostic &finding) {
-    std::string print = finding.fingerprint.empty()
-                            ? fingerprintOfMessage(finding)
-                            : finding.fingerprint;
+  /// Writes the fingerprint, suppression and baseline state, by which a viewer
+  /// tells a new finding from a known one.
+  void writeReviewState(const Diagnostic &finding) {
+    std::string fingerprint = finding.fingerprint.empty()
+                                  ? fingerprintOfMessage(finding)
+                                  : finding.fingerprint;
     out.attributeObject("partialFingerprints", [&] {
       text("kernelOptFinding/v1",
-           print + ":" + std::to_string(++occurrences[print]));
+           fingerprint + ":" + std::to_string(++occurrences[fingerprint]));
     });
     // An empty list says that the result is not suppressed.
     out.attributeArray("suppressions", [&] {

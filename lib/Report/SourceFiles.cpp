@@ -1,4 +1,7 @@
-#include "SourceFiles.h"
+// Reads source files and separates each line's code from its comments.
+// Fingerprints need the code, and NOLINT needs the comments. The scan knows
+// string literals and comment markers, but no more of any language.
+#include "Report/SourceFiles.h"
 
 #include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"

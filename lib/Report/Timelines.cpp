@@ -1,4 +1,13 @@
-#include "Timelines.h"
+// Recovers the two sides of a fault from its notes, for SARIF's code flows and
+// the HTML report's figure. A stored report has only the notes' text, so this
+// reads their wording:
+//
+//   thread (0,0,0) reads shared bytes 252-255 of 'tile'
+//   thread (63,0,0) of the same block writes those bytes
+//
+// The words before the verb name the actor. A note with a verb that is not
+// listed here starts no timeline, and the finding is then shown as plain notes.
+#include "Report/Timelines.h"
 
 namespace kopt {
 
@@ -15,8 +24,9 @@ static StringRef actorOf(StringRef message) {
   return verb == StringRef::npos ? "" : message.take_front(verb);
 }
 
-/// The later note refers back to the earlier one, but is drawn before it.
-static void standAlone(Timeline &later, const Timeline &earlier) {
+/// Rewords phrases such as "of the same block", which refer to the earlier
+/// note, since the later note may be drawn first.
+static void removeBackReferences(Timeline &later, const Timeline &earlier) {
   if (StringRef own = later.actor; own.consume_back(" of the same block"))
     later.actor =
         (own + StringRef(earlier.actor).substr(earlier.actor.find(" of block")))
@@ -60,7 +70,7 @@ std::optional<Timelines> findTimelines(const Diagnostic &finding) {
   }
   if (sides.size() < 2)
     return std::nullopt;
-  standAlone(sides[1], sides[0]);
+  removeBackReferences(sides[1], sides[0]);
   if (sides[0].steps.back().location == finding.location)
     std::swap(sides[0], sides[1]);
   return Timelines{sides[0], sides[1], rest};

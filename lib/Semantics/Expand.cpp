@@ -1,5 +1,8 @@
-// Finds the row for each call of a function.
-#include "Rows.h"
+// Rewrites the calls of a function as primitives. An NVVM intrinsic or inline
+// PTX goes to its rule (see Rules.h), a few library functions are known by
+// name, and any other call that may have effects becomes Primitive::Unknown.
+#include "Semantics/Rules.h"
+#include "Semantics/Textures.h"
 
 #include "kernel-opt/Semantics/Pipes.h"
 #include "kernel-opt/Support/Text.h"
@@ -69,40 +72,46 @@ Value *Site::emit(Primitive primitive, unsigned flags,
   return emitPrimitive(builder, primitive, all);
 }
 
-/// Whether the cost table knows the instruction as one with no effect.
-static bool isPure(const Site &site) {
-  std::optional<Operation> operation = describePtx(site.name);
+bool isPure(StringRef mnemonic) {
+  std::optional<Operation> operation = describePtx(mnemonic);
   return operation && !operation->reads && !operation->writes &&
          !operation->orders && operation->unit != Unit::Shuffle;
 }
 
 void expandSite(Site &site) {
   static const StringMap<void (*)(Site &)> table = [] {
-    StringMap<void (*)(Site &)> rows;
-    for (ArrayRef<Row> group :
-         {arithmeticRows(), syncRows(), memoryRows(), asyncRows()})
-      for (const Row &row : group)
-        for (StringRef opcode : split(row.opcodes, ' '))
-          rows[opcode] = row.expand;
-    return rows;
+    StringMap<void (*)(Site &)> byOpcode;
+    for (ArrayRef<RewriteRule> group :
+         {arithmeticRules(), syncRules(), memoryRules(), asyncRules()})
+      for (const RewriteRule &rule : group)
+        for (StringRef opcode : split(rule.opcodes, ' ')) {
+          assert(!byOpcode.contains(opcode) && "an opcode has one rule");
+          byOpcode[opcode] = rule.expand;
+        }
+    return byOpcode;
   }();
   if (auto *expand = table.lookup(site.words[0]))
     expand(site);
   else
-    site.isUnderstood = isPure(site);
+    site.isUnderstood = isPure(site.name);
   if (!site.isUnderstood)
     emitUnknown(site.builder, "'" + site.name + "'");
-  // With a carry, or other lanes' operands, the inputs do not fix the result.
-  bool isFunction = site.isUnderstood && isPure(site) &&
+  // A result that the rule left out is an unknown function of the inputs, named
+  // by a hash of the mnemonic, so that equal inputs give equal results. Where
+  // it also depends on memory, a carry or other lanes, it may be anything.
+  bool isFunction = site.isUnderstood && isPure(site.name) &&
                     !site.words[0].ends_with("mma") &&
                     !is_contained({"addc", "subc", "madc"}, site.words[0]);
   while (site.results.size() < site.resultCount) {
     SmallVector<Value *> operands{
         site.number((xxh3_64bits(site.name) >> 8) + site.results.size())};
     append_range(operands, site.inputs);
-    site.give(isFunction
-                  ? emitPrimitive(site.builder, Primitive::Opaque, operands)
-                  : emitPrimitive(site.builder, Primitive::Varying, {}));
+    Value *result =
+        isFunction ? emitPrimitive(site.builder, Primitive::Opaque, operands)
+                   : site.anyValue();
+    if (is_contained({"tex", "tld4"}, site.words[0]))
+      markTextureFetch(*cast<Instruction>(result));
+    site.give(result);
   }
 }
 
@@ -112,8 +121,9 @@ static bool isGridSync(const Function &function) {
          name.ends_with("10grid_group4syncEv");
 }
 
-/// The last thread to leave a `cuda::pipeline` destroys its barriers, which the
-/// library orders by a count of references.
+/// In `cuda::pipeline::quit`, the last thread to leave destroys the mbarriers.
+/// The library orders that with a reference count, which the verifier cannot
+/// follow, so the call is trusted and dropped.
 static bool isPipelineQuit(const Function &function) {
   StringRef name = function.getName();
   return name.starts_with("_ZN4cuda") && name.contains("8pipelineI") &&
@@ -130,7 +140,8 @@ static bool isMath(const Function &function) {
 
 bool hasOwnSemantics(const Function &function) {
   StringRef name = function.getName();
-  // Integer helpers such as `min` are short, and indices depend on them.
+  // Integer helpers such as `__nv_min` are inlined, since indices depend on
+  // them.
   bool isInteger = function.getReturnType()->isIntegerTy() &&
                    all_of(function.args(), [](const Argument &argument) {
                      return argument.getType()->isIntegerTy();
@@ -149,9 +160,12 @@ static SmallVector<Value *> expandIntrinsic(CallBase &call, StringRef name) {
   for (Value *operand : call.args())
     site.inputs.push_back(toBits(builder, operand));
   site.resultCount = resultCountOf(call.getType());
-  if (site.words[0] == "ldu" || site.words[0] == "ldg")
-    return {toBits(builder,
-                   builder.CreateLoad(call.getType(), call.getArgOperand(0)))};
+  if (site.words[0] == "ldu" || site.words[0] == "ldg") {
+    LoadInst *load = builder.CreateLoad(call.getType(), call.getArgOperand(0));
+    markNonCoherent(*load);
+    return {toBits(builder, load)};
+  }
+  // An atomic intrinsic has its width in its type, and PTX in its name.
   if (site.words[0] == "atomic" && call.arg_size() > 1)
     site.words.push_back(call.getType()->getPrimitiveSizeInBits() == 64 ? "b64"
                          : call.getType()->getPrimitiveSizeInBits() == 16
@@ -159,6 +173,24 @@ static SmallVector<Value *> expandIntrinsic(CallBase &call, StringRef name) {
                              : "b32");
   expandSite(site);
   return site.results;
+}
+
+/// Whether the call neither accesses the kernel's data nor synchronises.
+static bool isIgnorable(const CallBase &call) {
+  const Function *callee = call.getCalledFunction();
+  if (!callee)
+    return false;
+  StringRef name = callee->getName();
+  const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
+  if (intrinsic &&
+      (intrinsic->isAssumeLikeIntrinsic() ||
+       call.onlyAccessesInaccessibleMemory() || name.starts_with("llvm.stack")))
+    return true;
+  return isPipelineQuit(*callee) ||
+         is_contained({"vprintf", "__assertfail", "malloc", "free",
+                       "__nvvm_reflect", "llvm.debugtrap", "llvm.prefetch.p0",
+                       "cudaGraphSetConditional"},
+                      name);
 }
 
 /// The results of `call` once it is rewritten, or nothing if it stays.
@@ -171,7 +203,7 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
     return std::nullopt;
   if (Value *result = expandPipeCall(call))
     return SmallVector<Value *>{result};
-  // Conversions and other arithmetic have no row, and stay as they are.
+  // Conversions and other arithmetic have no rule, and stay as they are.
   if (StringRef rest = name; rest.consume_front("llvm.nvvm.")) {
     bool isArithmetic =
         call.doesNotAccessMemory() && !call.isConvergent() &&
@@ -190,20 +222,12 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
 
   IRBuilder<> builder(&call);
   Site site(builder, name, /*isIntrinsic=*/true);
-  const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
   if (name == gpuBarrierFunction)
     site.emit(Primitive::Barrier, NeedsEveryThread,
               {site.number(0), site.number(0), site.number(0)});
   else if (callee && isGridSync(*callee))
-    site.emit(Primitive::GridBarrier, 0);
-  else if (!(callee && isPipelineQuit(*callee)) &&
-           !(intrinsic && (intrinsic->isAssumeLikeIntrinsic() ||
-                           call.onlyAccessesInaccessibleMemory() ||
-                           name.starts_with("llvm.stack"))) &&
-           !is_contained({"vprintf", "__assertfail", "malloc", "free",
-                          "__nvvm_reflect", "llvm.debugtrap",
-                          "llvm.prefetch.p0", "cudaGraphSetConditional"},
-                         name))
+    site.emit(Primitive::GridBarrier, /*flags=*/0);
+  else if (!isIgnorable(call))
     emitUnknown(builder, !callee ? "a call through a pointer"
                          : callee->isDeclaration()
                              ? "a call of '" + displayName(name) +
@@ -216,23 +240,30 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
   return results;
 }
 
+/// CUDA's `atomicAdd` and its kin are relaxed, but clang emits them as
+/// sequentially consistent, which would hide a missing fence. LLVM's back end
+/// drops the order of any such `atomicrmw`. An operation whose order is meant,
+/// such as one of nvcc's `__nv_atomic_` built-ins, has a named scope.
+static void relaxCudaAtomic(Instruction &instruction) {
+  if (getAtomicSyncScopeID(&instruction) != SyncScope::System)
+    return;
+  constexpr AtomicOrdering strongest = AtomicOrdering::SequentiallyConsistent;
+  auto *update = dyn_cast<AtomicRMWInst>(&instruction);
+  if (update && update->getOrdering() == strongest)
+    update->setOrdering(AtomicOrdering::Monotonic);
+  auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
+  if (exchange && exchange->getSuccessOrdering() == strongest) {
+    exchange->setSuccessOrdering(AtomicOrdering::Monotonic);
+    exchange->setFailureOrdering(AtomicOrdering::Monotonic);
+  }
+}
+
 void expandToPrimitives(Function &function) {
   SmallVector<CallBase *> calls;
   for (Instruction &instruction : instructions(function)) {
     if (auto *call = dyn_cast<CallBase>(&instruction))
       calls.push_back(call);
-    // Clang spells CUDA's relaxed atomics as sequentially consistent ones.
-    auto *update = dyn_cast<AtomicRMWInst>(&instruction);
-    auto *exchange = dyn_cast<AtomicCmpXchgInst>(&instruction);
-    if (getAtomicSyncScopeID(&instruction) != SyncScope::System)
-      continue;
-    constexpr AtomicOrdering strongest = AtomicOrdering::SequentiallyConsistent;
-    if (update && update->getOrdering() == strongest)
-      update->setOrdering(AtomicOrdering::Monotonic);
-    if (exchange && exchange->getSuccessOrdering() == strongest) {
-      exchange->setSuccessOrdering(AtomicOrdering::Monotonic);
-      exchange->setFailureOrdering(AtomicOrdering::Monotonic);
-    }
+    relaxCudaAtomic(instruction);
   }
   for (CallBase *call : calls) {
     std::optional<SmallVector<Value *>> results = expandCall(*call);
@@ -254,6 +285,9 @@ void expandToPrimitives(Function &function) {
       call->replaceAllUsesWith(whole);
     call->eraseFromParent();
   }
+  dropImpliedRequirements(function);
+  relaxBarrierSites(function);
+  findStartingRegisters(function);
 }
 
 } // namespace kopt

@@ -1,6 +1,14 @@
-// Runs the instructions of an `asm` statement through the rows, keeping its
-// registers as LLVM values.
-#include "Rows.h"
+// Rewrites an `asm` statement, by applying the rule of each instruction in turn
+// and keeping the PTX registers as LLVM values. Branches are not followed, with
+// one exception, the loop in which libraries wait for an mbarrier:
+//
+//   AGAIN: mbarrier.try_wait.parity.shared.b64 p, [%0], %1;
+//          @!p bra AGAIN;
+//
+// That becomes one blocking wait. Any other statement with a branch gives
+// unknown results, and unknown effects too unless all its instructions are
+// pure.
+#include "Semantics/Rules.h"
 
 #include "kernel-opt/Semantics/InlinePtx.h"
 #include "llvm/ADT/StringExtras.h"
@@ -23,15 +31,20 @@ public:
     std::vector<PtxInstruction> instructions =
         parseInlinePtx(code.getAsmString());
     bool branches = any_of(instructions, isBranch);
-    if (branches && isSpinOnPhase(instructions)) {
-      run(*find_if(instructions, isPhaseTest), /*blocks=*/true);
-    } else if (branches) {
+    ArrayRef<PtxInstruction> loop = findMbarrierWaitLoop(instructions);
+    if (branches && loop.empty()) {
       if (!all_of(instructions, isHarmless))
         emitUnknown(builder, "inline PTX that branches");
       registers.clear();
     } else {
-      for (const PtxInstruction &instruction : instructions)
-        run(instruction, /*blocks=*/false);
+      for (ArrayRef rest(instructions); !rest.empty();) {
+        bool isLoop = rest.data() == loop.data();
+        if (isLoop)
+          runWaitLoop(loop);
+        else
+          run(rest.front(), /*blocks=*/false);
+        rest = rest.drop_front(isLoop ? loop.size() : 1);
+      }
     }
     SmallVector<Value *> results;
     for (unsigned index = 0; index < outputs; ++index)
@@ -43,38 +56,76 @@ private:
   static bool isBranch(const PtxInstruction &instruction) {
     return StringRef(instruction.mnemonic).starts_with("bra");
   }
-  static bool isPhaseTest(const PtxInstruction &instruction) {
+  static bool isMbarrierTest(const PtxInstruction &instruction) {
     StringRef name = instruction.mnemonic;
     return name.starts_with("mbarrier.") && name.contains("_wait");
   }
   static bool isHarmless(const PtxInstruction &instruction) {
-    std::optional<Operation> operation = describePtx(instruction.mnemonic);
     return isBranch(instruction) ||
            StringRef(instruction.mnemonic).starts_with("nanosleep") ||
-           (operation && !operation->reads && !operation->writes &&
-            !operation->orders && operation->unit != Unit::Shuffle);
+           isPure(instruction.mnemonic);
   }
 
-  /// `AGAIN: test p; @!p bra AGAIN`, or `AGAIN: test p; @p bra DONE; bra
-  /// AGAIN; DONE:`.
-  bool isSpinOnPhase(ArrayRef<PtxInstruction> instructions) const {
-    const PtxInstruction &test = instructions.front();
-    if (!isPhaseTest(test) || !test.guard.empty() || test.operands.empty() ||
-        !all_of(instructions.drop_front(), isHarmless))
-      return false;
-    auto branches = to_vector(make_filter_range(instructions, isBranch));
-    const std::string &passed = test.operands[0];
-    const PtxInstruction &last = branches.back();
-    bool loops = last.operands.size() == 1 &&
-                 is_contained(test.labels, last.operands[0]);
-    return loops &&
-           (branches.size() == 1 ? last.guard == "!" + passed
-                                 : branches.size() == 2 && last.guard.empty() &&
-                                       branches[0].guard == passed &&
-                                       branches[0].operands != last.operands);
+  /// The registers that a harmless instruction writes.
+  static SmallVector<StringRef> writtenBy(const PtxInstruction &instruction) {
+    if (instruction.operands.empty() || !isPure(instruction.mnemonic))
+      return {};
+    return elementsOf(instruction.operands.front());
   }
 
-  /// Returns the number of outputs.
+  /// Finds `AGAIN: test p; @!p bra AGAIN`, or `AGAIN: test p; @p bra DONE; bra
+  /// AGAIN; DONE:`, if it holds all of the statement's branches. Empty if not.
+  static ArrayRef<PtxInstruction>
+  findMbarrierWaitLoop(ArrayRef<PtxInstruction> instructions) {
+    auto branches = to_vector(make_filter_range(
+        make_pointer_range(instructions),
+        [](const PtxInstruction *each) { return isBranch(*each); }));
+    if (branches.empty() || any_of(branches, [](const PtxInstruction *branch) {
+          return branch->operands.size() != 1;
+        }))
+      return {};
+    const PtxInstruction *first = branches.front(), *last = branches.back();
+    auto targetOf = [&](const PtxInstruction *branch) {
+      return find_if(instructions, [&](const PtxInstruction &each) {
+        return is_contained(each.labels, branch->operands[0]);
+      });
+    };
+    const PtxInstruction *test = targetOf(last);
+    if (test >= first || !isMbarrierTest(*test) || !test->guard.empty() ||
+        test->operands.empty())
+      return {};
+    const std::string &passed = test->operands[0];
+    bool endsOnSuccess = branches.size() == 1
+                             ? last->guard == "!" + passed
+                             : branches.size() == 2 && last->guard.empty() &&
+                                   first->guard == passed &&
+                                   targetOf(first) == last + 1;
+    // Each try must be the same test, and must alone decide the branch.
+    auto changesTest = [&](StringRef written) {
+      return any_of(test->operands, [&](StringRef operand) {
+        return operand.contains(written);
+      });
+    };
+    ArrayRef loop(test, last + 1);
+    if (!endsOnSuccess ||
+        any_of(loop.drop_front(), [&](const PtxInstruction &each) {
+          return !isHarmless(each) || any_of(writtenBy(each), changesTest);
+        }))
+      return {};
+    return loop;
+  }
+
+  void runWaitLoop(ArrayRef<PtxInstruction> loop) {
+    run(loop.front(), /*blocks=*/true);
+    registers[keyOf(loop.front().operands[0])] = builder.getInt64(1);
+    // How often the rest has run is not known, and so neither are its results.
+    for (const PtxInstruction &instruction : loop.drop_front())
+      for (StringRef written : writtenBy(instruction))
+        registers.erase(keyOf(written));
+  }
+
+  /// Gives each input placeholder its value, and an output that is tied to an
+  /// input (`"+r"`) that input's. Returns the number of outputs.
   unsigned bindOperands(const InlineAsm &code) {
     unsigned position = 0, outputs = 0, argument = 0;
     for (const InlineAsm::ConstraintInfo &operand : code.ParseConstraints()) {
@@ -98,6 +149,8 @@ private:
     return index ? "$" + std::to_string(*index) : name.str();
   }
 
+  /// Evaluates a literal, a register or a sum. A register that has not been
+  /// written may hold anything.
   Value *read(StringRef operand) {
     operand = operand.trim();
     if (operand.consume_front("!"))
@@ -113,11 +166,13 @@ private:
     }
     if (Value *known = registers.lookup(keyOf(operand)))
       return known;
-    Value *special =
-        readSpecialRegister(Site(builder, "", false), operand.ltrim('%'));
+    Value *special = readSpecialRegister(
+        Site(builder, /*name=*/"", /*isIntrinsic=*/false), operand.ltrim('%'));
     return special ? special : emitPrimitive(builder, Primitive::Varying, {});
   }
 
+  /// The parts of `{a, b}` or `a|p`, or the address in `[a]`. With
+  /// `withCoordinates`, those of a surface's `[surface, {x, y}]` too.
   static SmallVector<StringRef> elementsOf(StringRef operand,
                                            bool withCoordinates = false) {
     if (withCoordinates && operand.consume_front("[")) {
@@ -130,7 +185,7 @@ private:
       operand.consume_back("$)");
     else if (operand.consume_front("{"))
       operand.consume_back("}");
-    // A tensor copy's coordinates follow its map, and say nothing here.
+    // A tensor copy's coordinates follow its map, and are not modelled.
     else if (operand.consume_front("["))
       return {operand.split(',').first.rtrim("] ")};
     SmallVector<StringRef> elements;
@@ -160,7 +215,7 @@ private:
     if (hasDestination(site, operands))
       destinations = elementsOf(operands.consume_front());
     site.resultCount = destinations.size();
-    // A product accumulates into its destination, and takes it first.
+    // A wgmma adds to its destination, so that is an input too.
     if (site.words[0] == "wgmma")
       for (StringRef destination : destinations)
         site.accumulators.push_back(read(destination));
@@ -173,6 +228,8 @@ private:
         site.spellings.push_back(element);
       }
 
+    // `@p instruction` becomes an `if`, after which each destination has its
+    // new value or its old one.
     BasicBlock *before = nullptr;
     SmallVector<Value *> old;
     if (!instruction.guard.empty()) {

@@ -59,7 +59,8 @@ static Strings splitOperands(StringRef text) {
   return operands;
 }
 
-/// Whoever evaluates an operand recurses once for each of its operators.
+/// Evaluating an operand recurses once for each of its operators, so a huge one
+/// could overflow the stack.
 static bool nestsTooDeeply(StringRef operand) {
   constexpr size_t mostOperators = 256;
   return operand.count('!') + operand.count('+') + operand.count('-') >
@@ -86,7 +87,7 @@ std::vector<PtxInstruction> parseInlinePtx(StringRef text) {
     instruction.mnemonic = mnemonic.str();
     instruction.labels = std::exchange(labels, {});
     instruction.operands = splitOperands(statement.drop_front(mnemonic.size()));
-    // No row has this name, so its effects are unknown.
+    // No rule has this name, so its effects are unknown.
     if (nestsTooDeeply(instruction.guard) ||
         llvm::any_of(instruction.operands, nestsTooDeeply))
       instruction = {"overlong"};

@@ -1,22 +1,26 @@
-// Instruction names and effects follow the PTX ISA manual, "Instruction Set".
+// The table of each instruction's execution unit and memory effects, which the
+// performance analyses use. Names and effects follow the PTX ISA manual,
+// "Instruction Set". The verifier needs more detail, and has Rules.h.
 #include "kernel-opt/Semantics/Operation.h"
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringMap.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 namespace kopt {
 
 Space spaceOfAddressSpace(unsigned addressSpace) {
+  using namespace llvm::NVPTXAS;
   switch (addressSpace) {
-  case 1:
+  case ADDRESS_SPACE_GLOBAL:
     return Space::Global;
-  case 3:
-  case 7:
+  case ADDRESS_SPACE_SHARED:
+  case ADDRESS_SPACE_SHARED_CLUSTER:
     return Space::Shared;
-  case 4:
-  case 101:
+  case ADDRESS_SPACE_CONST:
+  case ADDRESS_SPACE_PARAM:
     return Space::Constant;
-  case 5:
+  case ADDRESS_SPACE_LOCAL:
     return Space::Local;
   default:
     return Space::Generic;
@@ -102,25 +106,25 @@ Operation access(Space space, bool reads, bool writes) {
 }
 
 Operation load(const Mnemonic &name) {
-  return access(name.space(), true, false);
+  return access(name.space(), /*reads=*/true, /*writes=*/false);
 }
 Operation store(const Mnemonic &name) {
-  return access(name.space(), false, true);
+  return access(name.space(), /*reads=*/false, /*writes=*/true);
 }
 Operation atomic(const Mnemonic &name) {
-  return access(name.space(), true, true);
+  return access(name.space(), /*reads=*/true, /*writes=*/true);
 }
 Operation textureLoad(const Mnemonic &) {
-  return access(Space::Global, true, false);
+  return access(Space::Global, /*reads=*/true, /*writes=*/false);
 }
 Operation surfaceStore(const Mnemonic &) {
-  return access(Space::Global, false, true);
+  return access(Space::Global, /*reads=*/false, /*writes=*/true);
 }
 Operation matrixLoad(const Mnemonic &) {
-  return access(Space::Shared, true, false);
+  return access(Space::Shared, /*reads=*/true, /*writes=*/false);
 }
 Operation matrixStore(const Mnemonic &) {
-  return access(Space::Shared, false, true);
+  return access(Space::Shared, /*reads=*/false, /*writes=*/true);
 }
 Operation shuffle(const Mnemonic &) { return {Unit::Shuffle}; }
 
@@ -142,7 +146,7 @@ Operation barrier(const Mnemonic &name) {
   return operation;
 }
 
-Operation matrixProduct(const Mnemonic &name) {
+Operation matrixMultiply(const Mnemonic &name) {
   if (name.parts[0] == "wmma" && name.has({"load", "store"}))
     return name.has({"load"}) ? load(name) : store(name);
   Operation operation{Unit::Mma};
@@ -153,13 +157,15 @@ Operation matrixProduct(const Mnemonic &name) {
         !part.consume_front("n") || part.consumeInteger(10, n) ||
         !part.consume_front("k") || part.consumeInteger(10, k))
       continue;
-    // In m16n8k16 products of halves, for one warp of the four in a wgmma.
+    // The weight of one `mma.m16n8k16` on halves is 1. A wgmma's work is shared
+    // by four warps.
+    constexpr unsigned unitSize = 16 * 8 * 16;
+    unsigned warps = name.parts[0] == "wgmma" ? 4 : 1;
     float elementCost = name.isDouble()                          ? 16
                         : name.has({"tf32"})                     ? 2
                         : name.has({"s8", "u8", "e4m3", "e5m2"}) ? 0.5
                                                                  : 1;
-    operation.weight =
-        elementCost * m * n * k / (operation.orders ? 8192 : 2048);
+    operation.weight = elementCost * m * n * k / (warps * unitSize);
   }
   return operation;
 }
@@ -173,7 +179,7 @@ Operation asyncCopy(const Mnemonic &name) {
     operation.waitsForAsync = !operation.commitsAsync;
     return operation;
   }
-  Operation operation = access(Space::Global, true, false);
+  Operation operation = access(Space::Global, /*reads=*/true, /*writes=*/false);
   operation.isAsync = true;
   return operation;
 }
@@ -181,7 +187,7 @@ Operation asyncCopy(const Mnemonic &name) {
 using Describe = Operation (*)(const Mnemonic &);
 
 const llvm::StringMap<Describe> &table() {
-  static const llvm::StringMap<Describe> rows = [] {
+  static const llvm::StringMap<Describe> byOpcode = [] {
     llvm::StringMap<Describe> result;
     auto add = [&](Describe describe, StringRef opcodes) {
       for (StringRef opcode : llvm::split(opcodes, ' '))
@@ -216,11 +222,11 @@ const llvm::StringMap<Describe> &table() {
     add(fence,
         "membar fence griddepcontrol nanosleep setmaxnreg bra trap exit ret");
     add(sharedSync, "mbarrier");
-    add(matrixProduct, "mma wmma wgmma");
+    add(matrixMultiply, "mma wmma wgmma");
     add(asyncCopy, "cp");
     return result;
   }();
-  return rows;
+  return byOpcode;
 }
 
 std::optional<Operation> lookUp(const Mnemonic &name) {

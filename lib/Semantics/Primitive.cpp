@@ -1,6 +1,10 @@
+// A primitive is a call of a function named `kopt.primitive.N`, where N is its
+// enumerator. Such calls never leave the process, so the numbers may change.
 #include "kernel-opt/Semantics/Primitive.h"
 
-#include "Rows.h"
+#include "Semantics/PrimitiveKinds.h"
+#include "Semantics/Rules.h"
+#include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 
 namespace kopt {
@@ -43,7 +47,16 @@ unsigned flagsOf(const Instruction &instruction) {
   return flags | (instruction.isAtomic() ? IsAtomic : 0) |
          (isAcquireOrStronger(ordering) ? Acquires : 0) |
          (isReleaseOrStronger(ordering) ? Releases : 0) |
-         (instruction.isVolatile() ? IsVolatile : 0);
+         (instruction.isVolatile() ? IsVolatile : 0) |
+         (instruction.hasMetadata(LLVMContext::MD_invariant_load) &&
+                  isa<LoadInst>(instruction)
+              ? IsNonCoherent
+              : 0);
+}
+
+void markNonCoherent(LoadInst &load) {
+  load.setMetadata(LLVMContext::MD_invariant_load,
+                   MDNode::get(load.getContext(), {}));
 }
 
 std::optional<Primitive> primitiveOf(const Instruction &instruction) {
@@ -64,7 +77,8 @@ Value *toBits(IRBuilderBase &builder, Value *value) {
   if (bits == 0)
     return emitPrimitive(builder, Primitive::Varying, {});
   return builder.CreateIntCast(
-      builder.CreateBitCast(value, builder.getIntNTy(bits)), wide, bits > 1);
+      builder.CreateBitCast(value, builder.getIntNTy(bits)), wide,
+      /*isSigned=*/bits > 1);
 }
 
 Value *fromBits(IRBuilderBase &builder, Value *bits, Type *type) {
@@ -90,7 +104,8 @@ Value *emitPrimitive(IRBuilderBase &builder, Primitive primitive,
     bits.push_back(toBits(builder, operand));
   CallInst *call = builder.CreateCall(callee, bits);
   call->setDoesNotThrow();
-  if (primitive < Primitive::Access) {
+  // LLVM may merge or delete those that only compute a value.
+  if (!hasEffects(primitive)) {
     call->setDoesNotAccessMemory();
     call->addFnAttr(Attribute::WillReturn);
   }
@@ -107,8 +122,13 @@ void emitUnknown(IRBuilderBase &builder, const Twine &what) {
 
 StringRef describeUnknown(const Instruction &instruction) {
   const MDNode *node = instruction.getMetadata(unknownMetadata);
-  return node ? cast<MDString>(node->getOperand(0))->getString()
-              : "an operation";
+  if (node)
+    return cast<MDString>(node->getOperand(0))->getString();
+  // The lifter gives up at these instructions, and cannot add metadata.
+  if (isa<BranchInst>(instruction))
+    return "a loop that ends only by overflow, or never,";
+  return isa<AssumeInst>(instruction) ? "an assertion that some threads fail"
+                                      : "an operation";
 }
 
 } // namespace kopt

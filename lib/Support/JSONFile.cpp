@@ -1,3 +1,5 @@
+// Guards LLVM's recursive JSON parser against input that would overflow the
+// stack.
 #include "kernel-opt/Support/JSONFile.h"
 
 #include "kernel-opt/Support/Limits.h"

@@ -1,3 +1,4 @@
+// Reads input without ever holding much more of it than the limit allows.
 #include "kernel-opt/Support/Limits.h"
 
 #include "llvm/Support/ConvertUTF.h"

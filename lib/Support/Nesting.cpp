@@ -1,5 +1,6 @@
-// Measures how deeply MLIR and LLVM IR text nests, without recursing as their
-// parsers, verifiers and printers do.
+// The parsers, verifiers and printers of MLIR and LLVM IR are recursive, so
+// deeply nested input would overflow the stack. This measures the nesting of
+// the text first, without recursion, so that such input gets an error.
 #include "kernel-opt/Support/Limits.h"
 
 #include "kernel-opt/Support/Text.h"
@@ -53,9 +54,11 @@ public:
 
 private:
   struct Name {
-    /// Those that are not yet counted in `depth`, with their brackets.
+    /// The uses that `depth` does not count yet: the number of the name used,
+    /// and how many brackets surround it.
     std::vector<std::pair<size_t, size_t>> uses;
     size_t offset = 0, depth = 0;
+    /// It is on the path of the depth-first search.
     bool isOpen = false;
   };
 
@@ -161,6 +164,7 @@ private:
   }
 
   StringRef text, rest, comment;
+  /// The brackets that are not closed yet, outermost first.
   std::string open;
   size_t signs = 0, operators = 0;
   NameGraph graph;

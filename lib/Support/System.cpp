@@ -1,3 +1,5 @@
+// Reads and writes files, and runs child processes, with errors that name the
+// file or program and the cause.
 #include "kernel-opt/Support/System.h"
 
 #include "llvm/Config/llvm-config.h"
@@ -12,7 +14,7 @@ namespace kopt {
 namespace fs = llvm::sys::fs;
 
 Expected<std::string> readFile(StringRef path) {
-  // As a stream, since files under /proc claim to be empty.
+  // Read as a stream, since files under /proc report a size of zero.
   auto buffer = llvm::MemoryBuffer::getFileAsStream(path);
   if (!buffer)
     return makeError("cannot read '" + path +
@@ -25,31 +27,32 @@ StringRef withoutByteOrderMark(StringRef text) {
   return text;
 }
 
-static std::error_code writeInPlace(StringRef path, StringRef content) {
-  std::error_code error;
-  llvm::raw_fd_ostream out(path, error);
-  if (error)
-    return error;
+/// Takes the error off the stream, whose destructor would abort on it.
+static Error writeAll(llvm::raw_fd_ostream &out, StringRef content) {
   out << content;
   out.flush();
-  error = out.error();
+  std::error_code error = out.error();
   out.clear_error();
-  return error;
+  return llvm::errorCodeToError(error);
 }
 
-static std::error_code writeThenRename(StringRef path, StringRef content) {
-  llvm::SmallString<128> target, temporary;
+/// For a device or a pipe, which a rename would replace by a regular file.
+static Error writeInPlace(StringRef path, StringRef content) {
+  std::error_code error;
+  llvm::raw_fd_ostream out(path, error);
+  return error ? llvm::errorCodeToError(error) : writeAll(out, content);
+}
+
+static Error writeAtomically(StringRef path, StringRef content) {
   // Renaming onto a symbolic link would replace the link, not its file.
+  llvm::SmallString<128> target;
   if (fs::real_path(path, target))
     target = path;
-  fs::createUniquePath(target + ".%%%%%%%%.tmp", temporary,
-                       /*MakeAbsolute=*/false);
-  std::error_code error = writeInPlace(temporary, content);
-  if (!error)
-    error = fs::rename(temporary, target);
-  if (error)
-    std::ignore = fs::remove(temporary);
-  return error;
+  // writeToOutput gives every name but "-" and "/dev/null" a raw_fd_ostream,
+  // and writeFile sends neither of those here.
+  return llvm::writeToOutput(target, [&](llvm::raw_ostream &out) {
+    return writeAll(static_cast<llvm::raw_fd_ostream &>(out), content);
+  });
 }
 
 Error writeFile(StringRef path, StringRef content) {
@@ -59,8 +62,10 @@ Error writeFile(StringRef path, StringRef content) {
   }
   bool isStream = path.starts_with("/dev/") ||
                   (fs::exists(path) && !fs::is_regular_file(path));
-  if (std::error_code error = isStream ? writeInPlace(path, content)
-                                       : writeThenRename(path, content))
+  // The bare code, since LLVM's message would name the file a second time.
+  if (std::error_code error =
+          llvm::errorToErrorCode(isStream ? writeInPlace(path, content)
+                                          : writeAtomically(path, content)))
     return makeError("cannot write '" + path + "': " + error.message());
   return Error::success();
 }
@@ -98,6 +103,7 @@ std::string ProcessResult::cause() const {
 static Expected<ProcessResult> run(ArrayRef<std::string> command,
                                    ArrayRef<std::optional<StringRef>> redirects,
                                    unsigned timeoutSeconds) {
+  assert(!command.empty() && "a command starts with its program");
   llvm::ErrorOr<std::string> program =
       llvm::sys::findProgramByName(command.front());
   if (!program)

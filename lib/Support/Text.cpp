@@ -1,3 +1,4 @@
+// Formats numbers and lists, suggests spellings, and demangles symbols.
 #include "kernel-opt/Support/Text.h"
 
 #include "llvm/ADT/StringExtras.h"

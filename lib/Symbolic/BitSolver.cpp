@@ -1,32 +1,16 @@
-#include "BitSolver.h"
+#include "Symbolic/BitSolver.h"
+
+#include "Symbolic/TermKinds.h"
+#include "Symbolic/Z3Support.h"
 
 namespace kopt {
 
 using Kind = Term::Kind;
 
-void setLimits(Z3_context z3, Z3_solver solver,
-               ArrayRef<std::pair<const char *, unsigned>> limits) {
-  Z3_params parameters = Z3_mk_params(z3);
-  Z3_params_inc_ref(z3, parameters);
-  for (auto [name, value] : limits)
-    Z3_params_set_uint(z3, parameters, Z3_mk_string_symbol(z3, name), value);
-  Z3_solver_set_params(z3, solver, parameters);
-  Z3_params_dec_ref(z3, parameters);
-}
-
-unsigned workOf(Z3_context z3, Z3_solver solver) {
-  Z3_stats statistics = Z3_solver_get_statistics(z3, solver);
-  Z3_stats_inc_ref(z3, statistics);
-  unsigned work = 0;
-  for (unsigned index = 0; index < Z3_stats_size(z3, statistics); ++index)
-    if (StringRef(Z3_stats_get_key(z3, statistics, index)) == "rlimit count")
-      work = Z3_stats_get_uint_value(z3, statistics, index);
-  Z3_stats_dec_ref(z3, statistics);
-  return work;
-}
-
+/// Whether the term's values have few enough bits to be translated exactly.
 static bool isNarrow(Term term) {
-  return Interval::ofSigned(24).contains(term->range);
+  constexpr unsigned mostBits = 24;
+  return Interval::ofSigned(mostBits).contains(term->range);
 }
 
 namespace {
@@ -35,7 +19,7 @@ class BitTranslator {
 public:
   BitTranslator(Z3_context z3, Z3_solver solver, Term condition)
       : z3(z3), solver(solver) {
-    forEachPart(condition, 0, [&](Term part) {
+    forEachPart(condition, /*dependence=*/0, [&](Term part) {
       if (isNarrow(part))
         width =
             std::max<unsigned>(width, llvm::bit_width<uint64_t>(std::max(
@@ -57,9 +41,7 @@ private:
 
   Z3_ast valueOf(Term term) {
     Z3_ast own = translated(term);
-    return term->kind >= Kind::NonPositive
-               ? Z3_mk_ite(z3, own, number(1), number(0))
-               : own;
+    return isFormula(term) ? Z3_mk_ite(z3, own, number(1), number(0)) : own;
   }
 
   Z3_ast translated(Term term) {
@@ -67,7 +49,7 @@ private:
       return known;
     Z3_ast own =
         llvm::all_of(term->operands, isNarrow) ? compute(term) : nullptr;
-    if (!own && term->kind >= Kind::NonPositive) {
+    if (!own && isFormula(term)) {
       own = Z3_mk_fresh_const(z3, "b", Z3_mk_bool_sort(z3));
     } else if (!own) {
       own = Z3_mk_fresh_const(z3, "v", sort);
@@ -79,8 +61,9 @@ private:
     return done[term] = own;
   }
 
-  /// Null if only its range is used. A sum that wraps on the way still ends
-  /// right.
+  /// The exact translation, or null if the term is to be a fresh variable. A
+  /// partial sum or product may overflow the width. That is harmless, because
+  /// the arithmetic is modular and the final value fits.
   Z3_ast compute(Term term) {
     ArrayRef<Term> in = term->operands;
     SmallVector<Z3_ast> parts;
@@ -141,9 +124,10 @@ private:
 } // namespace
 
 bool isRefutedOnBits(Z3_context z3, Term condition, Budget &budget) {
-  // Its units of work are much smaller than those of linear arithmetic.
-  constexpr int64_t mostWork = 2'000'000, mostMilliseconds = 1500,
-                    termCost = 200, questionCost = 30000;
+  constexpr int64_t mostWork = 2'000'000;
+  // The budget's steps for a unit of Z3's work, a term and a question. A unit
+  // takes much less time here than in linear arithmetic.
+  constexpr int64_t workCost = 2, termCost = 200, questionCost = 30000;
   if (budget.isSpent())
     return false;
   Z3_solver solver =
@@ -151,15 +135,13 @@ bool isRefutedOnBits(Z3_context z3, Term condition, Budget &budget) {
   Z3_solver_inc_ref(z3, solver);
   BitTranslator translator(z3, solver, condition);
   Z3_solver_assert(z3, solver, translator.truthOf(condition));
-  setLimits(
-      z3, solver,
-      {{"rlimit", std::clamp<int64_t>(budget.stepsLeft() / 2, 1, mostWork)},
-       {"timeout",
-        std::clamp<int64_t>(budget.timeLeft().count(), 1, mostMilliseconds)}});
+  setParameters(z3, solver,
+                {{"rlimit", std::clamp<int64_t>(budget.stepsLeft() / workCost,
+                                                1, mostWork)}});
   unsigned before = workOf(z3, solver);
   bool isRefuted = Z3_solver_check(z3, solver) == Z3_L_FALSE;
   budget.spend(questionCost + termCost * translator.size() +
-               2 * int64_t(workOf(z3, solver) - before));
+               workCost * int64_t(workOf(z3, solver) - before));
   Z3_solver_dec_ref(z3, solver);
   return isRefuted;
 }

@@ -1,4 +1,5 @@
-// Decides comparisons by intervals.
+// Decides a comparison of host expressions without the solver, from the
+// intervals that facts such as `n >= 32` give its two sides.
 #include "kernel-opt/Symbolic/Expr.h"
 
 namespace kopt {
@@ -11,6 +12,8 @@ struct Interval {
 };
 } // namespace
 
+/// A range that holds `value`. Only facts that compare that very expression
+/// with a constant are used, so it may be too wide.
 static Interval boundsOf(const Expr &value, ArrayRef<Expr> facts) {
   if (std::optional<int64_t> constant = value.constant())
     return {*constant, *constant};

@@ -1,3 +1,4 @@
+// Building, folding and printing the expressions that describe a launch.
 #include "kernel-opt/Symbolic/Expr.h"
 
 #include "llvm/Support/CheckedArithmetic.h"
@@ -63,6 +64,8 @@ ArrayRef<Expr> Expr::operands() const {
 
 StringRef Expr::name() const { return node ? StringRef(node->name) : ""; }
 
+/// Nothing on overflow or an undefined operation. An expression stands for a
+/// mathematical integer, so unlike LLVM's arithmetic this never wraps.
 static std::optional<int64_t> fold(Op op, int64_t a, int64_t b) {
   bool divisible = b != 0 && !(a == INT64_MIN && b == -1);
   bool shiftable = b >= 0 && b < 63;

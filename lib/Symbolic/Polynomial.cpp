@@ -1,3 +1,4 @@
+// A polynomial is a sorted map from monomials to coefficients other than 0.
 #include "kernel-opt/Symbolic/Polynomial.h"
 
 namespace kopt {

@@ -1,5 +1,7 @@
-#include "Relaxation.h"
+#include "Symbolic/Relaxation.h"
 
+#include "Symbolic/CaseSplitter.h"
+#include "Symbolic/TermKinds.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -10,6 +12,7 @@ namespace kopt {
 using Kind = Term::Kind;
 
 std::optional<unsigned> narrowWidth(Term bitOperation) {
+  assert(isBitOperation(bitOperation) && "only those are encoded by bits");
   constexpr unsigned widest = 16;
   unsigned width = 64;
   for (Term operand : bitOperation->operands)
@@ -21,90 +24,6 @@ std::optional<unsigned> narrowWidth(Term bitOperation) {
 
 namespace {
 
-/// Splits an operation on a value that has few cases into those cases, in each
-/// of which it is linear.
-class CaseSplitter {
-public:
-  explicit CaseSplitter(bool splitsPowers) : splitsPowers(splitsPowers) {}
-
-  Term operator()(Term term) {
-    if (term->operands.empty())
-      return term;
-    if (Term known = done.lookup(term))
-      return known;
-    Term result = split(term);
-    if (!result) {
-      Terms operands;
-      for (Term operand : term->operands)
-        operands.push_back((*this)(operand));
-      result = rebuild(term, operands);
-    }
-    return done[term] = result;
-  }
-
-private:
-  bool isPivotPower(Term term) const {
-    constexpr int64_t fewExponents = 12;
-    return term.is(Kind::Pow2) &&
-           (splitsPowers || term->range.high >> fewExponents < term->range.low);
-  }
-
-  /// The first part of `term` whose cases are worth listing.
-  Term findPivot(Term term) const {
-    constexpr int64_t fewValues = 8;
-    Term pivot;
-    auto consider = [&](Term part) {
-      if (!pivot && (isPivotPower(part) ||
-                     (part.is(Kind::Select) && part->range.isFinite() &&
-                      part->operands[1].constant())))
-        pivot = part;
-    };
-    ArrayRef<Term> factors = term->operands;
-    if (term.is(Kind::Div) || term.is(Kind::Mod))
-      factors = factors.drop_front();
-    else if (!term.is(Kind::Product))
-      return isPivotPower(term) ? term : Term();
-    for (Term factor : factors)
-      for (const auto &part : Linear(factor).parts)
-        consider(part.first);
-    for (Term factor : factors)
-      if (!pivot && !factor.constant() && factor->range.isFinite() &&
-          factor->range.high - fewValues < factor->range.low)
-        pivot = factor;
-    return pivot;
-  }
-
-  Term split(Term term) {
-    constexpr unsigned mostSplits = 400;
-    Term pivot = findPivot(term);
-    if (!pivot || (pivot != term && ++splits > mostSplits))
-      return {};
-    auto with = [&](Term value) {
-      return (*this)(substitute(term, pivot, value));
-    };
-    if (pivot.is(Kind::Select))
-      return select((*this)(pivot->operands[0]), with(pivot->operands[1]),
-                    with(pivot->operands[2]));
-    bool isPower = pivot.is(Kind::Pow2);
-    Term key = isPower ? pivot->operands[0] : pivot;
-    Interval range = key->range;
-    if (isPower)
-      range = {std::clamp<int64_t>(range.low, 0, Term::largestExponent),
-               std::clamp<int64_t>(range.high, 0, Term::largestExponent)};
-    key = (*this)(key);
-    Term result;
-    for (int64_t value = range.high; value >= range.low; --value) {
-      Term side = with(term.number(isPower ? int64_t(1) << value : value));
-      result = result ? select(lessEqual(key, value), side, result) : side;
-    }
-    return result;
-  }
-
-  llvm::DenseMap<Term, Term> done;
-  bool splitsPowers;
-  unsigned splits = 0;
-};
-
 class Lemmas {
 public:
   explicit Lemmas(TermPool &pool) : pool(pool) {}
@@ -112,10 +31,10 @@ public:
   Term collect(Term condition, ArrayRef<Term> differences) {
     describeParts(condition);
     for (Term difference : differences) {
-      compareDigits(difference, 0);
+      compareDigits(difference, /*level=*/0);
       splitAtStrides(difference);
     }
-    // Two multiples of one factor compare as their other factors do.
+    // `a * f - b * f` is `(a - b) * f`, so its sign follows from theirs.
     constexpr size_t mostPairs = 60;
     size_t pairs = 0;
     for (auto &[factor, others] : decltype(cofactors)(cofactors))
@@ -129,7 +48,8 @@ public:
   }
 
 private:
-  /// `a * factor`, term by term, so that it cancels with a sum of products.
+  /// `a * factor`, distributed over the summands of `a`, so that it cancels
+  /// with products that are already in the question.
   Term multiply(Term a, Term factor) {
     Linear sum(a);
     Term product = factor * sum.constant;
@@ -138,6 +58,7 @@ private:
     return product;
   }
 
+  /// `product` without its factor number `index`.
   Term cofactorOf(Term product, size_t index) {
     Term rest = pool.number(1);
     for (auto [position, factor] : llvm::enumerate(product->operands))
@@ -146,7 +67,8 @@ private:
     return rest;
   }
 
-  /// What the signs of `a` and `b` say about `product`, which is `a * b`.
+  /// States what follows for `product`, which is `a * b`, if a factor is 0 or
+  /// 1, and from their signs: `a >= 1` and `b >= 1` give `a * b >= a + b - 1`.
   void bound(Term a, Term b, Term product) {
     facts.push_back(implies(equal(a, 0) | equal(b, 0), equal(product, 0)));
     facts.push_back(implies(equal(a, 1), equal(product, b)));
@@ -187,7 +109,8 @@ private:
     constexpr size_t mostExclusiveOrs = 24;
     if (!term.is(Kind::BitXor) || exclusiveOrs.size() == mostExclusiveOrs)
       return;
-    // Any two of a, b and a ^ b give the third.
+    // Any two of a, b and a ^ b determine the third, so two xors that agree in
+    // two of the three agree in all.
     for (Term other : exclusiveOrs)
       for (unsigned side : {0, 1})
         for (auto [x, y] : {std::pair(a, b), std::pair(b, a)}) {
@@ -200,28 +123,31 @@ private:
     exclusiveOrs.push_back(term);
   }
 
+  /// States the lemmas for each non-linear part of `condition`. A lemma may
+  /// hold new products, which the next round describes.
   void describeParts(Term condition) {
     constexpr unsigned rounds = 3;
     for (unsigned round = 0; round < rounds; ++round) {
       size_t before = facts.size();
-      forEachPart(condition, 0, [&](Term part) {
-        if (part->kind < Kind::Product || part->kind > Kind::BitXor ||
-            !described.insert(part).second)
+      forEachPart(condition, /*dependence=*/0, [&](Term part) {
+        bool mayBeNonLinear =
+            part.is(Kind::Product) || isDivision(part) || isBitOperation(part);
+        if (!mayBeNonLinear || !described.insert(part).second)
           return;
         if (part.is(Kind::Product))
           describeProduct(part);
-        else if (part->kind >= Kind::BitAnd && !narrowWidth(part))
+        else if (isBitOperation(part) && !narrowWidth(part))
           describeBits(part);
-        else if (part->kind <= Kind::Mod && !part->operands[1].constant())
+        else if (isDivision(part) && !part->operands[1].constant())
           describeQuotient(part->operands[0], part->operands[1]);
       });
       condition = allOf(pool, ArrayRef(facts).drop_front(before));
     }
   }
 
-  /// For each constant stride, the multiples of it sum to less than, exactly or
-  /// more than 0. That is trivial, but it names the cases that a search over
-  /// fractions would take very long to find.
+  /// For a difference such as `32 * (y - y') + x - x'`, states that `y - y'` is
+  /// negative, zero or positive. That is a tautology, but it gives Z3 the right
+  /// case split, which branch and bound would take very long to find.
   void splitAtStrides(Term difference) {
     constexpr size_t mostStrides = 12;
     Linear sum(difference);
@@ -238,8 +164,10 @@ private:
     }
   }
 
-  /// Reads `difference` as `high * pitch + low` for each pitch in it. Unless
-  /// `high` is 0, the product is at least a whole pitch away from 0.
+  /// Reads `difference` as a number of two digits, `high * pitch + low`, for
+  /// each unknown factor that could be a row pitch, and states that the product
+  /// is at least a whole pitch away from 0 unless `high` is 0. `high` is then
+  /// read in the same way, for arrays of more dimensions.
   void compareDigits(Term difference, unsigned level) {
     constexpr unsigned deepest = 3;
     constexpr size_t mostDigits = 24;
@@ -261,7 +189,8 @@ private:
     }
     for (auto &[pitch, sums] : byPitch) {
       auto [high, product] = sums;
-      // `(y + 1) * pitch` leaves a bare multiple of the pitch.
+      // `(y + 1) * pitch` is stored as `y * pitch + pitch`, so a lone multiple
+      // of the pitch may belong to the high digit. Both readings are stated.
       Linear lone(pitch);
       int64_t extra =
           sum.coefficientOf(lone.parts[0].first) / lone.parts[0].second;
@@ -283,7 +212,9 @@ private:
   TermPool &pool;
   std::vector<Term> facts;
   llvm::DenseSet<Term> described;
+  /// For each factor of a product, what it has been seen multiplied by.
   llvm::MapVector<Term, llvm::SetVector<Term>> cofactors;
+  /// The pairs of a high digit and a pitch that have their lemmas.
   llvm::SetVector<std::pair<Term, Term>> digits;
   Terms exclusiveOrs;
 };

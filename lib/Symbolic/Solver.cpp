@@ -1,32 +1,32 @@
-// Terms as Z3's linear integer arithmetic with unknown functions.
+// Decides conditions with Z3's linear integer arithmetic.
+//
+// Indices are often not linear. Two threads of
+//
+//   if (x < width) out[y * width + x] = 0;
+//
+// collide if `y * width + x == y' * width + x'`, and Z3's non-linear arithmetic
+// is slow and erratic on such questions. So a product of unknowns, a division
+// by an unknown and a wide bit operation each become an uninterpreted function,
+// and Relaxation.h adds the linear facts about them that proofs need. Division
+// by a constant and narrow bit operations are encoded exactly.
+//
+// The real operations are one interpretation of those functions, so if Z3 finds
+// no solution there is none. A solution that it does find may be spurious.
 #include "kernel-opt/Symbolic/Solver.h"
 
-#include "BitSolver.h"
-#include "Relaxation.h"
+#include "Symbolic/BitSolver.h"
+#include "Symbolic/Relaxation.h"
+#include "Symbolic/TermKinds.h"
+#include "Symbolic/Watchdog.h"
+#include "Symbolic/Z3Support.h"
 
 namespace kopt {
 
 using Kind = Term::Kind;
 
-Budget::Budget(int64_t steps, std::chrono::milliseconds used)
-    : left(steps),
-      deadline(std::chrono::steady_clock::now() - used +
-               std::chrono::milliseconds(std::max(steps, defaultSteps) * 8000 /
-                                         defaultSteps)) {}
-
-void Budget::lookAtClock() {
-  unclocked = 0;
-  if (timeLeft().count() <= 0)
-    left = std::min<int64_t>(left, 0);
-}
-
-std::chrono::milliseconds Budget::timeLeft() const {
-  return std::chrono::duration_cast<std::chrono::milliseconds>(
-      deadline - std::chrono::steady_clock::now());
-}
-
+/// Z3's state, and the translation of the current question's terms.
 struct Solver::Context {
-  Context() {
+  explicit Context(const Budget &budget) {
     Z3_config config = Z3_mk_config();
     z3 = Z3_mk_context(config);
     Z3_del_config(config);
@@ -34,8 +34,10 @@ struct Solver::Context {
     integer = Z3_mk_int_sort(z3);
     solver = Z3_mk_simple_solver(z3);
     Z3_solver_inc_ref(z3, solver);
+    watchdog.emplace(z3, budget);
   }
   ~Context() {
+    watchdog.reset();
     dropModel();
     Z3_solver_dec_ref(z3, solver);
     Z3_del_context(z3);
@@ -65,14 +67,15 @@ struct Solver::Context {
     return value;
   }
 
-  /// An unknown function of the operands.
+  /// An uninterpreted function of the operands, within the term's range. Terms
+  /// of one symbol, kind and arity share the function, so that equal operands
+  /// give equal values.
   Z3_ast unknown(Term term) {
     SmallVector<Z3_ast> operands;
     for (Term operand : term->operands)
       operands.push_back(asInteger(operand));
     Z3_func_decl &function =
-        functions[{term->symbol,
-                   operands.size() << 8 | static_cast<unsigned>(term->kind)}];
+        functions[{term->symbol, term->kind, operands.size()}];
     if (!function) {
       SmallVector<Z3_sort> sorts(operands.size(), integer);
       function =
@@ -84,8 +87,10 @@ struct Solver::Context {
     return bounded(value, term->range);
   }
 
-  /// The quotient and the remainder.
+  /// Fresh variables for the quotient and the remainder, tied to `term` by
+  /// `term == divisor * quotient + remainder`.
   std::pair<Z3_ast, Z3_ast> divide(Term term, int64_t divisor) {
+    assert(divisor > 0 && "other divisions are uninterpreted");
     if (auto known = divisions.find({term, divisor}); known != divisions.end())
       return known->second;
     Z3_ast quotient = fresh(integer),
@@ -98,6 +103,7 @@ struct Solver::Context {
     return divisions[{term, divisor}] = {quotient, remainder};
   }
 
+  /// The number that has these bits, the lowest first.
   Z3_ast weigh(ArrayRef<Z3_ast> bits) const {
     SmallVector<Z3_ast> parts{number(0)};
     for (auto [index, bit] : llvm::enumerate(bits))
@@ -120,7 +126,9 @@ struct Solver::Context {
     return bitsOf[{term, width}] = bits;
   }
 
-  /// `a | b` and `a ^ b` are `a + b` less one or two times `a & b`.
+  /// One operand has only `width` bits, so `a & b` needs only that many of
+  /// each. Then `a | b` is `a + b - (a & b)`, and `a ^ b` is `a + b - 2 * (a &
+  /// b)`.
   Z3_ast bitwise(Term term, unsigned width) {
     Term a = term->operands[0], b = term->operands[1];
     SmallVector<Z3_ast> both = lowBits(a, width);
@@ -192,9 +200,7 @@ struct Solver::Context {
   }
   Z3_ast asInteger(Term term) {
     Z3_ast value = translated(term);
-    return term->kind >= Kind::NonPositive
-               ? Z3_mk_ite(z3, value, number(1), number(0))
-               : value;
+    return isFormula(term) ? Z3_mk_ite(z3, value, number(1), number(0)) : value;
   }
 
   /// Forgets the last condition.
@@ -210,12 +216,14 @@ struct Solver::Context {
   }
 
   Z3_context z3;
+  std::optional<Watchdog> watchdog;
   Z3_sort integer;
   Z3_solver solver;
   Z3_model model = nullptr;
   bool hasScope = false;
   llvm::DenseMap<Term, Z3_ast> values;
-  llvm::DenseMap<std::pair<const Symbol *, size_t>, Z3_func_decl> functions;
+  llvm::DenseMap<std::tuple<const Symbol *, Kind, size_t>, Z3_func_decl>
+      functions;
   llvm::DenseMap<std::pair<Term, int64_t>, std::pair<Z3_ast, Z3_ast>> divisions;
   llvm::DenseMap<std::pair<Term, unsigned>, SmallVector<Z3_ast>> bitsOf;
 };
@@ -223,36 +231,45 @@ struct Solver::Context {
 Solver::Solver(Budget &budget) : budget(budget) {}
 Solver::~Solver() = default;
 
+/// Whether an address has a narrow xor of two variables that differs between
+/// threads. Bit-vectors decide those much faster, so they are tried first.
+static bool hasSwizzle(ArrayRef<Term> differences) {
+  bool isFound = false;
+  forEachPart(differences, OnThread, [&](Term part) {
+    isFound |= part.is(Kind::BitXor) && narrowWidth(part) &&
+               !part->operands[0].constant() && !part->operands[1].constant();
+  });
+  return isFound;
+}
+
 Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
                                bool isQuick) {
   if (condition.isFalse() || refuted.contains(condition))
     return Answer::No;
-  // Z3 takes in a condition without a look at its limits.
+  // Z3 does not test its limits while it reads a condition in, so a huge one
+  // must be refused here.
   constexpr int64_t mostParts = 20'000;
   int64_t parts = 0;
   if (!budget.isSpent())
-    forEachPart(condition, 0, [&](Term) { ++parts; });
+    forEachPart(condition, /*dependence=*/0, [&](Term) { ++parts; });
   budget.spend(parts);
   if (budget.isSpent() || parts > mostParts)
     return Answer::GaveUp;
   auto isRefuted = [&] {
     if (!context)
-      context = std::make_unique<Context>();
+      context = std::make_unique<Context>(budget);
     return isRefutedOnBits(context->z3, condition, budget) &&
            refuted.insert(condition).second;
   };
-  bool isSwizzled = false;
-  forEachPart(differences, OnThread, [&](Term part) {
-    isSwizzled |= part.is(Kind::BitXor) && narrowWidth(part) &&
-                  !part->operands[0].constant() &&
-                  !part->operands[1].constant();
-  });
+  bool isSwizzled = hasSwizzle(differences);
   if (isSwizzled && isRefuted())
     return Answer::No;
-  // Most proofs need only that a power of two is positive.
+  // Most proofs need only that a power of two is positive, so its values are
+  // enumerated only if that fails.
   Term coarse = relax(condition, differences, /*splitsPowers=*/false);
   bool hasPower = false;
-  forEachPart(coarse, 0, [&](Term part) { hasPower |= part.is(Kind::Pow2); });
+  forEachPart(coarse, /*dependence=*/0,
+              [&](Term part) { hasPower |= part.is(Kind::Pow2); });
   Answer answer = check(coarse);
   if (answer != Answer::No && hasPower && !isQuick)
     answer = check(relax(condition, differences, /*splitsPowers=*/true));
@@ -265,7 +282,8 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
 
 Solver::Answer Solver::check(Term relaxed) {
   constexpr unsigned mostWork = 500'000;
-  constexpr int64_t mostMilliseconds = 2500;
+  // Z3's number for its older, simplex-based solver of arithmetic.
+  constexpr unsigned simplexSolver = 2;
   // The budget's steps for a unit of Z3's work, a term and a question.
   constexpr int64_t workCost = 8, termCost = 100, questionCost = 2000;
   if (budget.isSpent())
@@ -273,16 +291,15 @@ Solver::Answer Solver::check(Term relaxed) {
   if (relaxed.isFalse())
     return Answer::No;
   if (!context)
-    context = std::make_unique<Context>();
+    context = std::make_unique<Context>(budget);
   context->restart();
   context->require(context->asTruth(relaxed));
-  setLimits(context->z3, context->solver,
-            {{"rlimit",
-              std::clamp<int64_t>(budget.stepsLeft() / workCost, 1, mostWork)},
-             {"timeout", std::clamp<int64_t>(budget.timeLeft().count(), 1,
-                                             mostMilliseconds)},
-             {"arith.solver", 2},
-             {"relevancy", 0}});
+  setParameters(context->z3, context->solver,
+                {{"rlimit", std::clamp<int64_t>(budget.stepsLeft() / workCost,
+                                                1, mostWork)},
+
+                 {"arith.solver", simplexSolver},
+                 {"relevancy", 0}});
   unsigned before = workOf(context->z3, context->solver);
   Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
   budget.spend(questionCost + termCost * context->values.size() +
@@ -300,7 +317,9 @@ Solver::Answer Solver::check(Term relaxed) {
 int64_t Solver::valueOf(Term term) {
   if (term.constant())
     return term->value;
-  // What the condition leaves free takes its value nearest to 0.
+  assert(context && "values are read only after the answer `Maybe`");
+  // A variable that the condition does not mention takes the value of its range
+  // that is nearest to 0.
   int64_t value = std::clamp<int64_t>(0, term->range.low, term->range.high);
   if (context->values.contains(term)) {
     Z3_ast result = nullptr;

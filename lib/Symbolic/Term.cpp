@@ -1,6 +1,10 @@
-// Storing terms, and what is known of each: its range, alignment and inputs.
+// Storing terms, and what is known of each: its range, its alignment and what
+// it depends on. These are computed once, from the operands', when a term is
+// made. They are conservative: a range may be too wide, and an alignment too
+// small.
 #include "kernel-opt/Symbolic/Term.h"
 
+#include "Symbolic/TermEvaluator.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/MathExtras.h"
 
@@ -39,11 +43,15 @@ Interval Interval::operator*(const Interval &other) const {
   auto [least, most] =
       std::minmax({times(low, other.low), times(low, other.high),
                    times(high, other.low), times(high, other.high)});
+  // A low bound that overflowed upwards must not read as "no bound", nor the
+  // other way round.
   return {std::min(least, INT64_MAX - 1), std::max(most, INT64_MIN + 1)};
 }
 
 int64_t floorQuotient(int64_t a, int64_t b) { return a / b - (a % b < 0); }
 
+/// Takes the divisor to be positive, since the quotient is otherwise
+/// unspecified.
 static Interval rangeOfQuotient(const Interval &a, Interval b) {
   b = {std::max<int64_t>(b.low, 1), std::max<int64_t>(b.high, 1)};
   return {a.low == INT64_MIN ? a.low
@@ -95,18 +103,18 @@ static Interval rangeOf(const TermNode &node) {
   case Kind::BitOr:
   case Kind::BitXor:
     return rangeOfBits(node.kind, of(0), of(1));
-  case Kind::Pow2: {
-    auto power = [](int64_t exponent) {
-      return int64_t(1) << std::clamp<int64_t>(exponent, 0,
-                                               Term::largestExponent);
-    };
-    return {power(of(0).low), power(of(0).high)};
-  }
+  case Kind::Pow2:
+    return {evaluatePow2(of(0).low), evaluatePow2(of(0).high)};
   case Kind::Select:
     return {std::min(of(1).low, of(2).low), std::max(of(1).high, of(2).high)};
-  default:
+  case Kind::NonPositive:
+  case Kind::Zero:
+  case Kind::Not:
+  case Kind::And:
+  case Kind::Or:
     return {0, 1};
   }
+  llvm_unreachable("every kind of term is handled");
 }
 
 static unsigned trailingZerosOf(const TermNode &node) {
@@ -159,6 +167,10 @@ void TermNode::Profile(llvm::FoldingSetNodeID &identity) const {
 
 Term TermPool::intern(Kind kind, ArrayRef<Term> operands, int64_t value,
                       ArrayRef<int64_t> coefficients, const Symbol *symbol) {
+  assert((kind == Kind::Apply) == (symbol != nullptr) &&
+         "applications, and only they, have a symbol");
+  assert(coefficients.size() == (kind == Kind::Sum ? operands.size() : 0) &&
+         "a sum has one coefficient for each operand");
   llvm::FoldingSetNodeID identity;
   profile(identity, kind, operands, value, coefficients, symbol);
   void *place = nullptr;
@@ -177,6 +189,7 @@ Term TermPool::intern(Kind kind, ArrayRef<Term> operands, int64_t value,
         std::min<unsigned>(trailingZerosOf(*node), Term::largestExponent);
     node->dependence = symbol ? symbol->dependence : 0;
     for (Term operand : operands) {
+      assert(operand->pool == this && "terms of two pools do not mix");
       node->dependence |= operand->dependence;
       node->depth = std::max(node->depth, operand->depth + 1);
     }
@@ -196,11 +209,50 @@ const Symbol *TermPool::declare(Symbol symbol) {
 }
 
 Term TermPool::apply(const Symbol *symbol, ArrayRef<Term> operands) {
-  return intern(Kind::Apply, operands, 0, {}, symbol);
+  return intern(Kind::Apply, operands, /*value=*/0, /*coefficients=*/{},
+                symbol);
 }
 
 Term Term::number(int64_t value) const { return node->pool->number(value); }
 
+static std::string nameOfOperation(Term term) {
+  switch (term->kind) {
+  case Kind::Apply:
+    return term->symbol->name;
+  case Kind::Product:
+    return "mul";
+  case Kind::Div:
+    return "div";
+  case Kind::Mod:
+    return "mod";
+  case Kind::BitAnd:
+    return "bitand";
+  case Kind::BitOr:
+    return "bitor";
+  case Kind::BitXor:
+    return "xor";
+  case Kind::Pow2:
+    return "pow2";
+  case Kind::Select:
+    return "select";
+  case Kind::NonPositive:
+    return "le0";
+  case Kind::Zero:
+    return "eq0";
+  case Kind::Not:
+    return "not";
+  case Kind::And:
+    return "and";
+  case Kind::Or:
+    return "or";
+  case Kind::Constant:
+  case Kind::Sum:
+    break;
+  }
+  llvm_unreachable("constants and sums are not printed as calls");
+}
+
+/// Prints `levels` levels of operations, and "..." for what lies below them.
 static std::string spell(Term term, unsigned levels) {
   if (term.is(Kind::Constant))
     return std::to_string(term->value);
@@ -217,11 +269,7 @@ static std::string spell(Term term, unsigned levels) {
       parts.push_back(std::to_string(term->value));
     return "(" + llvm::join(parts, " + ") + ")";
   }
-  static constexpr const char *names[] = {
-      "",    "",     "",       "mul", "div", "mod", "bitand", "bitor",
-      "xor", "pow2", "select", "le0", "eq0", "not", "and",    "or"};
-  std::string name = term->symbol ? term->symbol->name
-                                  : names[static_cast<unsigned>(term->kind)];
+  std::string name = nameOfOperation(term);
   return parts.empty() ? name : name + "(" + llvm::join(parts, ", ") + ")";
 }
 

@@ -1,6 +1,15 @@
 // The normal form of sums, products, quotients and bit operations.
+//
+// Source code spells one index in many ways, such as `t & 31` and `t % 32`, or
+// `(4 * t + 8) >> 2` and `t + 2`. Each operation here rewrites its result
+// towards a sum of multiples of simple parts, so that such spellings become one
+// term, and most questions about them fold before they reach the solver. A
+// rewrite keeps the value for all operands within their ranges. The form is not
+// canonical: different terms may still have equal values.
 #include "kernel-opt/Symbolic/Term.h"
 
+#include "Symbolic/TermEvaluator.h"
+#include "Symbolic/TermKinds.h"
 #include "llvm/Support/MathExtras.h"
 
 #include <numeric>
@@ -9,7 +18,7 @@ namespace kopt {
 
 using Kind = Term::Kind;
 
-/// Coefficients wrap at 64 bits, as the values do that they stand for.
+/// `sum + a * b`. Coefficients wrap at 64 bits, as the kernel's addresses do.
 static int64_t addProduct(uint64_t sum, uint64_t a, uint64_t b) {
   return sum + a * b;
 }
@@ -70,10 +79,9 @@ static Term combine(Term a, Term b, int64_t factor) {
 Term operator+(Term a, Term b) { return combine(a, b, 1); }
 Term operator-(Term a, Term b) { return combine(a, b, -1); }
 
-static bool byId(Term a, Term b) { return a->id < b->id; }
-
-/// The summands over which a product distributes. What is fixed for a launch
-/// stays whole, so that a pitch such as `n + 2` is one factor.
+/// The summands over which a product distributes, with their coefficients. A
+/// null term stands for the constant 1. A sum that is fixed for a launch stays
+/// whole, so that a row pitch such as `n + 2` remains one factor.
 static SmallVector<std::pair<Term, int64_t>> summandsOf(Term term) {
   constexpr size_t mostSummands = 12;
   Linear sum(term);
@@ -123,6 +131,7 @@ Term operator*(Term a, Term b) {
 
 /// `a` as `divisor * first + second`, with as much as possible in `first`.
 static std::pair<Term, Term> splitMultiples(Term a, int64_t divisor) {
+  assert(divisor > 0 && "other divisions are not simplified");
   Linear whole, rest;
   Linear sum(a);
   whole.constant = floorQuotient(sum.constant, divisor);
@@ -135,7 +144,7 @@ static std::pair<Term, Term> splitMultiples(Term a, int64_t divisor) {
   return {whole.build(*a->pool), rest.build(*a->pool)};
 }
 
-/// The quotient of every value of `a`, if they all have one.
+/// The quotient of `a`, if it is the same throughout the range of `a`.
 static std::optional<int64_t> soleQuotient(Term a, int64_t divisor) {
   int64_t first = floorQuotient(a->range.low, divisor);
   return a->range.isFinite() && first == floorQuotient(a->range.high, divisor)
@@ -143,6 +152,7 @@ static std::optional<int64_t> soleQuotient(Term a, int64_t divisor) {
              : std::nullopt;
 }
 
+/// Whether its alignment shows that `part * factor` is a multiple of `divisor`.
 static bool isMultiple(Term part, int64_t factor, int64_t divisor) {
   return llvm::isPowerOf2_64(divisor) &&
          part->trailingZeros + llvm::countr_zero<uint64_t>(factor) >=
@@ -240,7 +250,8 @@ Term pow2(Term exponent) {
   return exponent->pool->intern(Kind::Pow2, {exponent});
 }
 
-/// A mask keeps runs of bits, and each run is a quotient's remainder.
+/// `a & mask` as arithmetic. Each run of ones in the mask is a bit field:
+/// `a & 0x70` is `a / 16 % 8 * 16`.
 static Term maskWith(Term a, int64_t mask) {
   if (mask < 0)
     return a - maskWith(a, ~mask);
@@ -259,7 +270,8 @@ static Term maskWith(Term a, int64_t mask) {
   return sum;
 }
 
-/// The summands of `a` that lie wholly above the bits of `b`.
+/// The summands of `a` that lie wholly above the bits of `b`. They pass through
+/// `|` and `^` unchanged, and `&` drops them.
 static Term partAbove(Term a, Term b) {
   if (b->range.low < 0 || b->range.high >= int64_t(1) << 61)
     return a.number(0);
@@ -268,18 +280,16 @@ static Term partAbove(Term a, Term b) {
   Linear high = sum.filter([&](Term part, int64_t factor) {
     return isMultiple(part, factor, unit);
   });
-  // `n - 1` stays as it is, since it may turn out to be a mask.
+  // `n - 1` stays whole, because it is a mask if `n` turns out to be a power of
+  // two.
   high.constant =
       sum.constant == -1 && high.parts.empty() ? 0 : sum.constant & -unit;
   return high.build(*a->pool);
 }
 
 static Term bitwise(Kind kind, Term a, Term b) {
-  auto fold = [&](int64_t x, int64_t y) {
-    return kind == Kind::BitAnd ? x & y : kind == Kind::BitOr ? x | y : x ^ y;
-  };
   if (a.constant() && b.constant())
-    return a.number(fold(a->value, b->value));
+    return a.number(evaluateBitwise(kind, a->value, b->value));
   if (a == b)
     return kind == Kind::BitXor ? a.number(0) : a;
   if (a.isTruthValue() && b.isTruthValue())
@@ -303,7 +313,8 @@ static Term bitwise(Kind kind, Term a, Term b) {
       for (unsigned side : {0, 1})
         if (x->operands[side].constant())
           return bitwise(kind, x->operands[1 - side],
-                         y.number(fold(x->operands[side]->value, y->value)));
+                         y.number(evaluateBitwise(
+                             kind, x->operands[side]->value, y->value)));
   }
   return a->pool->intern(kind, {std::min(a, b, byId), std::max(a, b, byId)});
 }

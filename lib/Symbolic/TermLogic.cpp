@@ -1,14 +1,20 @@
-// The normal form of comparisons, conditions and choices.
+// The normal form of comparisons, logical operations and selects.
+//
+// Every comparison becomes `sum <= 0` or `sum == 0`, with coprime coefficients
+// of which the first is positive, or the negation of one. So `t < 32`,
+// `2 * t <= 63` and `!(t >= 32)` are one term, and the guards of a branch's two
+// sides are a term and its negation. `And` and `Or` are flat and sorted.
 #include "kernel-opt/Symbolic/Term.h"
+
+#include "Symbolic/TermKinds.h"
 
 namespace kopt {
 
 using Kind = Term::Kind;
 
-static bool byId(Term a, Term b) { return a->id < b->id; }
-
-/// Where `sum` has one part, and that is a truth value or a choice between
-/// constants, decides `test` on each of its two values.
+/// If the only part of `sum` is a truth value or a select between constants, it
+/// has two values, and `test` of it is a select between two answers. Otherwise
+/// the result is null.
 static Term decideByCases(const Linear &sum, bool (*test)(int64_t)) {
   if (sum.parts.size() != 1)
     return {};
@@ -25,21 +31,25 @@ static Term decideByCases(const Linear &sum, bool (*test)(int64_t)) {
   return {};
 }
 
-/// Constants near the ends of the range would wrap in a difference.
+/// Whether the term's constant is so large that it could wrap in a difference.
 static bool isHuge(Term term) {
   constexpr int64_t limit = int64_t(1) << Term::largestExponent;
   return (term.is(Kind::Constant) || term.is(Kind::Sum)) &&
          (term->value >= limit || term->value <= -limit);
 }
 
+/// Compares `a - b` with 0, without folding the two constants into one.
 static Term opaqueComparison(Kind kind, Term a, Term b) {
-  return a->pool->intern(kind,
-                         {a->pool->intern(Kind::Sum, {a, b}, 0, {1, -1})});
+  return a->pool->intern(kind, {a->pool->intern(Kind::Sum, {a, b}, /*value=*/0,
+                                                /*coefficients=*/{1, -1})});
 }
 
 Term lessEqual(Term a, Term b) {
   if (a.constant() && b.constant())
     return a.number(a->value <= b->value);
+  // The least constant cannot be subtracted, since its negation wraps.
+  if (b.constant() == INT64_MIN)
+    return ~lessEqual(b.number(INT64_MIN + 1), a);
   if (isHuge(a) || isHuge(b))
     return opaqueComparison(Kind::NonPositive, a, b);
   Term difference = a - b;
@@ -48,7 +58,8 @@ Term lessEqual(Term a, Term b) {
   Linear sum(difference);
   if (Term decided = decideByCases(sum, [](int64_t x) { return x <= 0; }))
     return decided;
-  // One of a comparison and its opposite is the negation of the other.
+  // `d <= 0` is the negation of `1 - d <= 0`. Only the form whose first
+  // coefficient is positive is stored.
   bool isFlipped = sum.parts[0].second < 0;
   if (isFlipped)
     sum = Linear(a.number(1) - difference);
@@ -60,9 +71,18 @@ Term lessEqual(Term a, Term b) {
   return isFlipped ? ~result : result;
 }
 
+Term less(Term a, Term b) {
+  if (b.constant() == INT64_MIN)
+    return a.number(0);
+  // Adding 1 to the largest constant would wrap.
+  return isHuge(a) ? ~lessEqual(b, a) : lessEqual(a + 1, b);
+}
+
 Term equal(Term a, Term b) {
   if (a.constant() && b.constant())
     return a.number(a == b);
+  if (b.constant() == INT64_MIN)
+    return equal(b, a);
   if (isHuge(a) || isHuge(b))
     return a == b ? a.number(1) : opaqueComparison(Kind::Zero, a, b);
   Term difference = a - b;
@@ -101,8 +121,8 @@ static bool holds(ArrayRef<Term> sorted, Term term) {
   return std::binary_search(sorted.begin(), sorted.end(), term, byId);
 }
 
-/// The flattened operands of a conjunction or disjunction, or nothing if one of
-/// them, or two that are opposite, settle it.
+/// The flattened, sorted operands of an `And` or an `Or`. Nothing if a constant
+/// or a pair of opposites makes the `And` false, or the `Or` true.
 static std::optional<Terms> flatten(Kind kind, ArrayRef<Term> conditions) {
   Terms parts;
   for (Term condition : conditions) {
@@ -135,7 +155,8 @@ Term anyOf(TermPool &pool, ArrayRef<Term> conditions) {
     return pool.number(!parts);
   if (parts->size() == 1)
     return parts->front();
-  // Paths that meet again share the conditions from before they parted.
+  // The guard after an `if` is `(g & c) | (g & ~c)`. Factoring out what all
+  // sides share brings it back to `g`.
   Terms common = conjunctsOf(parts->front());
   for (Term part : *parts)
     llvm::erase_if(
@@ -179,7 +200,7 @@ Term select(Term condition, Term ifTrue, Term ifFalse) {
   }
   if (condition.is(Kind::Not))
     return select(~condition, ifFalse, ifTrue);
-  // What both sides add, such as the start of an array, stays outside.
+  // Summands that both sides have, such as an array's address, move outside.
   Linear other(ifFalse);
   Term common = Linear(ifTrue)
                     .filter([&](Term part, int64_t factor) {

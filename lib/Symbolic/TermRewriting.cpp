@@ -1,8 +1,8 @@
-// Walking terms, substituting in them, and finding their periods.
+// Walking terms, and substituting in them.
 #include "kernel-opt/Symbolic/Term.h"
 
+#include "Symbolic/TermKinds.h"
 #include "llvm/ADT/DenseSet.h"
-#include "llvm/Support/MathExtras.h"
 
 #include <numeric>
 
@@ -11,6 +11,8 @@ namespace kopt {
 using Kind = Term::Kind;
 
 Term rebuild(Term term, ArrayRef<Term> operands) {
+  assert(operands.size() == term->operands.size() &&
+         "each operand has one replacement");
   TermPool &pool = *term->pool;
   if (llvm::equal(operands, term->operands))
     return term;
@@ -53,7 +55,7 @@ Term rebuild(Term term, ArrayRef<Term> operands) {
   case Kind::Or:
     return anyOf(pool, operands);
   }
-  return term;
+  llvm_unreachable("every kind of term is handled");
 }
 
 void Substitution::set(Term from, Term to) {
@@ -104,7 +106,7 @@ Terms variablesOf(ArrayRef<Term> roots, unsigned dependence) {
     if (part->operands.empty())
       found.push_back(part);
   });
-  llvm::sort(found, [](Term a, Term b) { return a->id < b->id; });
+  llvm::sort(found, byId);
   return found;
 }
 
@@ -113,47 +115,6 @@ bool mentions(Term term, Term part) {
   forEachPart(term, part->dependence,
               [&](Term each) { found |= each == part; });
   return found;
-}
-
-int64_t PeriodFinder::periodOf(Term term, int64_t modulus) {
-  constexpr int64_t longest = 64;
-  if (term.constant() || modulus == 1)
-    return 1;
-  if (auto found = known.find({term, modulus}); found != known.end())
-    return found->second;
-  std::optional<int64_t> given = rule(term, modulus);
-  int64_t period = given ? *given : compute(term, modulus);
-  return known[{term, modulus}] = period > longest ? 0 : period;
-}
-
-int64_t PeriodFinder::compute(Term term, int64_t modulus) {
-  int64_t period = 1;
-  auto include = [&](Term part, int64_t partModulus) {
-    if (period != 0)
-      period = std::lcm(period, periodOf(part, partModulus));
-  };
-  int64_t divisor = term.is(Kind::Div) || term.is(Kind::Mod)
-                        ? term->operands[1].constant().value_or(0)
-                        : 0;
-  if (divisor > 0) {
-    int64_t inner = divisor;
-    if (term.is(Kind::Div) && llvm::MulOverflow(divisor, modulus, inner))
-      inner = 0;
-    return periodOf(term->operands[0], inner);
-  }
-  bool isBitwise = term->kind >= Kind::BitAnd && term->kind <= Kind::BitXor;
-  bool keepsModulus = term.is(Kind::Product) || term.is(Kind::Select) ||
-                      (isBitwise && llvm::isPowerOf2_64(modulus));
-  for (auto [index, operand] : llvm::enumerate(term->operands)) {
-    if (term.is(Kind::Sum) && modulus > 0)
-      include(operand,
-              modulus / std::gcd(modulus, term->coefficients[index] % modulus));
-    else
-      include(operand, keepsModulus && !(term.is(Kind::Select) && index == 0)
-                           ? modulus
-                           : 0);
-  }
-  return period;
 }
 
 } // namespace kopt

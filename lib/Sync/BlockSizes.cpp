@@ -1,13 +1,28 @@
-// Kernels whose block size is not known. Most are right for only some sizes, so
-// a race at one size is no fault unless the kernel has no size to run at.
-#include "LaunchVerifier.h"
+// Launches whose block size is not known.
+//
+//   __shared__ float tile[256];
+//   tile[t] = in[t];  __syncthreads();  out[t] = tile[255 - t];
+//
+// First the proof is tried with the size as a variable. If that fails, the
+// kernel may still be right for the sizes that its author meant, as this one is
+// for 256 alone. So the usual sizes are tried one by one. A proof then lists
+// the sizes as an assumption, and a race is a fault only if every size has one.
+//
+// That guess is for a size that comes from outside. One that the host code
+// limits goes to HostBlockSizes.h, and one that it computes, as `32 * warps`,
+// or that the analysis has lost, must be right at every size that is tried.
+#include "Sync/HostBlockSizes.h"
 
+#include "Model/Assumptions.h"
+#include "Model/HostValues.h"
+#include "Model/Lift/LaunchLifter.h"
 #include "kernel-opt/Model/SyncModel.h"
 #include "kernel-opt/Support/Text.h"
 
 namespace kopt {
 
-/// The usual shapes for the axes that are open, in order of size.
+/// The blocks to try, with the usual extents on each axis that the kernel reads
+/// or the host sets. With `isSmall`, rarer and mostly smaller ones.
 static std::vector<Dim3> candidatesFor(const llvm::Function &function,
                                        const Kernel &kernel,
                                        const Launch &launch, bool isSmall) {
@@ -25,7 +40,8 @@ static std::vector<Dim3> candidatesFor(const llvm::Function &function,
   for (unsigned axis = 0; axis < 3; ++axis)
     if (std::optional<int64_t> extent = launch.block[axis].constant())
       fixed.extents[axis] = *extent;
-    else if (use.threadAxes[axis])
+    else if (use.threadAxes[axis] ||
+             !lift::isLeftOpen(launch, /*isOfGrid=*/false, axis))
       open.push_back(axis);
   if (open.empty())
     return isSmall ? std::vector<Dim3>() : std::vector{fixed};
@@ -42,15 +58,6 @@ static std::vector<Dim3> candidatesFor(const llvm::Function &function,
       found.push_back(block);
   }
   return found;
-}
-
-static Launch withBlock(Launch launch, const Dim3 &block) {
-  for (auto [extent, size] : llvm::zip(launch.block, block.extents)) {
-    if (extent.isKnown() && !extent.constant())
-      launch.facts.push_back(Expr::binary(Expr::Op::Equal, extent, size));
-    extent = size;
-  }
-  return launch;
 }
 
 namespace {
@@ -70,6 +77,24 @@ static std::string sizesOf(ArrayRef<SizeTrial> trials,
   return listed(sizes, "or");
 }
 
+/// Whether the host's code leaves it open to assume one of the right sizes.
+static bool mayChooseSize(const Launch &launch, ArrayRef<SizeTrial> trials) {
+  const ArgumentCase *own = soleCaseOf(launch);
+  if ((!own || own->lostBlockAxes.empty()) &&
+      llvm::all_of(launch.block, [](const Expr &extent) {
+        return extent.operands().empty();
+      }))
+    return true;
+  if (!own || !own->merged.empty())
+    return false;
+  ExprDim3 likely = launch.block;
+  for (Expr &extent : likely)
+    extent = extent.substitute(fixedSymbols(own->likelyFacts));
+  return llvm::any_of(trials, [&](const SizeTrial &trial) {
+    return trial.verdict.isProved() && toConstants(likely) == trial.block;
+  });
+}
+
 LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
                                const Kernel &kernel, const Launch &launch,
                                const VerifyOptions &options, Budget &budget) {
@@ -80,10 +105,15 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
   });
   if (general.isProved() || general.isImpossible)
     return general;
+  if (isBlockBounded(function, kernel, launch, options, budget))
+    return verifyHostSizes(
+        function, kernel, launch,
+        candidatesFor(function, kernel, launch, /*isSmall=*/false), options,
+        budget);
 
   auto tryAll = [&](bool isSmall) {
     std::vector<SizeTrial> trials;
-    // A doubt that two sizes share has nothing to do with the size.
+    // If the first two sizes are both unknown, the size is not the reason.
     auto isUndecided = [](const SizeTrial &trial) {
       return trial.verdict.unknown && trial.verdict.faults.empty() &&
              trial.verdict.isPlausible;
@@ -103,18 +133,21 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
   auto isRight = [](const SizeTrial &trial) {
     return trial.verdict.isProved();
   };
-  auto isOdd = [](const SizeTrial &trial) {
+  auto isImplausible = [](const SizeTrial &trial) {
     return !trial.verdict.isPlausible;
   };
   std::vector<SizeTrial> trials = tryAll(/*isSmall=*/false);
   if (trials.empty())
     return general;
-  // The size that the author had in mind fills the shared arrays or the bounds.
-  bool hasFit = !llvm::all_of(trials, isOdd);
+  // The size that the author had in mind is that of `__launch_bounds__`, or the
+  // largest that stays within the shared arrays.
+  bool hasFit = !llvm::all_of(trials, isImplausible);
   bool hasIntended =
-      kernel.bounds.mostThreads() || (hasFit && isOdd(trials.back()));
+      kernel.bounds.mostThreads() || (hasFit && isImplausible(trials.back()));
   if (hasFit)
-    llvm::erase_if(trials, isOdd);
+    llvm::erase_if(trials, isImplausible);
+  // The trial whose verdict is reported: the intended size, or else a failing
+  // one near 256 threads.
   const SizeTrial *shown = &trials.back();
   for (const SizeTrial &trial : trials)
     if (!hasIntended && !isRight(trial) &&
@@ -125,22 +158,30 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
   bool isRightForWarps = llvm::any_of(trials, [&](const SizeTrial &trial) {
     return isRight(trial) && trial.block.count() > warpSize;
   });
-  if (!right.empty() &&
+  // With an intended size, the kernel must be right at that size. Without one,
+  // it must be right at one or more of 64 to 1,024 threads.
+  bool mayAssume =
+      llvm::all_of(trials, isRight) || mayChooseSize(launch, trials);
+  if (!mayAssume && isRight(*shown))
+    shown = &*llvm::find_if_not(trials, isRight);
+  if (!right.empty() && mayAssume &&
       (isRight(*shown) || (!hasIntended && isRightForWarps))) {
     LaunchVerdict proved;
     for (const SizeTrial &trial : llvm::make_filter_range(trials, isRight)) {
       proved.assumptions.insert(trial.verdict.assumptions.begin(),
                                 trial.verdict.assumptions.end());
-      proved.rightLaunches.push_back(withBlock(launch, trial.block));
+      llvm::append_range(proved.formalFaults, trial.verdict.formalFaults);
+      proved.provedLaunches.push_back(withBlock(launch, trial.block));
     }
-    proved.assumptions.insert("the block is " + right);
+    proved.assumptions.insert(spell(Assumption::BlockSize, right));
     return proved;
   }
 
+  // A fault that some size avoids is no fault yet: the host may use that size.
   LaunchVerdict verdict = shown->verdict;
   if (right.empty() && !verdict.faults.empty())
     right = sizesOf(tryAll(/*isSmall=*/true), [&](const SizeTrial &trial) {
-      return trial.verdict.faults.empty() && !isOdd(trial);
+      return trial.verdict.faults.empty() && !isImplausible(trial);
     });
   bool isAlwaysFaulty = llvm::all_of(trials, [](const SizeTrial &trial) {
     return !trial.verdict.faults.empty();

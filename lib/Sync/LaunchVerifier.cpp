@@ -1,14 +1,33 @@
-#include "LaunchVerifier.h"
+// Chooses the engines for a model, and turns what they cannot prove into a
+// fault or an `unknown`.
+//
+// The provers over-approximate: each either proves its part or raises a
+// potential fault. A potential fault that a replay confirms is a fault, and any
+// other makes the verdict `unknown`. So a launch is proved only if no engine
+// raised anything, and a reported fault has been seen to happen.
+#include "Sync/LaunchVerifier.h"
 
-#include "Witness.h"
+#include "Model/Assumptions.h"
+#include "Semantics/PrimitiveKinds.h"
+#include "Sync/FormalFaults.h"
+#include "Sync/GridDependency.h"
+#include "Sync/Induction/Induction.h"
+#include "Sync/Inspection.h"
+#include "Sync/Progress/Progress.h"
+#include "Sync/Prover/Accumulators.h"
+#include "Sync/Prover/Convergence.h"
+#include "Sync/Prover/RaceChecker.h"
+#include "Sync/RaisedFlags.h"
+#include "Sync/Repair/FaultKeys.h"
+#include "Sync/Repair/OutsideOrder.h"
+#include "Sync/Replay/Confirm.h"
+#include "Sync/Replay/Describe.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "llvm/IR/Instruction.h"
-#include "llvm/IR/Metadata.h"
 
 namespace kopt {
 
-/// Whether the kernel orders threads in ways that only a run can follow.
-static bool isPipeline(const SyncModel &model) {
+bool isPipeline(const SyncModel &model) {
   return llvm::any_of(model.events, [](const Event &event) {
     if (event.kind == Primitive::Access)
       return event.isRemote ||
@@ -16,8 +35,27 @@ static bool isPipeline(const SyncModel &model) {
     return (event.kind == Primitive::Barrier && !isWholeBarrier(event)) ||
            event.kind == Primitive::ClusterArrive ||
            event.kind == Primitive::ClusterWait ||
-           (event.kind >= Primitive::PhaseInit &&
-            event.kind <= Primitive::PhaseWait);
+           event.kind == Primitive::SetRegisters ||
+           isMbarrierOperation(event.kind);
+  });
+}
+
+Uncertainty describeSpent(const Budget &budget) {
+  return {
+      budget.isOverdue()
+          ? "the verifier was stopped, since it took ten times the processor "
+            "time that its budget stands for"
+          : "the verifier's budget is spent",
+      "a larger --sync-budget may settle it"};
+}
+
+/// Whether a shared address is as deep as a lookup in a known table makes it,
+/// which is slow for the solver and trivial for a run.
+static bool hasTableIndex(const SyncModel &model) {
+  constexpr unsigned usualDepth = 24;
+  return llvm::any_of(model.events, [](const Event &event) {
+    return event.object && event.object->space == Space::Shared &&
+           event.offset->depth > usualDepth && !event.offset.dependsOn(OnData);
   });
 }
 
@@ -28,191 +66,268 @@ public:
   LaunchVerifier(SyncModel &model, const Kernel &kernel, const Launch &launch,
                  const VerifyOptions &options, Effort effort, Budget &budget)
       : model(model), kernel(kernel), launch(launch), options(options),
+        raceOptions{options.ordersAtomics,
+                    /*listsAll=*/effort == Effort::List},
         effort(effort), budget(budget),
-        prover(model, budget, options.arch.major() < 7) {
-    prover.isStrict = options.isStrict;
-    prover.ordersAtomics = options.ordersAtomics;
-    prover.listsAll = effort == Effort::Survey;
-  }
+        prover(model, budget, /*isLockstep=*/options.arch.major() < 7) {}
 
   LaunchVerdict verify() {
-    Term facts =
-        allOf(model.pool, model.facts) & allOf(model.pool, model.threadFacts);
-    if (!facts.isTrue() && prover.canHold(facts) == Solver::Answer::No) {
-      verdict.isImpossible = verdict.isSurveyed = true;
+    if (!canHappen()) {
+      // Leaving the launch out may rest on the kernel's assertions.
+      verdict.assumptions = model.assumptions;
+      if (model.assumptions.contains(spell(Assumption::PositiveDivisor)) &&
+          prover.solver.canHold(allOf(model.pool, model.facts)) !=
+              Solver::Answer::No)
+        verdict.unknown = {"the kernel's divisors cannot all be positive"};
+      else
+        verdict.isImpossible = verdict.hasAllKeys = true;
       return verdict;
     }
-    if (effort == Effort::Explore && !model.shared.variables.empty())
+    findRaisedFlags(prover, launch, options);
+    if (effort == Effort::Explore && !model.shared.variables.empty()) {
+      EngineMeter meter = measure("replay");
       verdict.isPlausible = isPlausibleLaunch(prover);
+    }
     for (const Event &event : model.events) {
       if (event.kind == Primitive::Unknown)
-        doubt(event,
-              describeUnknown(*event.instruction).str() + " is not modelled");
+        setUnknown(event, describeUnknown(*event.instruction).str() +
+                              " is not modelled");
       if (event.has(Elects))
-        prover.assumptions.insert("'elect.sync' elects the lowest lane");
+        relyOn(prover.model, Assumption::LowestLaneIsElected);
+      if (event.kind == Primitive::SetRegisters)
+        relyOn(prover.model, Assumption::RegistersAtStart);
     }
     if (!verdict.unknown || effort != Effort::Prove)
       runEngines();
-    if (budget.isSpent())
-      verdict.unknown = {"the verifier's budget is spent",
-                         "a larger --sync-budget may settle it",
-                         kernel.location};
-    verdict.assumptions = std::move(prover.assumptions);
-    // What is not modelled may need any barrier that is there.
-    verdict.isSurveyed = !isStopped && !budget.isSpent() &&
+    if (budget.isSpent()) {
+      verdict.unknown = describeSpent(budget);
+      verdict.unknown->location = kernel.location;
+    }
+    verdict.assumptions = model.assumptions;
+    // An operation that is not modelled may need any barrier that is there, so
+    // the removal of barriers cannot use the list.
+    verdict.hasAllKeys = !hasNewKey && !budget.isSpent() &&
                          !(options.ordersAtomics && verdict.unknown);
-    if (effort == Effort::Survey &&
-        (verdict.unknown || !verdict.faults.empty()))
-      verdict.isSurveyed &=
-          list(verdict.unknown ? verdict.unknown->reason : "fault");
+    if (effort == Effort::List && (verdict.unknown || !verdict.faults.empty()))
+      verdict.hasAllKeys &=
+          addKey(verdict.unknown ? verdict.unknown->reason : "fault");
     return verdict;
   }
 
 private:
-  void doubt(const Event &event, std::string reason, std::string remedy = "") {
+  EngineMeter measure(StringRef engine) const {
+    return {options.inspection, engine, budget};
+  }
+
+  bool canHappen() {
+    Term facts =
+        allOf(model.pool, model.facts) & allOf(model.pool, model.threadFacts);
+    return facts.isTrue() || prover.canHold(facts) != Solver::Answer::No;
+  }
+
+  /// The first reason is kept, since later ones often follow from it.
+  void setUnknown(const Event &event, std::string reason,
+                  std::string remedy = "") {
     if (!verdict.unknown)
       verdict.unknown = {std::move(reason), std::move(remedy),
                          locationOf(*event.instruction)};
   }
 
   void runEngines() {
-    // Beyond this many questions, a run of the model is the cheaper proof.
-    constexpr size_t fewPairs = 12;
-    auto sink = [&](const Doubt &each) { return take(each); };
-    bool needsExecution = isPipeline(model);
-    if (!checkConvergence(prover, sink, needsExecution))
+    std::optional<Convergence> convergence = runConvergence();
+    if (!convergence)
       return;
-    checkGridDependency(prover, launch, options, verdict);
-    if (std::optional<Doubt> early = checkAccumulators(model);
+    BarrierOrder barriers(prover, convergence->barriers);
+    if (options.ordersAtomics && effort == Effort::List)
+      for (const std::string &key : keysOfOutsideOrder(prover, barriers))
+        if (!addKey(key))
+          return;
+    checkGridDependency(prover, barriers, launch, options, verdict);
+    if (std::optional<PotentialFault> early = checkAccumulators(model);
         early && !take(*early))
       return;
-    llvm::BitVector settled;
-    if (needsExecution && !model.constantBlock()) {
-      doubt(model.events.front(), "the block's size is not known",
-            "--block would settle it");
+    std::optional<Settled> settled =
+        convergence->needsExecution ? provePipeline() : tryExecution(barriers);
+    if (!settled)
       return;
-    }
-    if (needsExecution) {
-      ExecutionProof proof = proveByExecution(prover, /*isPipeline=*/true);
-      settled = std::move(proof.settled);
-      if (proof.doubt && !take(*proof.doubt))
-        return;
-      // The solver would only doubt what the pipeline orders.
-      if (proof.doubt) {
-        settled.resize(model.events.size());
-        for (const Event &event : model.events)
-          settled[event.position] =
-              event.object && event.object->space == Space::Shared;
-      }
-    } else if (model.constantBlock() && !prover.isLockstep &&
-               verdict.faults.empty() && countSharedPairs(prover) > fewPairs) {
-      settled = tryExecution();
-    }
-    checkRaces(prover, settled, sink);
+    runRaceProver(barriers, *settled);
+    if (!verdict.faults.empty() ||
+        llvm::none_of(model.loops, [](const LoopModel &loop) {
+          return loop.continues.dependsOn(OnData);
+        }))
+      return;
+    EngineMeter meter = measure("progress");
+    checkProgress(prover, barriers, [&](const PotentialFault &fault) {
+      meter.count("potential faults");
+      return take(fault);
+    });
   }
 
-  /// With a part of the budget, since the solver may still succeed.
-  llvm::BitVector tryExecution() {
-    ExecutionProof proof = budget.withPart(
-        4, [&] { return proveByExecution(prover, /*isPipeline=*/false); });
-    return proof.doubt ? llvm::BitVector() : proof.settled;
+  void runRaceProver(const BarrierOrder &barriers, const Settled &settled) {
+    EngineMeter meter = measure("race prover");
+    RaceCounts counts = checkRaces(prover, barriers, raceOptions, settled,
+                                   [&](const PotentialFault &fault) {
+                                     meter.count("potential faults");
+                                     return take(fault);
+                                   });
+    meter.count("pairs separated by a barrier", counts.separatedByBarriers);
+    meter.count("pairs refuted by the solver", counts.refutedBySolver);
+    if (verdict.isProved() && effort != Effort::List)
+      if (std::optional<FormalFault> fault = findOverwrittenReadOnly(prover))
+        take(*fault);
   }
 
-  /// Two races have one cause if the same missing barrier would cure both.
-  using Cause = std::tuple<int, size_t, size_t>;
-  Cause causeOf(const Doubt &each) const {
-    if (each.kind != Doubt::Kind::Race)
-      return {static_cast<int>(each.kind), 0, 0};
+  std::optional<Convergence> runConvergence() {
+    EngineMeter meter = measure("convergence");
+    std::optional<Convergence> convergence = checkConvergence(
+        prover, isPipeline(model), [&](const PotentialFault &fault) {
+          meter.count("potential faults");
+          return take(fault);
+        });
+    if (convergence)
+      meter.count("barriers and warp operations proved",
+                  convergence->provedCount);
+    return convergence;
+  }
+
+  ExecutionProof execute(bool isPipeline) {
+    EngineMeter meter = measure("induction");
+    ExecutionProof proof = proveByExecution(prover, isPipeline);
+    if (proof.potentialFault)
+      meter.count(isPipeline ? "potential faults" : "attempts given up");
+    else
+      meter.count("accesses settled",
+                  llvm::count_if(model.events, [&](const Event &event) {
+                    return event.object &&
+                           proof.settled.accesses[event.position];
+                  }));
+    return proof;
+  }
+
+  /// Returns the accesses that the race prover need not check, or nothing if it
+  /// should not run.
+  std::optional<Settled> provePipeline() {
+    if (!model.constantBlock()) {
+      setUnknown(model.events.front(), "the block's size is not known",
+                 "--block would settle it");
+      return std::nullopt;
+    }
+    ExecutionProof proof = execute(/*isPipeline=*/true);
+    for (const FormalFault &fault : proof.formalFaults)
+      take(fault);
+    if (!proof.potentialFault)
+      return proof.settled;
+    if (!take(*proof.potentialFault))
+      return std::nullopt;
+    // The launch is already unproved. The race prover cannot see the order that
+    // a pipeline gives to shared memory, so it looks only for global races.
+    llvm::BitVector shared(model.events.size());
+    for (const Event &event : model.events)
+      shared[event.position] =
+          event.object && event.object->space == Space::Shared;
+    return Settled{shared, /*pairs=*/{}};
+  }
+
+  /// Where there are many pairs to ask about, a run of the model is the cheaper
+  /// proof. It gets only a part of the budget, since the race prover may still
+  /// succeed if it fails. Returns the accesses that it settles.
+  Settled tryExecution(const BarrierOrder &barriers) {
+    constexpr size_t fewPairs = 12;
+    if (!model.constantBlock() || prover.isLockstep || !verdict.faults.empty())
+      return {};
+    if (EngineMeter meter = measure("race prover");
+        !hasTableIndex(model) &&
+        countSharedPairs(prover, barriers, raceOptions) <= fewPairs)
+      return {};
+    ExecutionProof proof =
+        budget.withPart(4, [&] { return execute(/*isPipeline=*/false); });
+    return proof.potentialFault ? Settled() : proof.settled;
+  }
+
+  /// Two races in a block have one cause if the same missing barrier would
+  /// order both. Other faults have one cause if they are of one kind.
+  using Cause = std::tuple<PotentialFault::Kind, bool, size_t, size_t>;
+  Cause causeOf(const PotentialFault &fault) const {
+    if (fault.kind != PotentialFault::Kind::Race ||
+        fault.other != &prover.sameBlockThread)
+      return {fault.kind, false, 0, 0};
     auto barriersBefore = [&](const Event *event) -> size_t {
-      return llvm::count_if(ArrayRef(model.events).take_front(event->position),
-                            [](const Event &other) {
-                              return other.kind >= Primitive::Barrier &&
-                                     other.kind <= Primitive::WarpBarrier;
-                            });
+      return llvm::count_if(
+          ArrayRef(model.events).take_front(event->position),
+          [](const Event &other) { return isBarrier(other.kind); });
     };
-    bool isOneBlock = each.other == &prover.peer;
-    return {isOneBlock ? -1 : -2, isOneBlock ? barriersBefore(each.first) : 0,
-            isOneBlock ? barriersBefore(each.second) : 0};
+    return {fault.kind, true, barriersBefore(fault.first),
+            barriersBefore(fault.second)};
   }
 
-  bool list(const std::string &name) {
-    isStopped |= options.tolerated && !options.tolerated->contains(name);
-    verdict.doubts.insert(name);
-    return !isStopped;
+  /// Returns whether the caller tolerates all the keys so far.
+  bool addKey(const std::string &key) {
+    hasNewKey |= options.tolerated && !options.tolerated->contains(key);
+    verdict.faultKeys.insert(key);
+    return !hasNewKey;
   }
 
-  /// A doubt that a barrier bears on in part is another once that barrier goes.
-  std::string nameOf(const Doubt &each) const {
-    std::string name = std::to_string(static_cast<int>(each.kind)) +
-                       (each.other == &prover.stranger ? "b" : "t");
-    for (const Event *event : {each.first, each.second})
-      if (const llvm::MDNode *identity =
-              event ? event->instruction->getMetadata(identityMetadata)
-                    : nullptr)
-        name += " " + llvm::cast<llvm::MDString>(identity->getOperand(0))
-                          ->getString()
-                          .str();
-    if (!options.ordersAtomics)
-      return name;
-    unsigned begin = 0, end = model.events.size();
-    if (each.kind == Doubt::Kind::Race && each.other == &prover.peer &&
-        !prover.hasSignals()) {
-      std::tie(begin, end) =
-          std::minmax(each.first->position, each.second->position);
-      for (const Event *event : {each.first, each.second})
-        for (int loop : model.loopsAround(*event))
-          std::tie(begin, end) =
-              std::pair(std::min(begin, model.loops[loop].begin),
-                        std::max(end, model.loops[loop].end));
-    }
-    for (const Event &event : ArrayRef(model.events).slice(begin, end - begin))
-      if (event.kind != Primitive::Access)
-        name += "|" + std::to_string(static_cast<int>(event.kind));
-    return name;
+  std::optional<Witness> replay(const PotentialFault &fault) {
+    if (effort == Effort::Prove || !fault.condition ||
+        replayCount++ >= mostReplays)
+      return std::nullopt;
+    EngineMeter meter = measure("replay");
+    std::optional<Witness> witness =
+        confirm(prover, fault, /*isThorough=*/replayCount <= 2);
+    meter.count(witness ? "faults confirmed" : "not confirmed");
+    return witness;
   }
 
-  bool take(const Doubt &each) {
-    if (effort == Effort::Survey)
-      return list(nameOf(each));
-    constexpr unsigned mostReplays = 8;
-    if (causes.contains(causeOf(each)))
+  void take(const FormalFault &fault) {
+    if (effort != Effort::List)
+      reportFormalFault(fault, model, options, verdict);
+    else if (options.ordersAtomics)
+      addKey(keyOf(fault));
+  }
+
+  /// Deals with a potential fault, and returns whether to look for more.
+  bool take(const PotentialFault &fault) {
+    if (effort == Effort::List)
+      return addKey(
+          keyOf(prover, fault, /*includesBarriers=*/options.ordersAtomics));
+    if (causes.contains(causeOf(fault)))
       return true;
-    std::optional<Witness> witness;
-    if (effort != Effort::Prove && each.condition && replays++ < mostReplays)
-      witness = confirm(prover, each, /*isThorough=*/replays <= 2);
+    std::optional<Witness> witness = replay(fault);
     if (!witness) {
-      doubt(each.second && each.second->has(Writes) ? *each.second
-                                                    : *each.first,
-            each.reason, each.remedy);
-      return effort != Effort::Prove && ++doubts < 2 * mostReplays;
+      setUnknown(fault.second && fault.second->has(Writes) ? *fault.second
+                                                           : *fault.first,
+                 fault.reason, fault.remedy);
+      return effort != Effort::Prove && ++unconfirmedCount < 2 * mostReplays;
     }
-    causes.insert(causeOf(each));
-    // One statement that is inlined or unrolled many times is still one cause.
-    auto places =
-        std::minmax({locationOf(*witness->hazard.first.site).line,
-                     witness->hazard.second.site
-                         ? locationOf(*witness->hazard.second.site).line
-                         : 0});
-    if (reported.insert(places).second)
-      verdict.faults.push_back(
-          describe(*witness, model, {kernel.parameters.has_value()}));
+    causes.insert(causeOf(fault));
+    // A statement that is inlined or unrolled many times is reported once.
+    const Hazard &hazard = witness->hazard;
+    auto lines = std::minmax(
+        {locationOf(*hazard.first.site).line,
+         hazard.second.site ? locationOf(*hazard.second.site).line : 0});
+    if (reportedLines.insert(lines).second)
+      verdict.faults.push_back(describe(*witness, model, {kernel.isMLIR()}));
     // Past a barrier that goes wrong, nothing else can be trusted.
-    return each.kind == Doubt::Kind::Race;
+    return fault.kind == PotentialFault::Kind::Race;
   }
+
+  static constexpr unsigned mostReplays = 8;
 
   SyncModel &model;
   const Kernel &kernel;
   const Launch &launch;
   const VerifyOptions &options;
-  Effort effort;
+  const RaceOptions raceOptions;
+  const Effort effort;
   Budget &budget;
   Prover prover;
   LaunchVerdict verdict;
+  /// Of the faults that are confirmed.
   std::set<Cause> causes;
-  std::set<std::pair<int64_t, int64_t>> reported;
-  unsigned replays = 0, doubts = 0;
-  /// A survey has met a doubt that is not tolerated.
-  bool isStopped = false;
+  std::set<std::pair<int64_t, int64_t>> reportedLines;
+  unsigned replayCount = 0, unconfirmedCount = 0;
+  /// The list has a key that `options.tolerated` lacks.
+  bool hasNewKey = false;
 };
 
 } // namespace
@@ -220,6 +335,7 @@ private:
 LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,
                            Effort effort, Budget &budget) {
+  EngineMeter meter(options.inspection, "lifter", budget);
   Expected<std::unique_ptr<SyncModel>> model = liftKernel(
       function, kernel, launch, options.assumptions, budget, options.isStrict);
   if (!model)
@@ -227,6 +343,7 @@ LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
             Uncertainty{toString(model.takeError()),
                         "a larger --sync-budget may settle it",
                         kernel.location}};
+  meter.addModel(**model);
   return LaunchVerifier(**model, kernel, launch, options, effort, budget)
       .verify();
 }

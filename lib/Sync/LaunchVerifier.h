@@ -1,4 +1,5 @@
-// Runs the engines on one launch, the cheapest first.
+// Verifies one launch of a kernel: lifts it, and runs the engines on the model,
+// the cheapest first. A new check of CUDA kernels is called from here.
 #pragma once
 
 #include "kernel-opt/Sync/Verify.h"
@@ -7,10 +8,14 @@
 
 namespace kopt {
 
+/// Why a verdict is `unknown`, and what would settle it.
 struct Uncertainty {
   std::string reason, remedy;
   Location location;
 };
+
+/// Says whether it was the steps or the deadline that ended `budget`.
+Uncertainty describeSpent(const Budget &budget);
 
 Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown);
 
@@ -18,33 +23,41 @@ struct LaunchVerdict {
   std::vector<Diagnostic> faults;
   std::optional<Uncertainty> unknown;
   std::set<std::string> assumptions;
-  /// The facts about the launch cannot all hold.
+  /// The facts about the launch cannot all hold, so it never happens.
   bool isImpossible = false;
-  /// A run of it stays within its shared arrays, and reads what it writes.
+  /// With Effort::Explore: a replay stays within the shared arrays and reads
+  /// only what it has written, so the author may have meant this block size.
   bool isPlausible = true;
 
-  /// Of an open launch: the sizes for which it is proved, if it is not for all.
-  std::vector<Launch> rightLaunches;
-  /// Of a survey: a name for each doubt, and whether the list is complete.
-  std::set<std::string> doubts;
-  bool isSurveyed = false;
+  /// If the block's size is open and the proof holds only for some sizes, the
+  /// launches with those sizes.
+  std::vector<Launch> provedLaunches;
+  /// With Effort::List: the key of each potential fault (Repair/FaultKeys.h),
+  /// and whether those are all of them.
+  std::set<std::string> faultKeys;
+  bool hasAllKeys = false;
+  /// Remarks on the formal faults that a proof lists among its assumptions.
+  std::vector<Diagnostic> formalFaults;
 
   bool isProved() const { return faults.empty() && !unknown && !isImpossible; }
 };
 
 enum class Effort {
-  /// Stops at the first doubt.
+  /// Stops at the first potential fault.
   Prove,
-  /// Replays doubts too.
+  /// Replays potential faults, to tell a fault from `unknown`.
   Decide,
-  /// Also says whether the launch is plausible.
+  /// As Decide, and also says whether the launch is plausible.
   Explore,
-  /// Lists every doubt, and replays none.
-  Survey,
+  /// Lists every potential fault and replays none, for the repair search.
+  List,
 };
 
-/// The metadata by which a survey tells an instruction in any copy of a kernel.
-inline constexpr StringRef identityMetadata = "kopt.identity";
+struct SyncModel;
+
+/// Whether the kernel orders threads in ways that only a run can follow:
+/// mbarriers, named or cluster barriers, or asynchronous use of shared memory.
+bool isPipeline(const SyncModel &model);
 
 /// The kernel's launches that can start, without repeats.
 std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch);
@@ -53,12 +66,8 @@ LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,
                            Effort effort, Budget &budget);
 
-class Prover;
-/// Adds to `verdict` what the kernel does too early after the one before it.
-void checkGridDependency(Prover &prover, const Launch &launch,
-                         const VerifyOptions &options, LaunchVerdict &verdict);
-
-/// For a launch whose block is not constant: finds the sizes that are right.
+/// For a launch whose block's size is not a constant. BlockSizes.cpp says which
+/// sizes it tries.
 LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
                                const Kernel &kernel, const Launch &launch,
                                const VerifyOptions &options, Budget &budget);

@@ -1,14 +1,21 @@
-// One verdict for a kernel, from those of its launches.
+// One verdict for a kernel, from those of its launches: a fault if any launch
+// has one, else unknown if any launch is, and else proved under the assumptions
+// of them all.
 #include "kernel-opt/Sync/Verify.h"
 
-#include "LaunchVerifier.h"
+#include "Model/Assumptions.h"
+#include "Model/HostValues.h"
+#include "Sync/CooperativeLaunch.h"
+#include "Sync/LaunchVerifier.h"
+#include "Sync/ProofCheck.h"
 #include "kernel-opt/Model/SyncModel.h"
 
 namespace kopt {
 
 Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown) {
   Location location = unknown.location ? unknown.location : kernel.location;
-  Verdict verdict{{unknownVerdict.str(), unknown.reason}};
+  Verdict verdict{SyncReport::of(VerdictKind::Unknown)};
+  verdict.report.reason = unknown.reason;
   verdict.report.location = location;
   verdict.report.remedy = unknown.remedy;
   Diagnostic remark{"sync-unknown", Severity::Remark,
@@ -27,14 +34,17 @@ Verdict unverifiable(const Kernel &kernel, const std::string &reason) {
 static bool isSameLaunch(const Launch &a, const Launch &b) {
   return a.block == b.block && a.grid == b.grid && a.cluster == b.cluster &&
          a.facts == b.facts && !a.overlapsPrevious && !b.overlapsPrevious &&
+         a.cooperative == b.cooperative && haveSameHostValues(a, b) &&
          llvm::equal(a.arguments, b.arguments,
                      [](const LaunchArgument &x, const LaunchArgument &y) {
                        return x.value == y.value;
                      });
 }
 
-/// A launch that cannot start has a fault of its own, and no threads.
+/// A launch that exceeds the hardware's limits runs no threads, so it cannot
+/// race. The launch check reports it as `launch-invalid`.
 static bool canStart(const Launch &launch, const Arch &arch) {
+  constexpr int64_t largestCluster = 16;
   int64_t threads = 1;
   for (unsigned axis = 0; axis < 3; ++axis) {
     int64_t extent = launch.block[axis].constant().value_or(1);
@@ -46,19 +56,30 @@ static bool canStart(const Launch &launch, const Arch &arch) {
   std::optional<Dim3> cluster =
       launch.cluster ? toConstants(*launch.cluster) : Dim3();
   return threads <= arch.threadsPerBlock() &&
-         (!cluster || (cluster->count() >= 1 && cluster->count() <= 16));
+         (!cluster ||
+          (cluster->count() >= 1 && cluster->count() <= largestCluster));
 }
 
 std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch) {
   std::vector<Launch> launches;
-  for (Launch launch : kernel.launches) {
+  std::vector<Launch> cases;
+  for (const Launch &launch : kernel.launches)
+    llvm::append_range(cases, splitIntoCases(launch));
+  for (Launch &launch : cases) {
     if (kernel.bounds.knownBlock && !toConstants(launch.block))
       launch.block = toExprs(*kernel.bounds.knownBlock);
-    if (canStart(launch, arch) &&
-        llvm::none_of(launches, [&](const Launch &other) {
-          return isSameLaunch(launch, other);
-        }))
+    // Dependent launch came with clusters, in sm_90. Before that the runtime
+    // ignores the attribute.
+    launch.overlapsPrevious &= arch.hasClusters();
+    if (!canStart(launch, arch))
+      continue;
+    auto same = llvm::find_if(launches, [&](const Launch &other) {
+      return isSameLaunch(launch, other);
+    });
+    if (same == launches.end())
       launches.push_back(std::move(launch));
+    else
+      mergeHostValues(*same, launch);
   }
   return launches;
 }
@@ -67,32 +88,111 @@ static LaunchVerdict verifyAnyLaunch(const llvm::Function &function,
                                      const Kernel &kernel, const Launch &launch,
                                      const VerifyOptions &options,
                                      Budget &budget) {
-  bool isClusterKnown = launch.cluster
-                            ? toConstants(*launch.cluster).has_value()
-                            : kernel.bounds.cluster || launch.location;
+  bool isClusterKnown =
+      launch.cluster ? toConstants(*launch.cluster).has_value()
+                     : kernel.bounds.cluster ||
+                           (launch.location && launch.block[0].isKnown());
   if (!isClusterKnown && findLaunchUse(function).usesCluster)
     return {{},
             Uncertainty{"the cluster's size is not known",
                         "--cluster would settle it"}};
+  if (std::optional<LaunchVerdict> invalid =
+          checkCooperativeLaunch(function, kernel, launch, options, budget))
+    return std::move(*invalid);
   return toConstants(launch.block)
              ? verifyLaunch(function, kernel, launch, options, Effort::Decide,
                             budget)
              : verifyOpenLaunch(function, kernel, launch, options, budget);
 }
 
+static constexpr char differsOnHostReason[] =
+    "the host compile reads other code here than the analysis could, and may "
+    "launch the kernel otherwise";
+
+/// Takes back what a verdict claims beyond what is known of its launch.
+static void allowForUnreadCode(LaunchVerdict &verdict, const Launch &launch) {
+  if (launch.isUnread && !verdict.faults.empty()) {
+    verdict.unknown = {"a launch that could not be read may have a " +
+                           verdict.faults[0].id + " here",
+                       "", verdict.faults[0].location};
+    verdict.faults.clear();
+  }
+  if (launch.isUnread && verdict.unknown)
+    verdict.unknown->remedy = "the kernel may be launched from line " +
+                              std::to_string(launch.location.line) +
+                              " in a way that could not be read";
+  if (!launch.differsOnHost)
+    return;
+  verdict = {{}, Uncertainty{differsOnHostReason, "", launch.differsOnHost}};
+}
+
+/// A fault is not reported if it may rest on pointers that never overlap.
+static void weakenIfDoubtful(LaunchVerdict &verdict, const Launch &launch) {
+  const ArgumentCase *own = soleCaseOf(launch);
+  if (!own || !own->isDoubtful || verdict.faults.empty())
+    return;
+  verdict.unknown = {"the host may pass pointers into one buffer, and there is "
+                     "then a " +
+                         verdict.faults[0].id + " here",
+                     "", verdict.faults[0].location};
+  verdict.faults.clear();
+}
+
+/// A witness is free to choose a value that the analysis has lost, but the host
+/// is not. So a fault stands only if one of the likely launches has one too.
+static void confirmWithLikelyValues(LaunchVerdict &verdict,
+                                    const llvm::Function &function,
+                                    const Kernel &kernel, const Launch &launch,
+                                    const VerifyOptions &options,
+                                    Budget &budget) {
+  std::vector<Launch> likely =
+      verdict.faults.empty() ? std::vector<Launch>() : likelyLaunches(launch);
+  if (likely.empty())
+    return;
+  Diagnostic fault = verdict.faults[0];
+  for (const Launch &each : likely) {
+    LaunchVerdict own =
+        verifyAnyLaunch(function, kernel, each, options, budget);
+    weakenIfDoubtful(own, each);
+    verdict.faults = std::move(own.faults);
+    if (!verdict.faults.empty() || budget.isSpent())
+      break;
+  }
+  if (verdict.faults.empty())
+    verdict.unknown = {"a value that the host gives could not be followed, and "
+                       "with some values there is a " +
+                           fault.id + " here",
+                       "", fault.location};
+}
+
 Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
                      const VerifyOptions &options) {
   Budget budget(options.budgetSteps, options.timeUsed);
-  Verdict verdict{{provedVerdict.str()}};
+  Verdict verdict{SyncReport::of(VerdictKind::Proved)};
   std::optional<Uncertainty> unknown;
   std::set<std::string> assumptions;
+  std::vector<Diagnostic> formalFaults;
   bool canRun = false;
   for (const Launch &launch : distinctLaunches(kernel, options.arch)) {
     LaunchVerdict own =
         verifyAnyLaunch(function, kernel, launch, options, budget);
+    weakenIfDoubtful(own, launch);
+    confirmWithLikelyValues(own, function, kernel, launch, options, budget);
+    allowForUnreadCode(own, launch);
+    if (const ArgumentCase *given = soleCaseOf(launch);
+        given && given->readsExportedGlobal)
+      assumptions.insert(spell(Assumption::HostGlobalsAreUnchanged));
+    if (options.checksProofs && own.isProved())
+      if (std::optional<Diagnostic> error =
+              checkProof(function, kernel, launch, own, options)) {
+        Verdict refuted = unverifiable(kernel, "its proof failed a check");
+        refuted.diagnostics = {*error};
+        return refuted;
+      }
     canRun |= !own.isImpossible;
     assumptions.merge(own.assumptions);
     unknown = unknown ? unknown : own.unknown;
+    llvm::append_range(formalFaults, own.formalFaults);
     for (Diagnostic &fault : own.faults) {
       fault.kernel = kernel.name;
       fault.location = fault.location ? fault.location : kernel.location;
@@ -104,15 +204,28 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
         verdict.diagnostics.push_back(std::move(fault));
     }
   }
-  if (!verdict.diagnostics.empty())
-    verdict.report.verdict = faultVerdict.str();
-  else if (!canRun)
+  if (!verdict.diagnostics.empty()) {
+    verdict.report = SyncReport::of(VerdictKind::Fault);
+    return verdict;
+  }
+  if (!canRun && llvm::any_of(kernel.launches, [](const Launch &launch) {
+        return static_cast<bool>(launch.differsOnHost);
+      }))
+    return unverifiable(kernel, differsOnHostReason);
+  if (!canRun)
     return unverifiable(kernel, "no launch of it can run, given the launch's "
                                 "limits, the assumptions and its assertions");
-  else if (unknown)
+  if (unknown)
     return toVerdict(kernel, *unknown);
-  else
-    verdict.report.assumptions = {assumptions.begin(), assumptions.end()};
+  verdict.report.assumptions = {assumptions.begin(), assumptions.end()};
+  for (Diagnostic &remark : formalFaults) {
+    remark.kernel = kernel.name;
+    remark.location = remark.location ? remark.location : kernel.location;
+    if (llvm::none_of(verdict.diagnostics, [&](const Diagnostic &known) {
+          return known.message == remark.message;
+        }))
+      verdict.diagnostics.push_back(std::move(remark));
+  }
   return verdict;
 }
 

@@ -1,3 +1,5 @@
+// The table of limits for each compute capability, and the parsing of target
+// names. To add a capability, add its line here and check Timing.cpp.
 #include "kernel-opt/Target/Arch.h"
 
 #include "kernel-opt/Support/Text.h"

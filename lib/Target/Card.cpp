@@ -1,3 +1,4 @@
+// The built-in cards, those that a user describes in JSON, and `--list-gpus`.
 #include "kernel-opt/Target/Card.h"
 
 #include "kernel-opt/Support/JSONFile.h"
@@ -52,7 +53,8 @@ CardCatalog::CardCatalog() {
   // clang-format on
 }
 
-/// "NVIDIA GeForce RTX-4090" and "4090" have one key.
+/// The form in which names are compared, such that "NVIDIA GeForce RTX-4090"
+/// and "4090" are the same card.
 static std::string cardKey(StringRef name) {
   std::string folded = foldName(name);
   StringRef key = folded;

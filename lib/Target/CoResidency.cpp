@@ -1,3 +1,10 @@
+// Which mixes of blocks from several kernels fit on one SM at once?
+//
+// The search tries every count of each kernel's blocks, up to what that kernel
+// reaches alone, and keeps the mixes that fit and have no room for another
+// block. Warps, block slots, shared memory and barriers simply add up.
+// Registers are a bin-packing problem, which is solved greedily, so a mix that
+// is listed does fit but a very tight one may be missed.
 #include "kernel-opt/Target/CoResidency.h"
 
 namespace kopt {
@@ -13,6 +20,7 @@ public:
     }
   }
 
+  /// Tries every count for `kernel` and the kernels after it.
   void search(size_t kernel, std::vector<BlockMix> &mixes) {
     if (kernel == kernels.size()) {
       int64_t warps = total([&](size_t each) { return kernels[each].warps(); });
@@ -36,8 +44,9 @@ private:
     return sum;
   }
 
-  /// A warp's registers lie in one partition. Placing the largest warps first,
-  /// each where most is free, is exact for one kernel and never overfills.
+  /// All of a warp's registers must lie in one partition of the register file.
+  /// This places the largest warps first, each in the emptiest partition, which
+  /// is exact for one kernel and errs towards "no" for several.
   bool registersFit() const {
     if (arch.major() == 1)
       return total([&](size_t kernel) {
@@ -83,7 +92,9 @@ private:
 
   const Arch &arch;
   ArrayRef<BlockDemand> kernels;
+  /// Each kernel's occupancy when it has the SM to itself.
   std::vector<Occupancy> alone;
+  /// The mix that is being tried.
   std::vector<int64_t> blocks;
 };
 
@@ -92,7 +103,7 @@ private:
 std::vector<BlockMix> findFullMixes(const Arch &arch,
                                     ArrayRef<BlockDemand> kernels) {
   std::vector<BlockMix> mixes;
-  MixSearch(arch, kernels).search(0, mixes);
+  MixSearch(arch, kernels).search(/*kernel=*/0, mixes);
   return mixes;
 }
 

@@ -1,11 +1,18 @@
+// The cost of one warp's request, given the address of each lane.
+//
+// Shared memory has 32 banks of 4-byte words, and a bank delivers one word in
+// each pass, or wavefront. `tile[lane]` takes one pass, and `tile[lane * 32]`
+// takes 32. Global memory is fetched in 32-byte sectors, so its cost is the
+// number of distinct sectors. docs/memory.md compares both with the hardware's
+// counters.
 #include "kernel-opt/Target/MemoryCost.h"
 
 #include <bit>
 
 namespace kopt {
 
-/// Whether each active lane has the address of its active partner `lane ^
-/// distance`.
+/// Whether all active lanes whose numbers differ in just the bit `distance`
+/// have the same address.
 static bool isPaired(const WarpRequest &request, unsigned distance) {
   for (unsigned lane = 0; lane < warpSize; ++lane)
     if (request.isActive(lane) && request.isActive(lane ^ distance) &&
@@ -16,8 +23,10 @@ static bool isPaired(const WarpRequest &request, unsigned distance) {
 
 SharedCost sharedCost(const WarpRequest &request, const Arch &arch,
                       bool isLoad) {
+  assert(request.bytes <= 16 && "no access is wider than 16 bytes");
   unsigned banks = arch.major() == 1 ? 16 : 32;
   unsigned words = std::max(request.bytes / 4, 1U);
+  // The lanes are served in groups that could just fill the banks.
   unsigned groupLanes = banks / words;
   if (isLoad && words > 1 && (isPaired(request, 1) || isPaired(request, 2)))
     groupLanes *= 2;
@@ -56,6 +65,7 @@ sectorsOf(const WarpRequest &request) {
     uint64_t bytes = ((uint64_t{1} << request.bytes) - 1)
                      << (address % sectorBytes);
     add(address / sectorBytes, static_cast<uint32_t>(bytes));
+    // A misaligned access continues in the next sector.
     if (bytes >> sectorBytes)
       add(address / sectorBytes + 1,
           static_cast<uint32_t>(bytes >> sectorBytes));

@@ -1,11 +1,18 @@
+// How many blocks of a kernel an SM holds at once.
+//
+// Each resource (warp slots, block slots, registers, shared memory and
+// barriers) allows some number of blocks, once the block's demand is rounded up
+// to the unit in which the hardware allocates it. The smallest of those numbers
+// is the answer. It is exact, given exact demands.
 #include "kernel-opt/Target/Occupancy.h"
 
 #include "llvm/Support/MathExtras.h"
 
 namespace kopt {
 
-/// Beyond every limit, yet small enough that products cannot overflow.
-static constexpr int64_t absurd = int64_t{1} << 26;
+/// Demands are clamped to this. It is beyond every limit, yet small enough that
+/// multiplying two cannot overflow.
+static constexpr int64_t hugeCount = int64_t{1} << 26;
 
 static int64_t roundUp(int64_t value, int64_t unit) {
   return (value + unit - 1) / unit * unit;
@@ -14,6 +21,7 @@ static int64_t roundUp(int64_t value, int64_t unit) {
 int64_t allocatedRegistersPerWarp(const Arch &arch,
                                   int64_t registersPerThread) {
   int64_t unit = arch.registerUnit;
+  // NVIDIA's Occupancy Calculator gives these counts a coarser unit on Fermi.
   if (arch.major() == 2 &&
       llvm::is_contained({21, 22, 29, 30, 37, 38, 45, 46}, registersPerThread))
     unit = 128;
@@ -37,7 +45,8 @@ static int64_t blocksByRegisters(const Arch &arch, const BlockDemand &demand) {
     return arch.registersPerSM / allocatedRegistersPerBlock(arch, demand);
 
   int64_t perWarp = allocatedRegistersPerWarp(arch, demand.registersPerThread);
-  // 6.0 refuses a block that its four-partition siblings could not run.
+  // sm_60 has two register partitions, but refuses any block that would not fit
+  // the four of sm_61 and sm_62.
   int64_t launchPartitions =
       arch.capability == 60 ? 4 : arch.registerPartitions;
   if (perWarp * roundUp(demand.warps(), launchPartitions) >
@@ -48,7 +57,8 @@ static int64_t blocksByRegisters(const Arch &arch, const BlockDemand &demand) {
   return warpsPerPartition * arch.registerPartitions / demand.warps();
 }
 
-/// The preferred size, raised to the next one that exists and holds a block.
+/// The bytes of the L1 cache that serve as shared memory: the smallest size on
+/// offer that is at least the preferred one and holds a block.
 static int64_t chooseCarveOut(const Arch &arch, const BlockDemand &demand,
                               int64_t allocatedBytes) {
   int64_t preferred =
@@ -61,11 +71,11 @@ static int64_t chooseCarveOut(const Arch &arch, const BlockDemand &demand,
 
 Occupancy computeOccupancy(const Arch &arch, const BlockDemand &asked) {
   BlockDemand demand = asked;
-  demand.threads = std::clamp<int64_t>(demand.threads, 1, absurd);
+  demand.threads = std::clamp<int64_t>(demand.threads, 1, hugeCount);
   demand.registersPerThread =
-      std::clamp<int64_t>(demand.registersPerThread, 0, absurd);
+      std::clamp<int64_t>(demand.registersPerThread, 0, hugeCount);
   demand.sharedBytes =
-      std::clamp<int64_t>(demand.sharedBytes, 0, absurd * absurd);
+      std::clamp<int64_t>(demand.sharedBytes, 0, hugeCount * hugeCount);
 
   Occupancy result;
   result.idleLanes = demand.warps() * warpSize - demand.threads;
@@ -104,9 +114,10 @@ Occupancy computeOccupancy(const Arch &arch, const BlockDemand &asked) {
 }
 
 int64_t mostRegistersFor(const Arch &arch, int64_t threads, int64_t blocks) {
-  BlockDemand demand{std::clamp<int64_t>(threads, 1, absurd),
+  BlockDemand demand{std::clamp<int64_t>(threads, 1, hugeCount),
                      arch.registersPerThread};
-  // Rounding only ever adds to what a block takes.
+  // Start from the count that would fit without rounding, which is an upper
+  // bound, and step down.
   demand.registersPerThread =
       std::min(demand.registersPerThread, arch.registersPerSM /
                                               (demand.warps() * warpSize) /
@@ -144,6 +155,7 @@ int64_t bestBlockSize(const Arch &arch, BlockDemand demand, int64_t mostThreads,
 }
 
 Waves computeWaves(int64_t gridBlocks, int64_t blocksPerSM, int64_t sms) {
+  assert(blocksPerSM > 0 && sms > 0 && "a wave holds at least one block");
   Waves result;
   result.sms = sms;
   result.blocksPerWave = blocksPerSM * sms;

@@ -1,29 +1,55 @@
+// The latency and throughput of each class of instruction, by compute
+// capability. docs/latency.md gives the source of each figure.
 #include "kernel-opt/Target/Timing.h"
 
 namespace kopt {
 
 StringRef unitName(Unit unit) {
-  static constexpr std::array<StringRef, unitCount> names{
-      "integer",        "integer multiply",
-      "FP16",           "FP32",
-      "FP64",           "special function",
-      "conversion",     "shuffle",
-      "shared memory",  "L1 cache",
-      "constant cache", "barrier",
-      "tensor core",    "branch"};
-  return names[static_cast<unsigned>(unit)];
+  switch (unit) {
+  case Unit::Integer:
+    return "integer";
+  case Unit::IntegerMultiply:
+    return "integer multiply";
+  case Unit::Half:
+    return "FP16";
+  case Unit::Float:
+    return "FP32";
+  case Unit::Double:
+    return "FP64";
+  case Unit::Special:
+    return "special function";
+  case Unit::Convert:
+    return "conversion";
+  case Unit::Shuffle:
+    return "shuffle";
+  case Unit::Shared:
+    return "shared memory";
+  case Unit::Memory:
+    return "L1 cache";
+  case Unit::Constant:
+    return "constant cache";
+  case Unit::Barrier:
+    return "barrier";
+  case Unit::Mma:
+    return "tensor core";
+  case Unit::Branch:
+    return "branch";
+  }
+  llvm_unreachable("every unit is handled");
 }
 
 namespace {
 
-/// Cycles. A row holds from its capability up to the next row's.
+/// Latencies in cycles. In both tables, a capability that is not listed uses
+/// the nearest older one.
 struct LatencyRow {
   unsigned capability;
   double arithmetic, multiply, half, fp64, special, shuffle, shared, l1, l2,
       dram, barrier, mma;
 };
 
-/// Results per cycle and SM; `mma` counts m16n8k16 products in 32nds.
+/// Results per cycle and SM, where a warp instruction gives 32 results. For
+/// `mma` that instruction is an m16n8k16 `mma.sync`.
 struct ThroughputRow {
   unsigned capability;
   double integer, multiply, half, fp32, fp64, special, convert, shared, mma,
@@ -71,9 +97,11 @@ constexpr ThroughputRow throughputs[] = {
 
 template <typename Row>
 const Row &rowFor(ArrayRef<Row> rows, const Arch &arch) {
-  return *llvm::find_if(llvm::reverse(rows), [&](const Row &row) {
+  auto found = llvm::find_if(llvm::reverse(rows), [&](const Row &row) {
     return row.capability <= arch.capability;
   });
+  assert(found != rows.rend() && "the tables start at the oldest capability");
+  return *found;
 }
 
 } // namespace

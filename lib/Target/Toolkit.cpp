@@ -1,3 +1,5 @@
+// Finds the CUDA toolkit, whose ptxas gives exact register counts and whose
+// libdevice gives the bodies of the math functions.
 #include "kernel-opt/Target/Toolkit.h"
 
 #include "kernel-opt/Support/System.h"

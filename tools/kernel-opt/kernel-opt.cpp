@@ -10,6 +10,7 @@
 #include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/InitAllPasses.h"
+#include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
 #include "llvm/BinaryFormat/Magic.h"
@@ -18,6 +19,7 @@
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/Process.h"
+#include "llvm/Support/WithColor.h"
 
 using namespace kopt;
 namespace cl = llvm::cl;
@@ -28,6 +30,9 @@ namespace {
 class Flags {
 public:
   Flags() {
+    // LLVM has a `--stats` too, which prints nothing in a release build.
+    if (cl::Option *upstream = cl::getRegisteredOptions().lookup("stats"))
+      upstream->removeArgument();
     for (const OptionInfo &option : optionTable())
       if (option.scope & InOpt)
         lists.push_back(std::make_unique<cl::list<std::string>>(
@@ -52,8 +57,10 @@ private:
 
 /// The passes that the command line asks for.
 struct Plan {
+  bool isEmpty = false;
   bool onlyAnalyses = false;
   std::vector<Options> analyses;
+  bool runsVerifier = false;
 };
 
 } // namespace
@@ -68,10 +75,55 @@ static Expected<Plan> readPlan(const mlir::MlirOptMainConfig &config) {
                        .dumpPassPipeline(false)
                        .setupPassPipeline(passes)))
     return Plan();
-  Plan plan{hasOnlyAnalysisPasses(passes)};
+  Plan plan{passes.empty(), hasOnlyAnalysisPasses(passes)};
   if (Error error = optionsOfPasses(passes).moveInto(plan.analyses))
     return error;
+  // Nested pass managers show their passes only in the textual form.
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  passes.printAsTextualPipeline(stream);
+  for (StringRef name : {"verify-sync", "insert-sync", "remove-redundant-sync"})
+    plan.runsVerifier |= StringRef(text).contains(name);
   return plan;
+}
+
+/// The first option on the command line that describes the verifier, or "". A
+/// configuration file's are meant only for the runs that verify.
+static StringRef findVerifierOption(const Options &options) {
+  for (auto [name, isOn] : {std::pair("print-model", options.printsModel),
+                            {"stats", options.stats},
+                            {"require-proof", options.requiresProof},
+                            {"check-proofs", options.checksProofs},
+                            {"pedantic", options.pedantic}})
+    if (isOn && llvm::is_contained(options.given, name))
+      return name;
+  return "";
+}
+
+/// Reads the plan, and adds `--verify-sync` to `config` where the options imply
+/// it: if there is no pass, or a report is to show the verifier's work.
+static Expected<Plan> completePlan(mlir::MlirOptMainConfig &config,
+                                   PassSession &session) {
+  Expected<Plan> plan = readPlan(config);
+  const Options &options = session.options;
+  StringRef option = findVerifierOption(options);
+  if (!plan || plan->runsVerifier || option.empty())
+    return plan;
+  if (!plan->isEmpty &&
+      !(plan->onlyAnalyses && (options.printsModel || options.stats))) {
+    llvm::WithColor::warning(llvm::errs(), "kernel-opt")
+        << "--" << option
+        << " has no effect, since no pass runs the verifier; add "
+           "--verify-sync\n";
+    return plan;
+  }
+  mlir::MlirOptMainConfig given = config;
+  config.setPassPipelineSetupFn([given, &session](mlir::PassManager &passes) {
+    mlir::LogicalResult result = given.setupPassPipeline(passes);
+    passes.addPass(createVerifySyncPass(&session));
+    return result;
+  });
+  return readPlan(config);
 }
 
 /// LLVM IR that no MLIR pass touches is analysed as it is, since a round trip
@@ -127,7 +179,7 @@ static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
                                 mlir::DialectRegistry &registry,
                                 PassSession &session) {
   auto config = mlir::MlirOptMainConfig::createFromCLOptions();
-  Expected<Plan> plan = readPlan(config);
+  Expected<Plan> plan = completePlan(config, session);
   if (!plan)
     return plan.takeError();
   std::unique_ptr<llvm::MemoryBuffer> input =

@@ -17,21 +17,22 @@ namespace kopt::pipe {
 inline constexpr StringRef kernelAttribute = "pipe.kernel",
                            archAttribute = "pipe.arch";
 
-/// Nothing unless `op` is a kernel of this dialect.
+/// The cores that run `op`. Nothing unless it is a kernel of this dialect.
 std::optional<CoreMix> mixOf(mlir::Operation *op);
 
-/// Nothing for an operation that is no synchronisation.
+/// Nothing unless `op` is one of this dialect's synchronisation operations.
 std::optional<PipeOp> syncKindOf(mlir::Operation *op);
 
-/// `values` are the `x` and `y` of Semantics/Pipes.h; those that the operation
-/// lacks are left out.
+/// Builds the operation for `kind`. `values` are the `x` and `y` of
+/// Semantics/Pipes.h. Whatever that operation does not take is ignored.
 mlir::Operation *createSync(mlir::OpBuilder &builder, mlir::Location location,
                             PipeOp kind, unsigned pipe, unsigned other,
                             mlir::ValueRange values);
 
-/// Rewrites the dialect's operations in a symbol table as the calls of
-/// Semantics/Pipes.h, and those calls as the operations.
+/// Rewrites the dialect's operations in `module`, which must be a symbol table,
+/// as the calls of Semantics/Pipes.h.
 void lowerToCalls(mlir::Operation *module);
+/// The reverse. A call stays if its constant operands fit no operation.
 void raiseCalls(mlir::Operation *module);
 
 } // namespace kopt::pipe

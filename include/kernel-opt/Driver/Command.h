@@ -5,6 +5,14 @@
 
 namespace kopt {
 
+/// One of the targets of an nvcc command. Both names have their `sm_` spelling.
+struct NvccTarget {
+  /// Where the code runs.
+  std::string arch;
+  /// What the source is read for, which gives `__CUDA_ARCH__`.
+  std::string virtualArch;
+};
+
 struct Command {
   /// Where relative paths start; empty for the current folder.
   std::string directory;
@@ -25,10 +33,19 @@ struct Command {
   /// False for `-E`, `-M`, `--version` and the like.
   bool compiles = true;
   bool links = true;
+  /// The command already links the CUDA runtime library.
   bool namesRuntime = false;
-  /// An added flag would show in the output, as it does in the symbol names of
-  /// relocatable device code.
+  /// Adding a flag such as `-fplugin` would change the output. Relocatable
+  /// device code, for one, has a hash of the command line in its symbols.
   bool recordsFlags = false;
+
+  /// The rest are set only for nvcc.
+  std::vector<NvccTarget> nvccTargets;
+  /// The command has a flag for its targets, if only `-arch=native`.
+  bool namesTarget = false;
+  /// The macros by which a CUDA source can tell nvcc's flags, such as
+  /// `__CUDACC_RDC__`.
+  Strings nvccFeatureMacros;
 };
 
 /// `arguments` leave out the program. Response files are expanded.
@@ -37,8 +54,8 @@ Expected<Command> parseClangCommand(ArrayRef<std::string> arguments,
 Expected<Command> parseNvccCommand(ArrayRef<std::string> arguments,
                                    StringRef directory);
 
-/// By the compiler that `commandLine` names, after any launchers such as
-/// ccache.
+/// Parses a whole command line as nvcc or as clang does, according to the
+/// compiler that it names after any launchers such as ccache.
 Expected<Command> parseCommand(ArrayRef<std::string> commandLine,
                                StringRef directory);
 

@@ -1,4 +1,4 @@
-// kernel-cc.
+// The entry point of kernel-cc.
 #pragma once
 
 #include "kernel-opt/Support/Basics.h"

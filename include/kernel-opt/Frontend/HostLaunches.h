@@ -10,7 +10,6 @@
 namespace clang {
 class ASTContext;
 class FunctionDecl;
-
 class SourceManager;
 } // namespace clang
 

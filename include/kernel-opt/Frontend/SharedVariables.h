@@ -1,7 +1,8 @@
 // `__shared__` variables with constructors or destructors, such as
-// `cuda::barrier`. nvcc never runs those; clang refuses the variable. In the
-// analysis compile `__shared__` is therefore an attribute of ours, which leaves
-// such a variable automatic while clang checks it.
+// `cuda::barrier`. nvcc accepts one and never runs them, but clang refuses it.
+// The analysis compile therefore defines `__shared__` as an attribute of the
+// plugin, which leaves such a variable an ordinary local until clang has
+// checked it.
 #pragma once
 
 namespace clang {
@@ -11,7 +12,8 @@ class VarDecl;
 
 namespace kopt {
 
-/// What the attribute does: makes `variable` shared, now or later.
+/// Handles the attribute: makes `variable` shared, or marks it for
+/// finishSharedVariables if clang might refuse it.
 void markShared(clang::VarDecl &variable);
 
 /// Makes shared the variables that markShared put off, in templates too.

@@ -1,8 +1,15 @@
 // Kernels from LLVM IR, as clang and Triton write it.
 #pragma once
 
-#include "kernel-opt/Pipeline/Analyze.h"
+#include "kernel-opt/Model/DeviceModule.h"
+#include "kernel-opt/Pipeline/Options.h"
 #include "llvm/Support/MemoryBufferRef.h"
+
+// Import does not use the pipeline, but programs may rely on this header to
+// declare `analyze`. Import's own sources are compiled without it.
+#ifndef KOPT_NO_TRANSITIVE_INCLUDES
+#include "kernel-opt/Pipeline/Analyze.h"
+#endif
 
 namespace kopt {
 

@@ -1,4 +1,6 @@
-// The shared and global accesses of a kernel, however they are spelled.
+// The shared and global accesses of a kernel, whether they are written as IR,
+// as intrinsics or as inline PTX. The performance analyses read these; the
+// verifier has its own events.
 #pragma once
 
 #include "kernel-opt/Semantics/Operation.h"
@@ -11,6 +13,7 @@ class Value;
 
 namespace kopt {
 
+/// One machine instruction's access to memory.
 struct Access {
   enum class Kind { Load, Store, Atomic };
 
@@ -25,9 +28,11 @@ struct Access {
   unsigned bytes = 4;
   /// The lanes that supply an address.
   uint32_t lanes = UINT32_MAX;
-  /// ldmatrix and stmatrix: each address is a row, and rows never pair up.
+  /// ldmatrix or stmatrix. Each lane's address is that of a 16-byte matrix row,
+  /// and lanes with equal addresses are served no faster.
   bool isMatrix = false;
-  /// Its lanes' addresses are not modelled: a wmma fragment, or a long copy.
+  /// The lanes' addresses are not modelled, as for a wmma fragment or a long
+  /// memcpy.
   bool isOpaque = false;
   /// Inline PTX's predicate: only lanes where it is not zero take part.
   const llvm::Value *guard = nullptr;

@@ -6,13 +6,15 @@
 
 namespace kopt {
 
+/// The launches of one kernel, and the attributes that the host sets on it.
 struct KernelUses {
   std::string symbol;
   std::vector<Launch> launches;
   KernelSettings settings;
 };
 
-/// A number inside an argument, such as the `x/` of a dim3.
+/// An integer that a call passes. `path` leads to it inside the argument, such
+/// as `x/` for the first member of a dim3.
 struct CallValue {
   int64_t parameter = 0;
   std::string path;
@@ -25,6 +27,7 @@ struct LauncherCall {
   std::vector<CallValue> values;
   /// The call itself, then those that lead to it.
   std::vector<Note> callers;
+  /// As in Launch.
   bool dependsOnDevice = false;
 };
 

@@ -28,8 +28,10 @@ struct LaunchArgument {
   Expr value;
 };
 
+struct HostValues;
 struct PreviousLaunch;
 
+/// One launch, with its configuration as expressions in the host's values.
 struct Launch {
   ExprDim3 block;
   ExprDim3 grid;
@@ -46,10 +48,11 @@ struct Launch {
   /// The host branches on what may be a fact about the device, so the launch
   /// may never happen on a target whose resources it exceeds.
   bool dependsOnDevice = false;
-  /// It compares the block or the grid itself with such a fact.
+  /// The host compares the block or the grid itself with such a fact, so their
+  /// extents are not checked against the target's limits.
   bool checksShape = false;
-  /// Where the host compile may read other code than the analysis did, if
-  /// anywhere.
+  /// Set if the host compiler may see other code on the way to this launch than
+  /// the analysis did. A fault of the launch is then only a warning.
   Location differsOnHost;
   /// The runtime opts in to large dynamic shared memory by itself.
   bool optsIn = false;
@@ -58,15 +61,22 @@ struct Launch {
   std::vector<LaunchArgument> buffers;
   /// It is a programmatic dependent launch.
   bool overlapsPrevious = false;
-  /// Of such a launch; null if what runs before it is not known.
+  /// If `overlapsPrevious`, the launch that may still be running; null if that
+  /// is not known.
   std::shared_ptr<const PreviousLaunch> previous;
+  /// What the host is seen to pass besides integers, and to leave in device
+  /// memory. Null if nothing is known of that.
+  std::shared_ptr<const HostValues> hostValues;
+  /// It stands for launches that the host may make in a way that could not be
+  /// read, such as through a pointer to the kernel.
+  bool isUnread = false;
 
-  /// Applies `change` to every expression but the facts.
+  /// Applies `change` to the extents, the shared bytes and `arguments`.
   void transform(llvm::function_ref<Expr(const Expr &)> change);
 };
 
 struct PreviousLaunch {
-  /// Empty if the host has waited for it.
+  /// The earlier kernel; empty if the host has waited for it to finish.
   std::string symbol;
   Launch launch;
   std::string stream;
@@ -82,22 +92,26 @@ struct SharedOptIn {
 /// What the host sets on a kernel before it launches.
 struct KernelSettings {
   std::vector<SharedOptIn> optIns;
-  /// Code that was not seen may set anything.
+  /// Host code that the analysis did not see may set any attribute.
   bool incomplete = false;
   std::optional<int64_t> carveOutPercent;
   bool allowsLargeClusters = false;
 };
 
 struct LaunchBounds {
-  /// Only the product of its extents binds.
+  /// From `__launch_bounds__`. It limits the number of threads, not each
+  /// extent.
   std::optional<Dim3> maxBlock;
   std::optional<Dim3> requiredBlock;
   std::optional<Dim3> knownGrid;
   std::optional<Dim3> cluster;
   std::optional<int64_t> minBlocks;
   std::optional<int64_t> maxRegisters;
-  /// MLIR's `known_block_size`: a promise that no launch is checked against.
+  /// MLIR's `known_block_size`. The compiler may rely on it, but the runtime
+  /// does not check it.
   std::optional<Dim3> knownBlock;
+  /// The most blocks that a cluster may have: PTX's `.maxclusterrank`.
+  std::optional<int64_t> maxClusterRank;
 
   /// The most threads that a block may have, if that is bounded.
   std::optional<int64_t> mostThreads() const;
@@ -111,6 +125,13 @@ struct SharedUsage {
   bool usesDynamic = false;
 };
 
+/// What the user wrote the kernel in, which decides how advice is worded.
+enum class InputLanguage : uint8_t {
+  /// CUDA, Ascend C, or the LLVM IR that was compiled from them.
+  Source,
+  MLIR,
+};
+
 struct Kernel {
   std::string symbol;
   std::string name;
@@ -121,14 +142,19 @@ struct Kernel {
   /// The names of MLIR input's parameters, which lowering renumbers.
   std::optional<std::vector<LaunchArgument>> parameters;
   KernelSettings settings;
-  /// What MLIR input declares, which then stands in for what LLVM keeps of it.
+  /// The shared memory that unoptimised input declares. It is reported instead
+  /// of what the optimiser keeps, so that an unused buffer still counts.
   std::optional<SharedUsage> declaredShared;
   /// Rough figures for a kernel that has no LLVM function.
   std::optional<Resources> roughResources;
-  /// For each parameter of the LLVM function, where the input names them.
+  /// A name for each parameter of the LLVM function, if the input has them.
   Strings parameterNames;
-  /// Of struct parameters, such as ".shape.rows", by parameter and byte offset.
+  /// The names of struct parameters' members, such as ".shape.rows", by the
+  /// parameter's position and the member's byte offset.
   std::map<std::pair<unsigned, int64_t>, std::string> memberNames;
+  InputLanguage language = InputLanguage::Source;
+
+  bool isMLIR() const { return language == InputLanguage::MLIR; }
 };
 
 /// Reads the `nvvm.*` attributes of a kernel.

@@ -1,5 +1,8 @@
-// Runs a kernel's address and branch arithmetic for a few threads in step. It
-// has no memory: what it loads is a stand-in or unknown.
+// Runs a kernel's address and branch arithmetic for up to 32 threads in
+// lockstep, to find the addresses that a warp's accesses use. Memory is not
+// simulated. A value that only the running program knows, such as an argument
+// or a load, is replaced by a made-up number, its stand-in. A trace is a
+// sample, so it supports warnings and never a proof.
 #pragma once
 
 #include "kernel-opt/Model/Access.h"
@@ -12,14 +15,21 @@
 
 namespace kopt {
 
+/// How far a traced value can be trusted.
 enum class Certainty : uint8_t {
+  /// Computed from ids, constants and the arguments that the launch fixes.
   Exact,
   /// Computed with stand-ins for what only the running program knows, such as
   /// an argument. A branch on it goes both ways.
   Sampled,
-  /// From data that differs between lanes.
+  /// Computed from data that may differ between lanes.
   Unknown,
 };
+
+/// The certainty of a result that is computed from both `a` and `b`.
+constexpr Certainty lessCertain(Certainty a, Certainty b) {
+  return a == Certainty::Exact || b == Certainty::Unknown ? b : a;
+}
 
 /// Bits 0 to 2 stand for threadIdx's axes, and 3 to 5 for blockIdx's.
 using IdSet = uint8_t;
@@ -41,26 +51,33 @@ struct ConcreteLaunch {
   std::map<int64_t, int64_t> arguments;
 };
 
+/// One execution of one access by the traced lanes.
 struct TracedRequest {
   /// The position in the tracer's accesses.
   size_t access;
   WarpRequest request;
   Certainty certainty;
+  /// The ids from which the address is computed.
   IdSet dependsOn;
-  /// Numbers the executions of basic blocks.
+  /// Requests from the same execution of a basic block have the same number.
   size_t visit;
+  /// It is outside every loop, or in the first iteration of its innermost one.
   bool isFirstTrip;
-  /// A branch that could not be decided may have parted the lanes.
+  /// The lanes passed a divergent branch that could not be decided, so some of
+  /// them may not really reach the access.
   bool mayHaveParted;
 };
 
+/// How many iterations a loop ran each time it was entered.
 struct LoopTrips {
   int64_t most = 0;
-  /// Of its exit. If it is Exact and the loop was not cut short, so is `most`.
+  /// That of the exit conditions. `most` is the true count only if this is
+  /// Exact and the loop was not cut short.
   Certainty certainty = Certainty::Exact;
+  /// The tracer's limit on iterations stopped the loop before it had exited.
   bool wasCutShort = false;
-  /// For an exact loop that was cut short, its trips if its counter keeps its
-  /// pace; else 0.
+  /// If an exact loop was cut short, its trip count extrapolated from how fast
+  /// its induction variable approached the bound. Otherwise 0.
   double projected = 0;
 };
 
@@ -73,7 +90,9 @@ class LaneTracer {
 public:
   explicit LaneTracer(llvm::Function &kernel);
 
-  /// Stand-ins are large multiples of 4,096, plus `skew`.
+  /// Runs `threads`, at most 32, as the lanes of one warp, and calls `visit`
+  /// for each access that they execute. Stand-ins are multiples of 4,096 plus
+  /// `skew`, so a skew of 1 tries odd values.
   Trace run(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
             unsigned skew,
             llvm::function_ref<void(const TracedRequest &)> visit) const;
@@ -91,8 +110,8 @@ private:
   /// The instructions that addresses and branches depend on.
   llvm::DenseSet<const llvm::Value *> slice;
   llvm::DenseMap<const llvm::BasicBlock *, SmallVector<unsigned, 4>> accessesIn;
-  /// A loop's own blocks and its inner loops' headers, in order; null is the
-  /// kernel.
+  /// A loop's own blocks and its inner loops' headers, in reverse post-order.
+  /// The null loop stands for the code outside every loop.
   llvm::DenseMap<const llvm::Loop *, std::vector<const llvm::BasicBlock *>>
       members;
 };

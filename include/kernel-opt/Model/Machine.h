@@ -18,10 +18,12 @@ using Reg = uint32_t;
 inline constexpr Reg noReg = UINT32_MAX;
 
 enum class RegClass : uint8_t {
+  /// A per-thread register with no other constraint.
   Vector,
   /// A vector register that must lie in an aligned pair or quad.
   Paired,
-  /// Half of an argument pointer plus an index, which one instruction rebuilds.
+  /// One word of an argument pointer plus an index. When registers are short,
+  /// ptxas can compute it again with one instruction.
   Address,
   /// A 16-bit value, of which ptxas may pack two into a register.
   Half,
@@ -30,8 +32,8 @@ enum class RegClass : uint8_t {
   /// Cheap to make again from special registers and constants.
   Rematerializable,
   Predicate,
-  /// Dead, but an access that read it may still be in the memory queue. Only
-  /// counts have this class.
+  /// Dead, but not yet reused, since an access that reads it may still be
+  /// queued. No register has this class; it appears only in RegCounts.
   Draining,
 };
 
@@ -39,8 +41,9 @@ inline constexpr unsigned regClassCount = 8;
 
 struct MachineRegister {
   RegClass regClass = RegClass::Vector;
-
+  /// The position of the block that defines it.
   unsigned block = 0;
+  /// The IR value of which it holds a word.
   const llvm::Value *source = nullptr;
 };
 
@@ -50,7 +53,7 @@ struct MachineInstruction {
   SmallVector<Reg, 4> uses;
   const llvm::Instruction *source = nullptr;
 
-  /// For an access: its object, and its bytes from the address in `base`.
+  /// An access touches `bytes` bytes of `object`, at `base + offsetBytes`.
   const llvm::Value *object = nullptr;
   Reg base = noReg;
   int64_t offsetBytes = 0;
@@ -70,13 +73,15 @@ struct MachinePhi {
   SmallVector<std::pair<unsigned, Reg>, 2> incoming;
 };
 
+/// One or more IR blocks, which predication makes into straight-line code.
 struct MachineBlock {
   /// The first of the IR blocks that it holds.
   const llvm::BasicBlock *source = nullptr;
   std::vector<MachinePhi> phis;
   std::vector<MachineInstruction> instructions;
   SmallVector<unsigned, 2> predecessors;
-  /// Iterations in the block, where ptxas would unroll its loop.
+  /// If it is a loop body that ptxas would unroll, the iterations that it
+  /// holds.
   unsigned copies = 1;
   std::vector<Reg> liveOut;
 };
@@ -88,7 +93,8 @@ struct MachineKernel {
   std::vector<MachineRegister> registers;
 };
 
-/// Selects instructions for a kernel that Preparer::flatten has seen.
+/// Selects instructions for a kernel that Preparer::flatten has prepared. The
+/// result is a prediction of ptxas's choices, and may err either way.
 MachineKernel selectInstructions(llvm::Function &function, const Arch &arch);
 
 /// Removes what no effect depends on, then fills each block's `liveOut`.

@@ -17,7 +17,8 @@ class Value;
 
 namespace kopt {
 
-/// Rewrites kernels in place, and the functions that they call once for all.
+/// Rewrites kernels in place. A function that several of them call is flattened
+/// only once.
 class Normalizer {
 public:
   explicit Normalizer(const Preparer &preparer) : preparer(preparer) {}
@@ -26,11 +27,13 @@ public:
   /// are branches and returns. A failed assertion is an `llvm.assume`.
   void normalize(llvm::Function &kernel);
 
-  /// As `normalize`, for an Ascend kernel. It also settles which cores run it,
-  /// in `coreMixAttribute`, and which ids the kernel reserves.
+  /// As `normalize`, for an Ascend kernel. It also records which kinds of core
+  /// run the kernel, in `coreMixAttribute`, and makes constants of the event
+  /// ids that the kernel reserves.
   void normalizeAscend(llvm::Function &kernel);
 
-  /// The first steps of that, which leave the calls of Semantics/Pipes.h.
+  /// The first steps of `normalizeAscend`. The calls of Semantics/Pipes.h are
+  /// still calls afterwards, not primitives.
   void flattenAscend(llvm::Function &kernel);
 
   /// The first steps of `normalize`: inlines calls and promotes local
@@ -47,19 +50,23 @@ private:
   llvm::DenseSet<const llvm::Function *> normalized;
 };
 
-/// The integers, pointers and local variables that addresses, branches and
-/// synchronisation are computed from.
+/// The values that steer a kernel: the integers, pointers and local variables
+/// that its addresses, branches and synchronisation are computed from. The rest
+/// is data, which can be modelled coarsely.
 llvm::DenseSet<const llvm::Value *>
 findSteeringValues(const llvm::Function &kernel);
 
-/// The variable or parameter that an address is computed from, if just one.
+/// Follows `address` back through offsets and casts, also those to integers.
+/// Returns the variable or parameter that it comes from, or else the value at
+/// which the search stops, such as a phi or a load.
 const llvm::Value *objectBehind(const llvm::Value *address);
 
-/// Gives the idioms of waiting their meaning: a spin on an mbarrier blocks, and
-/// a volatile flag that a loop polls is a relaxed atomic.
+/// Rewrites the loops in which a thread waits: a spin on an mbarrier becomes a
+/// blocking wait, and a volatile flag that a loop polls becomes a relaxed
+/// atomic.
 void recognizeWaits(llvm::Function &kernel);
 
-/// A scalar inside a value.
+/// A scalar inside a struct, an array or a vector. A scalar is its own leaf.
 struct Leaf {
   unsigned offsetBytes = 0;
   unsigned bits = 0;
@@ -68,6 +75,7 @@ struct Leaf {
   unsigned bytes() const { return (bits + 7) / 8; }
 };
 
+/// In the order of their offsets.
 SmallVector<Leaf, 1> leavesOf(llvm::Type *type, const llvm::DataLayout &layout);
 
 /// Where the leaves of the member at `indices` start among those of `type`.
@@ -78,8 +86,8 @@ unsigned firstLeafOf(llvm::Type *type, ArrayRef<unsigned> indices,
 /// them. All `extern` arrays are one, at the end.
 class SharedLayout {
 public:
-  /// Addresses in another block's shared memory add this, times its rank plus
-  /// one.
+  /// The address `a` in the shared memory of the block of rank `r` in the
+  /// cluster is `a + (r + 1) * remoteUnit`.
   static constexpr int64_t remoteUnit = 1 << 24;
 
   struct Variable {
@@ -92,8 +100,9 @@ public:
   };
 
   explicit SharedLayout(const llvm::Function &kernel);
+  /// Null unless `global` is a shared variable of the kernel.
   const Variable *find(const llvm::GlobalVariable &global) const;
-  /// Null in a gap between variables.
+  /// The variable that holds `address`; null in a gap between variables.
   const Variable *at(int64_t address) const;
 
   std::vector<Variable> variables;

@@ -15,16 +15,18 @@ using RegCounts = std::array<int, regClassCount>;
 /// Cycles from an instruction's issue to its result, with cache hits.
 double latencyOf(const MachineInstruction &instruction, const Timing &timing);
 
+/// The dependence graph of one block, and some orders that respect it.
 class BlockScheduler {
 public:
   BlockScheduler(const MachineKernel &kernel, const MachineBlock &block);
 
   Order sourceOrder() const;
 
-  /// Computes each value as late as it can and frees registers as early.
+  /// Aims at the fewest registers, by computing each value just before its use.
   Order frugalOrder() const;
 
-  /// Starts long latencies as early as it can, until `mostRegisters` are live.
+  /// Aims at the shortest time, by starting long-latency instructions early,
+  /// for as long as at most `mostRegisters` are live.
   Order eagerOrder(const Timing &timing, int mostRegisters) const;
 
   /// Calls `visit` for each instruction with what is live while it runs: the
@@ -51,7 +53,7 @@ private:
     Reg reg;
     RegClass regClass;
     std::optional<unsigned> definer;
-    /// One more than its users if it outlives the block.
+    /// The instructions that read it, plus one if it is live after the block.
     int readers = 0;
   };
 

@@ -19,6 +19,7 @@ namespace kopt {
 /// both the intrinsics and `mov` in inline PTX.
 StringRef specialRegisterOf(const llvm::Value &value);
 
+/// For choosing register classes. It is not conservative enough for a proof.
 class Uniformity {
 public:
   Uniformity(llvm::Function &function, const llvm::DominatorTree &dominators,

@@ -39,7 +39,8 @@ createInsertSyncPass(PassSession *session = nullptr);
 std::unique_ptr<mlir::Pass>
 createRemoveRedundantSyncPass(PassSession *session = nullptr);
 
-/// Whether `passes` holds at least one pass, and only this library's analyses.
+/// Whether `passes` has at least one pass, and all of them are this library's
+/// passes that leave the code as it is.
 bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes);
 
 /// The options with which each of this library's passes in `passes` would run.

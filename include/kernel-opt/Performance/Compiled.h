@@ -1,6 +1,7 @@
 // Exact counts: from running ptxas, or from a cubin that a compiler wrote.
 #pragma once
 
+#include "kernel-opt/Model/CompiledKernel.h"
 #include "kernel-opt/Target/Toolkit.h"
 
 #include <map>
@@ -11,19 +12,6 @@ class Module;
 } // namespace llvm
 
 namespace kopt {
-
-struct CompiledKernel {
-  int64_t registers = 0;
-  int64_t sharedBytes = 0;
-  int64_t localBytes = 0;
-  int64_t spillBytes = 0;
-  int64_t barriers = 0;
-  /// Only `registers` is then known, and linking raises it to any callee's.
-  bool isRelocatable = false;
-};
-
-/// By symbol.
-using CompiledKernels = std::map<std::string, CompiledKernel>;
 
 /// The entry for `symbol`, or for the same function under the name that
 /// another compiler gives it when it is static or in an unnamed namespace.

@@ -1,7 +1,7 @@
-// How many warps hide a kernel's latency, by Little's law: one warp's time
-// through the code, over its share of the tightest throughput limit. It follows
-// V. Volkov, "Understanding Latency Hiding on GPUs" (2016); see
-// docs/latency.md.
+// How many warps hide a kernel's latency. By Little's law, that is one warp's
+// time through the code, divided by the time for which it occupies the busiest
+// resource. The method is from V. Volkov, "Understanding Latency Hiding on
+// GPUs" (2016); see docs/latency.md.
 #pragma once
 
 #include "kernel-opt/Model/Machine.h"

@@ -11,16 +11,19 @@ namespace kopt {
 struct AccessProfile {
   bool isReached = false;
   Certainty certainty = Certainty::Exact;
-  /// Of the worst request. With stand-ins, the better of two choices of them.
+  /// The cost of the worst request. If the address depends on run-time values,
+  /// two sets of them are tried, and the cheaper result is kept.
   SharedCost shared;
   GlobalCost global;
-  /// The bytes of that request's sectors that its neighbours leave unused too.
+  /// The bytes of that request's sectors that no access of the same basic block
+  /// uses either.
   int64_t unusedBytes = 0;
 
-  /// Means over the requests: passes through the banks or the L1 cache, sectors
-  /// that the warp has not touched before, and the share of requests with any.
+  /// The mean number of passes through the banks or the L1 cache.
   double wavefronts = 1;
+  /// The mean number of sectors that the warp has not touched before.
   double freshSectors = 0;
+  /// The share of the requests that have such a sector, and so miss L1.
   double missShare = 0;
   /// Other blocks read the same addresses, so the L2 cache serves it.
   bool isReused = false;
@@ -37,6 +40,8 @@ struct MemoryProfile {
   llvm::DenseMap<const llvm::Loop *, LoopTrips> loops;
 };
 
+/// Traces up to eight warps through the first iterations of each loop. A cost
+/// that only other warps or later iterations have is missed.
 MemoryProfile profileMemory(const LaneTracer &tracer,
                             const ConcreteLaunch &launch, const Arch &arch);
 

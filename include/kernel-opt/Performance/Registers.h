@@ -11,7 +11,8 @@ namespace kopt {
 struct RegisterModel {
   /// The stack pointer and the registers that ptxas keeps for itself.
   double reserved = 4.5;
-  /// Registers per live word, for the holes that pairs and copies leave.
+  /// Physical registers per live word, which allows for the gaps that alignment
+  /// and copies leave.
   double packing = 1;
   /// The same for words that must be aligned in pairs or quads.
   double pairPacking = 1;
@@ -33,8 +34,8 @@ struct RegisterModel {
   /// The most that hoisting and looseness add.
   double slackLimit = 16;
 
-  /// The share of the extra registers for which it gives up a step of
-  /// occupancy.
+  /// The share of the eager schedule's extra registers that ptxas would take
+  /// even at the cost of a block per SM.
   double insistence = 0.05;
   /// The live registers at which a slow path's scratch counts only half.
   double scratchHalving = 40;
@@ -55,7 +56,8 @@ struct PressurePoint {
   RegCounts live{};
   Expansion expansion = Expansion::None;
   unsigned instruction = 0;
-  /// From the schedule that does not save registers.
+  /// The point is from the eager schedule, which makes no effort to save
+  /// registers.
   bool isRelaxed = false;
 };
 
@@ -64,7 +66,8 @@ struct BlockPressure {
   SmallVector<PressurePoint, 1> source, frugal, eager;
 };
 
-/// What the estimate needs of a kernel. It does not depend on the model.
+/// All that the estimate reads of a kernel. It does not depend on a
+/// RegisterModel, so fitting computes it once.
 using PressureProfile = std::vector<BlockPressure>;
 
 PressureProfile profilePressure(const MachineKernel &kernel, const Arch &arch);
@@ -81,6 +84,8 @@ struct RegisterEstimate {
 /// The most registers that the target and `bounds` allow.
 int64_t registerCap(const Arch &arch, const LaunchBounds &bounds);
 
+/// May err either way. ptxas's count lies in `range` for about nine kernels in
+/// ten.
 RegisterEstimate estimateRegisters(const PressureProfile &profile,
                                    const Arch &arch, const LaunchBounds &bounds,
                                    const RegisterModel &model);

@@ -6,7 +6,8 @@
 namespace kopt {
 
 struct SharedVariable {
-  /// ptxas places the groups in this order, each in declaration order.
+  /// ptxas places externally visible variables first, then those of one
+  /// function, then the other internal ones, each group in declaration order.
   enum class Scope { Visible, Function, Internal };
 
   std::string name;

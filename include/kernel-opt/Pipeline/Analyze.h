@@ -1,6 +1,7 @@
-// The analyses, run in order on kernels from any input.
+// Runs the analyses, in order, on the kernels that any front end has read.
 #pragma once
 
+#include "kernel-opt/Model/DeviceModule.h"
 #include "kernel-opt/Model/Kernel.h"
 #include "kernel-opt/Performance/Compiled.h"
 #include "kernel-opt/Pipeline/Options.h"
@@ -11,50 +12,24 @@
 
 namespace kopt {
 
-/// The target when neither the input nor an option names one.
-inline constexpr StringRef defaultArch = "sm_80";
-
-/// The remark that says so.
+/// The remark that tells the user that `defaultArch` was assumed.
 Diagnostic defaultTargetRemark();
 
-/// Marks a kernel that the `kernel` option left out, in the report that the
-/// plugin hands to kernel-cc. Users never see it.
+/// Unused: no diagnostic has this id. It is kept so that programs which name it
+/// still compile.
 inline constexpr StringRef unselectedKernelId = "unselected-kernel";
 
-/// Kernels for one target, with the code that a build would give to ptxas.
-struct DeviceModule {
-  std::shared_ptr<llvm::LLVMContext> context;
-  /// Null if the input could not be lowered; its kernels then have rough
-  /// figures.
-  std::unique_ptr<llvm::Module> module;
-  /// Empty if nothing names one.
-  std::string arch;
-  std::vector<Kernel> kernels;
-  /// The build does not optimise, so the analyses optimise their own copy.
-  bool isUnoptimized = false;
-  /// Generates the build's own PTX. Unset, `llc` does.
-  std::function<Expected<std::string>()> emitPtx;
-  /// The flags that the build gives to ptxas.
-  Strings ptxasFlags;
-
-  /// Exact counts, or why there are none; kept from one analysis to the next.
-  std::optional<CompiledKernels> compiled;
-  std::string compileNote;
-
-  /// The code before optimisation, in which synchronisation is checked. Null if
-  /// `module` is all there is.
-  std::shared_ptr<const llvm::Module> source;
-};
-
-/// Analyses the kernels that `options` select. Unset `checks` means faults
-/// only, which runs ptxas only where a launch is near the register limit.
+/// Analyses the kernels that `options` select. If `options.checks` is unset it
+/// looks for faults only, and runs ptxas only for a kernel with a launch near
+/// the register limit. Exact counts are left in `device` for the next call.
 Expected<Report> analyze(DeviceModule &device, const Options &options);
 
 /// Analyses every module. It is an error if no kernel is selected.
 Expected<Report> analyzeAll(std::vector<DeviceModule> &devices,
                             const Options &options);
 
-/// The error for input with no selected kernel, given the names that it has.
+/// The error for input with no selected kernel. `names` are the kernels that
+/// the input does have, from which it suggests one.
 Error noKernelError(ArrayRef<std::string> names, const Options &options);
 
 } // namespace kopt

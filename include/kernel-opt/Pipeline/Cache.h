@@ -5,6 +5,7 @@
 
 namespace kopt {
 
+/// Accumulates the inputs of an analysis into a hash.
 class CacheKey {
 public:
   /// Starts from the release, and from the toolkit, the configuration file and
@@ -30,6 +31,7 @@ private:
 
 /// Any number of processes may share the folder. A cache never fails a run: an
 /// entry that is damaged is a miss, and one that cannot be written is dropped.
+/// Storing an entry also prunes those that have not been used for a week.
 class Cache {
 public:
   explicit Cache(StringRef folder) : folder(folder) {}

@@ -22,8 +22,11 @@ Expected<Configuration> parseConfiguration(StringRef text, StringRef path);
 std::string findConfiguration(const Options &options,
                               ArrayRef<std::string> inputs);
 
-/// Applies that file beneath what `options` were given, resolves them, and
-/// reads the baseline that they then name.
+/// Applies the options in that file which were not given on the command line,
+/// calls `Options::resolve`, and reads the baseline if one is named.
 Error configure(Options &options, ArrayRef<std::string> inputs);
+
+/// Whether the glob of `entry` matches a kernel.
+bool appliesTo(const KernelOptions &entry, StringRef name, StringRef symbol);
 
 } // namespace kopt

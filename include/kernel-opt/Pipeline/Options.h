@@ -120,11 +120,22 @@ struct Options {
   std::shared_ptr<const std::string> standardInput;
   /// For kernel-cc's reports that show them: repair faults, though `quiet`.
   bool fixes = false;
+  /// Put the verifier's model, and what each of its engines did, in the report.
+  bool printsModel = false;
+  bool stats = false;
+  /// Test each proof with replays of the kernel, and with the other prover.
+  bool checksProofs = false;
+  /// A kernel that is not proved fails the run.
+  bool requiresProof = false;
+  /// A `formal-fault` is an error.
+  bool pedantic = false;
 
   bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }
-  /// Times and side files cannot come from an earlier run.
+  /// Side files, and what describes the run itself, cannot come from an earlier
+  /// run.
   bool usesCache() const {
-    return !cache.empty() && cache != noFile && !timing && emitIR.empty();
+    return !cache.empty() && cache != noFile && !timing && !stats &&
+           !printsModel && emitIR.empty();
   }
   /// `reportFormat`, or else the one that the name of `report` suggests.
   ReportFormat formatOfReport() const;

@@ -16,7 +16,7 @@ Expected<Report> readReport(StringRef path);
 void forEachLocation(Report &report,
                      llvm::function_ref<void(Location &)> visit);
 
-/// The kernels and their figures. Diagnostics are printed apart.
+/// The kernels and their figures. printDiagnostics prints the findings.
 std::string renderText(const Report &report);
 
 /// The findings as SARIF 2.1.0, with paths relative to the current folder.
@@ -25,7 +25,8 @@ std::string renderSARIF(const Report &report);
 /// One page that needs no other file. It quotes the sources that can be read.
 std::string renderHTML(const Report &report);
 
-/// Static and dynamic together. A stored report's figures may be any numbers.
+/// Static plus dynamic shared bytes. The sum saturates, since a report that was
+/// read from a file may hold any numbers.
 int64_t sharedBytesOf(const Resources &resources,
                       std::optional<int64_t> dynamicBytes);
 

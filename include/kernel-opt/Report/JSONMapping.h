@@ -7,7 +7,8 @@
 
 namespace kopt {
 
-/// The number of enumerators, which `spell` names.
+/// The number of an enum's values, which must run from 0 without gaps. The
+/// reader tries the spelling of each.
 template <typename Enum>
 inline constexpr int enumeratorCount = 0;
 template <>

@@ -52,9 +52,10 @@ struct Diagnostic {
   std::vector<Note> related;
   /// The targets on which it was found.
   Strings archs;
-  /// A repair of its kernel, in the order of the text.
+  /// The edits that repair the whole kernel, in the order of the text.
   std::vector<Edit> fixes;
-  /// The same wherever its line and its file move.
+  /// Identifies the finding in a baseline, even after its line or file has
+  /// moved.
   std::string fingerprint;
   std::optional<Suppression> suppressed;
   /// Absent if there is no baseline.
@@ -113,7 +114,7 @@ struct BufferUse {
   /// Without the allocations whose size only a run knows.
   int64_t usedBytes = 0;
   int64_t capacityBytes = 0;
-  /// The size of those, as an expression; empty if there are none.
+  /// The size of those allocations, as an expression; empty if there are none.
   std::string runtimeBytes;
 };
 
@@ -193,7 +194,8 @@ struct RegionLatency {
   int64_t warpsNeeded = 0;
   /// The throughput limit that enough warps would reach.
   std::string bound;
-  /// For one pass of one warp: its time alone, and its share of `bound`.
+  /// For one pass of one warp: the cycles that it takes alone, and the cycles
+  /// for which it occupies the resource `bound`.
   double latencyCycles = 0;
   double boundCycles = 0;
   int64_t instructions = 0;
@@ -221,7 +223,8 @@ struct AccessReport {
   std::string kind;
   std::string variable;
   int64_t bytes = 0;
-  /// Shared: passes through the banks, and how many times the fewest that is.
+  /// For shared memory: the passes through the banks, and the factor by which
+  /// that exceeds the conflict-free number.
   std::optional<int64_t> wavefronts;
   std::optional<int64_t> conflictDegree;
   /// Global: 32-byte sectors touched, and the bytes in them that no lane uses.
@@ -267,7 +270,8 @@ struct LaunchReport {
   bool cooperative = false;
 
   Occupancy occupancy;
-  /// For an estimate: whether its whole range gives this occupancy.
+  /// If the registers are an estimate: whether every count in its range gives
+  /// this occupancy.
   std::optional<bool> sameAcrossRange;
   std::optional<Waves> waves;
   std::vector<Advice> advice;
@@ -277,7 +281,26 @@ struct LaunchReport {
   std::optional<MemoryReport> memory;
 };
 
+enum class VerdictKind : uint8_t { Proved, Fault, Unknown };
+
+/// "proved", "fault" or "unknown", as reports spell it.
+StringRef spell(VerdictKind kind);
+
+struct NamedCount {
+  std::string name;
+  int64_t count = 0;
+};
+
+/// What one of the verifier's engines did for a kernel.
+struct EngineStats {
+  std::string engine;
+  /// Of the verifier's budget.
+  int64_t steps = 0;
+  std::vector<NamedCount> counts;
+};
+
 struct SyncReport {
+  /// The verdict as reports spell it. Code tests it through `kind`.
   std::string verdict;
   std::string reason;
   Strings assumptions;
@@ -286,6 +309,16 @@ struct SyncReport {
   std::string remedy;
   /// Only with the `timing` option.
   std::optional<double> milliseconds;
+  /// Only with the `print-model` option: the lines of each launch's model.
+  Strings model;
+  /// Only with the `stats` option.
+  std::vector<EngineStats> stats;
+
+  static SyncReport of(VerdictKind kind) { return {spell(kind).str()}; }
+  /// A spelling that this version does not know counts as `Unknown`.
+  VerdictKind kind() const;
+  bool isProved() const { return kind() == VerdictKind::Proved; }
+  bool isFault() const { return kind() == VerdictKind::Fault; }
 };
 
 struct KernelReport {
@@ -312,6 +345,9 @@ struct Report {
   std::vector<KernelReport> kernels;
   std::vector<Diagnostic> diagnostics;
   std::vector<CoResidency> coResidency;
+  /// Of a report that was read: the release that wrote it. Release 0.1.0 does
+  /// not say, and leaves it empty.
+  std::string analyzerVersion;
 
   /// Whether it has an error that is not accepted.
   bool hasFault() const;

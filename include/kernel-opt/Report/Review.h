@@ -16,4 +16,9 @@ void markFindings(Report &report, StringRef standardInput = "");
 void compareWithBaseline(Report &report, const Report &baseline,
                          int64_t registerTolerance = 0);
 
+/// The same for a baseline that was read from `baselinePath`. Its folder is
+/// searched for the baseline's sources, to tell a moved file from a copy.
+void compareWithBaseline(Report &report, const Report &baseline,
+                         int64_t registerTolerance, StringRef baselinePath);
+
 } // namespace kopt

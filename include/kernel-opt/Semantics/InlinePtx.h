@@ -1,4 +1,5 @@
-// A parser for the PTX inside `asm` statements.
+// A parser for the PTX inside `asm` statements. It only splits the text into
+// instructions and operands, and leaves it to ptxas to reject bad PTX.
 #pragma once
 
 #include "kernel-opt/Support/Basics.h"
@@ -24,7 +25,8 @@ struct PtxInstruction {
 /// The instructions of `text`, without comments, scopes and directives.
 std::vector<PtxInstruction> parseInlinePtx(StringRef text);
 
-/// The N of an operand that is exactly `$N` or `${N...}`.
+/// The N of an operand that is exactly `$N` or `${N...}`, which is how LLVM IR
+/// spells the placeholder `%N` of the source.
 std::optional<unsigned> placeholderIndex(StringRef operand);
 
 /// The input of the `asm` statement `call` that a placeholder stands for, or

@@ -6,7 +6,7 @@
 
 namespace kopt {
 
-/// Generic may be any of the others.
+/// A PTX state space. A Generic address may be in any of the others.
 enum class Space : uint8_t { Generic, Global, Shared, Local, Constant };
 
 /// The space of an NVPTX address-space number.
@@ -22,7 +22,7 @@ enum class Expansion : uint8_t {
   FloatRoot,
   DoubleDivide,
   DoubleRoot,
-  /// A libdevice function whose body is not at hand.
+  /// A libdevice function whose body is not in the module.
   Math,
   /// A real call, under the ABI.
   Call,
@@ -36,13 +36,14 @@ struct Operation {
   bool writes = false;
   /// No memory access moves across it.
   bool orders = false;
-  /// It completes in the background; a later wait is its consumer.
+  /// An asynchronous copy: only a later wait stalls for it.
   bool isAsync = false;
+  /// The `commit_group` and the waits of such copies.
   bool commitsAsync = false;
   bool waitsForAsync = false;
   /// The operand that holds the id of a block barrier.
   std::optional<uint8_t> barrierOperand;
-  /// The share of its unit that it takes, in plain instructions of that unit.
+  /// How long it occupies its unit, relative to that unit's usual instruction.
   float weight = 1;
 };
 
@@ -52,7 +53,8 @@ std::optional<Operation> describePtx(StringRef mnemonic);
 /// As describePtx, for `llvm.nvvm.*` and LLVM's own arithmetic intrinsics.
 std::optional<Operation> describeIntrinsic(StringRef name);
 
-/// The dependent instructions on an expansion's fast path.
+/// The units of the chain of dependent instructions on an expansion's fast
+/// path.
 ArrayRef<Unit> fastPathOf(Expansion expansion);
 
 } // namespace kopt

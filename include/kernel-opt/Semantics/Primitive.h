@@ -14,33 +14,36 @@ class Value;
 
 namespace kopt {
 
-/// Each is a call with 64-bit operands and result. Where the first operand is
-/// `flags`, it is a constant set of PrimitiveFlag.
+/// Each is a call with 64-bit operands and result; its comment lists the
+/// operands. Where the first is `flags`, it is a constant set of PrimitiveFlag.
 enum class Primitive : uint8_t {
-  /// (SpecialRegister, axis)
+  /// (SpecialRegister, axis): reads a register such as `%tid.x`.
   Register,
-  /// (identity, inputs...): a function of its inputs that is not modelled.
+  /// (identity, inputs...): an unknown function, so equal operands give equal
+  /// results.
   Opaque,
   /// (): any value, as a clock or a texture gives.
   Varying,
   /// (address, rank): the same shared address in another block of the cluster.
   MapRank,
-  /// (address, Space, whether other blocks of the cluster count)
+  /// (address, Space, whether other blocks of the cluster count): `isspacep`.
   IsSpace,
   /// (): the lanes that happen to run together.
   ActiveMask,
 
-  /// (flags, address, bytes, value): stores of an equal `value` are equal. With
-  /// a queue's flag it runs in the background.
+  /// (flags, address, bytes, value): a memory access. Two stores with the same
+  /// `value` store the same bytes. With a flag of InAnyQueue it is
+  /// asynchronous.
   Access,
-  /// (flags, id, threads, predicate): 0 threads is the whole block. Returns how
-  /// many had a true predicate.
+  /// (flags, id, threads, predicate): a barrier of a block; 0 threads is the
+  /// whole block. Returns how many had a true predicate.
   Barrier,
-  /// (flags)
+  /// (flags): the two halves of `barrier.cluster`.
   ClusterArrive,
   ClusterWait,
+  /// (flags): cooperative groups' `grid.sync()`.
   GridBarrier,
-  /// (flags, mask)
+  /// (flags, mask): `__syncwarp`.
   WarpBarrier,
   /// (flags, mask, value, source lane)
   Shuffle,
@@ -48,31 +51,35 @@ enum class Primitive : uint8_t {
   Ballot,
   /// (flags, mask, value): a match or a reduction.
   WarpCombine,
-  /// (flags): what LLVM's `fence` instruction is.
+  /// (flags): a memory fence. Most are LLVM's own `fence` instruction.
   Fence,
-  /// (flags): orders this thread's view of memory before the async proxy's.
+  /// (flags): `fence.proxy.async`, which makes ordinary writes visible to bulk
+  /// copies and wgmma.
   ProxyFence,
-  /// (flags): closes a group of the queue's accesses.
+  /// (flags): `commit_group`, which closes a group of the queue's accesses.
   Commit,
-  /// (flags, groups that may stay in flight)
+  /// (flags, groups that may stay in flight): `wait_group`.
   WaitGroups,
   /// (flags, mbarrier, arrivals)
-  PhaseInit,
-  /// (flags, mbarrier, arrivals, bytes to expect): returns the phase.
-  PhaseArrive,
-  /// (flags, mbarrier, bytes): the thread's `OnPhase` accesses complete there.
-  PhaseComplete,
-  /// (flags, mbarrier): arrives once the thread's earlier copies complete.
-  PhaseArriveAfterCopies,
+  MbarrierInit,
+  /// (flags, mbarrier, arrivals, bytes to expect): returns the phase's number.
+  MbarrierArrive,
+  /// (flags, mbarrier, bytes): counts the bytes, and ties the thread's latest
+  /// OnMbarrier accesses to the current phase.
+  MbarrierCompleteTx,
+  /// (flags, mbarrier): arrives once the thread's earlier `cp.async` copies are
+  /// complete.
+  MbarrierArriveAfterCopies,
   /// (flags, mbarrier, parity or phase): returns whether that phase is over.
-  PhaseTest,
-  /// As PhaseTest, and blocks until it is.
-  PhaseWait,
-  /// (flags): orders earlier writes of accumulators before later products.
-  MmaFence,
-  /// (flags, accumulator): returns it, in flight until its group is waited for.
+  MbarrierTest,
+  /// As MbarrierTest, and blocks until it is.
+  MbarrierWait,
+  /// (flags): orders earlier writes of accumulators before later wgmmas.
+  WgmmaFence,
+  /// (flags, accumulator): one result register of a wgmma, which must not be
+  /// used until a wait covers its group.
   Accumulate,
-  /// (flags): waits for the previous kernel of the stream.
+  /// (flags): `griddepcontrol.wait`, for the previous kernel of the stream.
   GridWait,
   /// (flags, number): a place where a repair may go. Only repairs see these.
   Site,
@@ -82,6 +89,19 @@ enum class Primitive : uint8_t {
   PipeBuffer,
   PipeAccess,
   PipeSync,
+  /// (flags, registers, registers at the kernel's start or 0 if not known):
+  /// `setmaxnreg`. It Acquires registers from the block's pool, or Releases
+  /// them to it.
+  SetRegisters,
+
+  // The names that release 0.1.0 gave to some of these.
+  PhaseInit = MbarrierInit,
+  PhaseArrive = MbarrierArrive,
+  PhaseComplete = MbarrierCompleteTx,
+  PhaseArriveAfterCopies = MbarrierArriveAfterCopies,
+  PhaseTest = MbarrierTest,
+  PhaseWait = MbarrierWait,
+  MmaFence = WgmmaFence,
 };
 
 enum class SpecialRegister : uint8_t {
@@ -89,7 +109,7 @@ enum class SpecialRegister : uint8_t {
   BlockSize,
   BlockId,
   GridSize,
-  /// Of the block in its cluster.
+  /// The block's index in its cluster, along one axis.
   ClusterRank,
   ClusterSize,
   Lane,
@@ -99,29 +119,35 @@ enum PrimitiveFlag : unsigned {
   Reads = 1 << 0,
   Writes = 1 << 1,
   IsAtomic = 1 << 2,
-  /// The warp makes it as one, and which lane touches what is unspecified.
+  /// An access by a whole warp, such as `ldmatrix`, in which it is unspecified
+  /// which lane touches what.
   IsCollective = 1 << 3,
+  /// What an asynchronous access completes with: a group of `cp.async`, of
+  /// `cp.async.bulk` or of wgmma, or the phase of an mbarrier.
   InCopyQueue = 1 << 4,
   InBulkQueue = 1 << 5,
-  InMmaQueue = 1 << 6,
-  OnPhase = 1 << 7,
+  InWgmmaQueue = 1 << 6,
+  OnMbarrier = 1 << 7,
+  /// It sees ordinary writes only after a ProxyFence.
   InAsyncProxy = 1 << 8,
-  /// Its size is in a tensor map or a matrix descriptor's other fields.
+  /// Its size is hidden in a tensor map or a matrix descriptor.
   IsUnsized = 1 << 9,
   /// A wait that covers only the reading of the sources.
   OnlyReads = 1 << 10,
   /// A barrier arrival that does not wait.
   OnlyArrives = 1 << 11,
-  /// A thread that has exited is missed.
+  /// A barrier at which a thread that has exited does not count as arrived.
   NeedsEveryThread = 1 << 12,
-  /// Threads may meet at different instructions.
+  /// A barrier that threads may reach through different instructions.
   AtAnySite = 1 << 13,
-  /// Orders no memory access.
+  /// An arrival or a wait that by itself orders no memory access.
   IsRelaxed = 1 << 14,
-  /// The result, or for a barrier the instruction, is the same in every lane.
+  /// The result is the same in every lane. For a barrier or a ballot, the
+  /// instruction is: PTX's `.aligned`.
   IsWarpUniform = 1 << 15,
+  /// A test of an mbarrier that gives a parity, not the result of an arrival.
   ByParity = 1 << 16,
-  /// Later phases expect that many fewer arrivals.
+  /// `arrive_drop`: later phases expect that many fewer arrivals.
   Drops = 1 << 17,
   /// The arrival is in addition to those that the phase expects.
   IsExtra = 1 << 18,
@@ -135,29 +161,49 @@ enum PrimitiveFlag : unsigned {
   Wraps = 1 << 23,
   /// A proxy fence that does not cover shared memory.
   OnlyGlobal = 1 << 24,
-  /// A fence that publishes only the initialisation of mbarriers, or the access
-  /// that is one.
+  /// A fence that publishes only the initialisation of mbarriers, or the write
+  /// that initialises one.
   OnlyInits = 1 << 25,
+  /// A ballot that stands for an instruction such as `mma`, which all 32 lanes
+  /// must run. A lane that has exited, or that the block lacks, is a fault.
+  NeedsWholeWarp = 1 << 26,
+  /// The same for the 128 threads of a warpgroup.
+  NeedsWarpgroup = 1 << 27,
+  /// A read such as `__ldg`, which may miss any write of the same launch.
+  IsNonCoherent = 1 << 28,
+  /// A proxy fence that does not cover global memory.
+  OnlyShared = 1 << 29,
+  /// An arrival at an mbarrier, or a wait for one, whose scope is its block.
+  HasBlockScope = 1 << 30,
 
-  InAnyQueue = InCopyQueue | InBulkQueue | InMmaQueue | OnPhase,
+  InAnyQueue = InCopyQueue | InBulkQueue | InWgmmaQueue | OnMbarrier,
+
+  // The names that release 0.1.0 gave to two of these.
+  InMmaQueue = InWgmmaQueue,
+  OnPhase = OnMbarrier,
 };
 
-/// Which threads an atomic access or a fence is atomic with, in order of size.
+/// The threads with which an atomic access or a fence synchronises. PTX's
+/// `.sys` counts as Device.
 enum class Scope : uint8_t { Thread, Block, Cluster, Device };
 
-/// Of an atomic instruction or a fence.
+/// The scope of an atomic instruction or a fence.
 Scope scopeOf(const llvm::Instruction &instruction);
 
-/// Of a load, a store, an atomic, a fence or a primitive that has flags.
+/// The PrimitiveFlags of a load, a store, an atomic, a fence or a primitive
+/// that has flags.
 unsigned flagsOf(const llvm::Instruction &instruction);
 
+/// Nothing unless the instruction is a call of a primitive.
 std::optional<Primitive> primitiveOf(const llvm::Instruction &instruction);
 
-/// Integers are sign-extended, and pointers and floats give their bits.
+/// Adds a call of a primitive. Integer operands are sign-extended to 64 bits,
+/// and pointers and floats give their bits.
 llvm::Value *emitPrimitive(llvm::IRBuilderBase &builder, Primitive primitive,
                            ArrayRef<llvm::Value *> operands);
+/// Adds a Primitive::Unknown. Diagnostics call it `what`.
 void emitUnknown(llvm::IRBuilderBase &builder, const Twine &what);
-/// What emitUnknown was told.
+/// The `what` of a Primitive::Unknown.
 StringRef describeUnknown(const llvm::Instruction &instruction);
 
 /// A function that MLIR input calls in place of `gpu.barrier`, which needs

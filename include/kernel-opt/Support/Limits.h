@@ -1,4 +1,4 @@
-// The most input that the product takes. docs/limits.md states each figure.
+// Limits on the size of input. docs/limits.md states each figure.
 #pragma once
 
 #include "kernel-opt/Support/Basics.h"
@@ -7,15 +7,15 @@ namespace kopt {
 
 inline constexpr size_t mebibyte = size_t{1} << 20;
 
-/// MLIR, LLVM IR and JSON.
+/// The size of an MLIR, LLVM IR or JSON file.
 inline constexpr size_t mostInputBytes = 256 * mebibyte;
 inline constexpr size_t mostConfigurationBytes = mebibyte;
-/// An option's value, such as an assumption, or a kernel's pattern.
+/// The length of an option's value, such as an assumption or a kernel pattern.
 inline constexpr size_t mostExpressionBytes = 4096;
-/// Of brackets, in MLIR and LLVM IR.
+/// The depth of brackets in MLIR and LLVM IR.
 inline constexpr size_t deepestIRNesting = 256;
-/// Of the operators in one affine expression, and of nesting through names:
-/// aliases, named types and metadata.
+/// The number of operators in one affine expression, and the depth of nesting
+/// through names: aliases, named types and metadata.
 inline constexpr size_t longestIRChain = 4096;
 
 /// Reads no further than it takes to see that the file is too large. "-" is

@@ -9,24 +9,26 @@
 
 namespace kopt {
 
-/// The work that one kernel may take. It is counted in steps, so that results
-/// repeat; the clock is only a backstop for a machine that is very slow.
+/// The work that one kernel may take. It is counted in steps, so that a verdict
+/// is the same on every machine and under any load. Against work that escapes
+/// the count there is a distant deadline, in the processor time of the thread
+/// that makes the budget, which must also be the one that spends it.
 class Budget {
 public:
   /// A step is about a tenth of a microsecond of work.
   static constexpr int64_t defaultSteps = 60'000'000;
 
-  /// `used` is the time that the kernel has already taken.
+  /// `used` is the processor time that the kernel has already taken.
   explicit Budget(int64_t steps = defaultSteps,
                   std::chrono::milliseconds used = {});
-  /// Some of what is left, with the same deadline. The caller pays what it
-  /// uses.
+  /// A separate budget with a fraction of the steps left, and the same
+  /// deadline. The caller must `spend` from this one what it uses of that one.
   Budget part(int64_t divisor) const {
     Budget share = *this;
     share.left /= divisor;
     return share;
   }
-  /// Runs `work`, which finds only some of what is left.
+  /// Runs `work` with only a fraction of the steps left available to it.
   template <typename Work>
   auto withPart(int64_t divisor, Work work) {
     int64_t kept = left - left / divisor;
@@ -42,7 +44,9 @@ public:
       lookAtClock();
   }
   int64_t stepsLeft() const { return left; }
-  bool isSpent() const { return left <= 0 || timeLeft().count() <= 0; }
+  bool isSpent() const { return left <= 0 || hasPassedDeadline; }
+  /// Whether it was the deadline that spent it.
+  bool isOverdue() const { return hasPassedDeadline; }
   std::chrono::milliseconds timeLeft() const;
 
 private:
@@ -51,11 +55,13 @@ private:
   void lookAtClock();
 
   int64_t left, unclocked = 0;
-  std::chrono::steady_clock::time_point deadline;
+  std::chrono::milliseconds deadline;
+  bool hasPassedDeadline = false;
 };
 
-/// Products of unknowns are relaxed to linear facts about them, so `No` is
-/// always right, while `Maybe` can come with values that do not fit the terms.
+/// Over-approximates: of a product of unknowns it knows only some linear facts.
+/// So `No` is always right, while the values that come with `Maybe` may not
+/// satisfy the condition. `GaveUp` means that a limit on the work was reached.
 class Solver {
 public:
   enum class Answer { No, Maybe, GaveUp };
@@ -63,13 +69,15 @@ public:
   explicit Solver(Budget &budget);
   ~Solver();
 
-  /// Whether `condition` can hold. `differences` are sums whose sign it turns
-  /// on, such as the distance between two addresses.
-  /// With `isQuick`, it does not go through the values of wide powers of two.
+  /// Whether `condition` can hold. `differences` are hints: sums that it
+  /// compares with 0, such as the distance between two addresses. With
+  /// `isQuick`, a power of two with many possible exponents is not split into
+  /// its values.
   Answer canHold(Term condition, ArrayRef<Term> differences = {},
                  bool isQuick = false);
 
-  /// After `Maybe`: the value that `term` takes.
+  /// The value of `term` in the solution behind the last answer, which must
+  /// have been `Maybe`.
   int64_t valueOf(Term term);
 
 private:
@@ -78,6 +86,7 @@ private:
   Budget &budget;
   /// Made on first use, since most conditions fold.
   std::unique_ptr<Context> context;
+  /// The conditions that have already had the answer `No`.
   llvm::DenseSet<Term> refuted;
 };
 

@@ -1,5 +1,11 @@
-// Terms over the mathematical integers, in a normal form: equal terms are one
-// object, so comparing them is comparing pointers. A truth value is 0 or 1.
+// The verifier's symbolic values: addresses, guards and loop bounds, as terms
+// in thread ids, arguments and loop counters. The offset of `tile[63 - t]` is
+// the term `252 - 4 * t`.
+//
+// A term is a mathematical integer, and a truth value is 0 or 1. Terms are
+// simplified as they are built and are uniqued in a pool, so `==` compares
+// pointers. If it is true the values are equal; if it is false they still may
+// be.
 #pragma once
 
 #include "kernel-opt/Support/Basics.h"
@@ -16,6 +22,7 @@ struct Interval {
   int64_t low = INT64_MIN;
   int64_t high = INT64_MAX;
 
+  /// The values of a signed integer of this width. One bit gives 0 and 1.
   static Interval ofSigned(unsigned bits);
   bool isFinite() const { return low != INT64_MIN && high != INT64_MAX; }
   bool contains(const Interval &other) const {
@@ -29,19 +36,25 @@ struct Interval {
 enum Dependence : unsigned {
   OnThread = 1,
   OnBlock = 2,
+  /// The number of a loop's iteration.
   OnCounter = 4,
-  /// A loop-carried value whose closed form is still being sought.
+  /// A placeholder for a loop's phi node, while its closed form is being
+  /// sought.
   OnProbe = 8,
+  /// A kernel argument or a variable of the host.
   OnArgument = 16,
+  /// The size of the block or of the grid.
   OnExtent = 32,
   /// Values in memory, or the results of operations that are not modelled.
   OnData = 64,
+  /// The address at which a memory object starts.
   OnBase = 128,
   /// What differs within one launch.
   OnVariables = OnThread | OnBlock | OnCounter | OnProbe,
 };
 
-/// An unknown function. With no operands it is a variable.
+/// An uninterpreted function: all that is known is that equal operands give
+/// equal values. With no operands it is a variable.
 struct Symbol {
   std::string name;
   Interval range;
@@ -57,6 +70,7 @@ class Term {
 public:
   enum class Kind : uint8_t {
     Constant,
+    /// A variable, or a Symbol applied to operands.
     Apply,
     /// A constant plus multiples of terms that are not sums.
     Sum,
@@ -69,8 +83,11 @@ public:
     BitXor,
     /// The exponent is clamped to the range from 0 to `largestExponent`.
     Pow2,
+    /// `operands[0] ? operands[1] : operands[2]`
     Select,
+    /// `operands[0] <= 0`
     NonPositive,
+    /// `operands[0] == 0`
     Zero,
     Not,
     And,
@@ -85,10 +102,12 @@ public:
   bool operator==(const Term &) const = default;
 
   bool is(Kind kind) const;
+  /// Whether it is a comparison, a logical operation, or the constant 0 or 1.
   bool isTruthValue() const;
   std::optional<int64_t> constant() const;
   bool isTrue() const { return constant() == 1; }
   bool isFalse() const { return constant() == 0; }
+  /// Whether it contains a symbol with any of these Dependence bits.
   bool dependsOn(unsigned dependence) const;
   /// A constant of the same pool.
   Term number(int64_t value) const;
@@ -132,6 +151,7 @@ struct TermNode : llvm::FoldingSetNode {
   TermPool *pool = nullptr;
   /// In order of creation, so that results do not depend on addresses.
   unsigned id = 0;
+  /// Every value lies in `range`, and has at least `trailingZeros` zero bits.
   Interval range;
   unsigned dependence = 0;
   unsigned trailingZeros = 0;
@@ -143,7 +163,8 @@ struct TermNode : llvm::FoldingSetNode {
 
 inline bool Term::is(Kind kind) const { return node->kind == kind; }
 inline bool Term::isTruthValue() const {
-  return node->kind >= Kind::NonPositive || isTrue() || isFalse();
+  return is(Kind::NonPositive) || is(Kind::Zero) || is(Kind::Not) ||
+         is(Kind::And) || is(Kind::Or) || isTrue() || isFalse();
 }
 inline std::optional<int64_t> Term::constant() const {
   return is(Kind::Constant) ? std::optional(node->value) : std::nullopt;
@@ -161,8 +182,9 @@ public:
   Term variable(Symbol symbol) { return apply(declare(std::move(symbol))); }
   size_t size() const { return nodes.size(); }
 
-  /// The one term of this shape, with no simplification but for a range of one
-  /// value. The functions below are what keep the normal form.
+  /// The unique term of exactly this shape, or a constant if its range has one
+  /// value. It does not simplify; use the operators and functions below for
+  /// that.
   Term intern(Term::Kind kind, ArrayRef<Term> operands, int64_t value = 0,
               ArrayRef<int64_t> coefficients = {},
               const Symbol *symbol = nullptr);
@@ -203,7 +225,7 @@ inline Term floorMod(Term a, int64_t b) { return floorMod(a, a.number(b)); }
 Term truncatedDiv(Term a, Term b);
 Term truncatedRem(Term a, Term b);
 Term pow2(Term exponent);
-/// Whether its form shows that it is.
+/// True only if it is one; false may also mean that its form does not show it.
 bool isPowerOfTwoOrZero(Term term);
 Term bitAnd(Term a, Term b);
 Term bitOr(Term a, Term b);
@@ -212,11 +234,12 @@ Term select(Term condition, Term ifTrue, Term ifFalse);
 
 Term lessEqual(Term a, Term b);
 Term equal(Term a, Term b);
-inline Term less(Term a, Term b) { return lessEqual(a + 1, b); }
+Term less(Term a, Term b);
 inline Term lessEqual(Term a, int64_t b) { return lessEqual(a, a.number(b)); }
 inline Term less(Term a, int64_t b) { return less(a, a.number(b)); }
 inline Term equal(Term a, int64_t b) { return equal(a, a.number(b)); }
-/// Logic, with any operand that is not zero as true. `!` tests for a null term.
+/// Logical not, and, or; an operand that is not 0 is true. These are not the
+/// bit operations. `!` is taken: it tests for a null term.
 Term operator~(Term a);
 Term operator&(Term a, Term b);
 Term operator|(Term a, Term b);
@@ -232,6 +255,7 @@ Terms conjunctsOf(Term condition);
 /// Whether every conjunct of `weaker` is one of `stronger`.
 bool plainlyImplies(Term stronger, Term weaker);
 
+/// Division that rounds down. `b` must be positive.
 int64_t floorQuotient(int64_t a, int64_t b);
 inline int64_t floorRemainder(int64_t a, int64_t b) {
   return a % b + (a % b < 0 ? b : 0);
@@ -245,13 +269,14 @@ public:
 
 private:
   llvm::DenseMap<Term, Term> given, done;
-  /// A term that has none of these cannot contain one that is replaced.
+  /// The Dependence bits of the replaced terms. A term with none of these
+  /// cannot contain one of them, and is not walked.
   unsigned dependence = 0;
 };
 
 Term substitute(Term term, Term from, Term to);
 
-/// `term` with other operands.
+/// The same operation as `term` on other operands, simplified.
 Term rebuild(Term term, ArrayRef<Term> operands);
 
 /// Visits each distinct part of `roots` that has any of `dependence`, or every
@@ -264,17 +289,17 @@ Terms variablesOf(ArrayRef<Term> roots, unsigned dependence = OnVariables);
 
 bool mentions(Term term, Term part);
 
-/// Finds a step by which certain variables can move, each by itself, without
-/// changing a term.
+/// Finds a number that can be added to any one of certain variables without
+/// changing a term's value. `k / 3 % 2` has the period 6 in `k`.
 class PeriodFinder {
 public:
-  /// Says what a part's period is, modulo a number (0 for exactly), or leaves
-  /// it to the part's structure. A variable that moves has the modulus as its
-  /// period.
+  /// Asked first about each part, whose value matters only modulo `modulus`, or
+  /// exactly if that is 0. It returns `modulus` for a variable that varies, and
+  /// nothing to have the period worked out from the part's operands.
   using Rule = std::function<std::optional<int64_t>(Term, int64_t modulus)>;
   explicit PeriodFinder(Rule rule) : rule(std::move(rule)) {}
 
-  /// 0 if there is none, or none that is short.
+  /// A period of `term`, not always the shortest. 0 if none up to 64 is found.
   int64_t periodOf(Term term, int64_t modulus = 0);
 
 private:

@@ -12,15 +12,21 @@ struct PipeOptions {
   const AscendArch &arch;
   /// `GetBlockNum()`, if it is known.
   std::optional<int64_t> cores;
+  /// Whether the kernel is compiled with the vendor's `--cce-auto-sync`.
   bool hasAutoSync = true;
-  /// The user's.
+  /// The facts that the user gives with `--assume`.
   ArrayRef<Expr> assumptions;
   int64_t budgetSteps = Budget::defaultSteps;
+  /// For `--print-model` and `--stats`; null if neither is given.
+  Inspection *inspection = nullptr;
 };
 
+/// A proof holds for all inputs and schedules, under the assumptions that it
+/// lists. A fault has been seen in a replay. Anything else is `unknown`, with a
+/// reason.
 Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options);
 
-/// The on-chip memories that the kernel allocates in.
+/// The use of each on-chip memory that the kernel allocates in.
 std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
                                       const PipeOptions &options);
 
@@ -28,32 +34,37 @@ std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
 struct PipeAction {
   PipeOp operation = PipeOp::Barrier;
   Pipe pipe = Pipe::S;
-  /// The second pipe of a flag, a mode, or a SyncAllKind.
+  /// The second pipe of a flag, the mode of a cross-core flag, or a set of
+  /// SyncAllKind.
   unsigned other = 0;
   int64_t id = 0;
 
   auto operator<=>(const PipeAction &) const = default;
-  /// As Ascend C has it, with `scope` before the names of its namespace.
+  /// The call in Ascend C. `scope`, such as "AscendC::", goes before each name
+  /// that is in that namespace.
   std::string spell(StringRef scope = "") const;
 };
 
-/// By the number of the site, in order.
+/// The calls to insert at each site, in order. A site is a place that the
+/// caller has marked with a number before normalising the kernel.
 using PipePlan = std::map<unsigned, std::vector<PipeAction>>;
 
 struct PipeRepair {
   PipePlan plan;
-  /// A remark for each kernel that the plan leaves as it is, though it may have
-  /// a fault.
+  /// A remark for each kernel that may have a fault which the plan does not
+  /// fix.
   std::vector<Diagnostic> leftOut;
 };
 
-/// Kernels that share a site share what is put there.
+/// Makes one plan for all the kernels, since a site may be in a function that
+/// several of them call.
 PipeRepair planPipeInsertions(ArrayRef<NormalKernel> kernels,
                               const PipeOptions &options);
 
-/// The places of flags and barriers that can all go, since the rest orders as
-/// much. It relies neither on automatic synchronisation nor on pointers being
-/// distinct. Only what every kernel can spare is listed.
+/// The locations of flags and barriers that can be removed together, because
+/// the rest give the same order. This relies neither on automatic
+/// synchronisation nor on pointers being distinct. A call that several kernels
+/// share is listed only if none of them needs it.
 std::vector<Location> findRedundantPipeSync(ArrayRef<NormalKernel> kernels,
                                             const PipeOptions &options);
 

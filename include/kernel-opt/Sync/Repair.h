@@ -8,15 +8,16 @@
 
 namespace kopt {
 
-/// What runs at one site, in the order of these fields.
+/// The synchronisation at one site. Its parts run in the order of these fields.
 struct SyncAction {
   enum class Level : uint8_t { None, Warp, Block, Cluster };
-  /// `copyWait` for a wait that covers copies in no group yet.
+  /// The value of `copyWait` for a commit followed by a wait for every group.
   static constexpr int allCopies = -1;
 
   bool waitsForGrid = false;
   /// The `cp.async` groups that may stay in flight.
   std::optional<int> copyWait;
+  /// A `cp.async.bulk.wait_group 0`, and a `wgmma.wait_group 0`.
   bool waitsForBulk = false, waitsForProducts = false;
   bool fencesProxy = false, fences = false;
   Level barrier = Level::None;
@@ -44,7 +45,7 @@ struct RepairResult {
   std::vector<size_t> unrepairable, conservative;
 };
 
-/// A plan with which the kernels have no fault that synchronisation can cure,
+/// A plan with which the kernels have no fault that synchronisation can remove,
 /// and from which nothing can be dropped or weakened. Kernels that share a site
 /// share what is put there. The result is empty if the search outruns its
 /// budget.

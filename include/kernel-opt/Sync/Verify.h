@@ -8,9 +8,13 @@
 
 namespace kopt {
 
+class Inspection;
+
+/// How reports spell the verdicts. To test for one, use SyncReport::kind.
 inline constexpr StringRef provedVerdict = "proved", faultVerdict = "fault",
                            unknownVerdict = "unknown";
 
+/// A kernel whose function has been through the Normalizer.
 struct NormalKernel {
   /// Null if there is no such kernel.
   const llvm::Function *function = nullptr;
@@ -19,24 +23,31 @@ struct NormalKernel {
 
 struct VerifyOptions {
   const Arch &arch;
-  /// The user's.
+  /// The facts that the user gave with `--assume`.
   ArrayRef<Expr> assumptions;
   int64_t budgetSteps = Budget::defaultSteps;
   /// Another kernel of the module, for a launch that may overlap it.
   std::function<NormalKernel(StringRef symbol)> findKernel;
 
-  /// What normalising the kernel took, which counts towards its deadline.
+  /// Processor time that already counts towards the budget's deadline.
   std::chrono::milliseconds timeUsed{};
 
-  // For judging repairs.
-  /// Takes no standing assumption about pointers, pitches or the launch.
+  // The rest of these are set by the search for repairs.
+  /// Pointer arguments may alias, pitches may be small, and the launch is only
+  /// what is known of it.
   bool isStrict = false;
-  /// The order of two atomics matters, though they never race.
+  /// Two atomics count as conflicting. They never race, but a barrier that
+  /// fixes their order is not redundant.
   bool ordersAtomics = false;
   /// The steps that a whole search may take. By default it has no limit.
   int64_t searchSteps = INT64_MAX;
-  /// A survey stops at the first doubt that is not among these.
+  /// A listing of potential faults stops at the first whose key is not here.
   const std::set<std::string> *tolerated = nullptr;
+
+  /// For `--print-model` and `--stats`; null if neither is given.
+  Inspection *inspection = nullptr;
+  /// As the options `check-proofs` and `pedantic`.
+  bool checksProofs = false, isPedantic = false;
 };
 
 struct Verdict {

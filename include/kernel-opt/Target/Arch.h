@@ -43,7 +43,7 @@ struct Arch {
   /// warps are rounded.
   unsigned registerPartitions;
   unsigned sharedKiBPerSM;
-  /// With the opt-in, where there is one.
+  /// The most that a block can have, if it opts in to more than the default.
   unsigned sharedKiBPerBlock;
   unsigned sharedUnitBytes;
   unsigned cores;
@@ -67,7 +67,8 @@ struct Arch {
   /// The sizes that the shared part of the L1 cache can take, ascending.
   SmallVector<unsigned> carveOutsKiB() const;
 
-  /// Barriers that an SM's blocks share, or 0 where they never limit.
+  /// The named barriers that an SM's blocks share, or 0 if they never limit
+  /// occupancy.
   unsigned barriersPerSM() const;
   bool hasClusters() const { return major() >= 9; }
   bool hasUniformRegisters() const { return capability >= 75; }

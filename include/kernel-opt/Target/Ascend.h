@@ -8,12 +8,16 @@
 
 namespace kopt {
 
-/// The units of a core that run at once. Each Matmul object counts as one more.
+/// The units of a core that run concurrently: scalar, vector, cube (M), the
+/// three memory transfer engines, and the fixpipe. `All` names them all in a
+/// barrier. Each Matmul object counts as a further pipe, numbered from `Matmul`
+/// up. The numbers appear in lowered IR, so they are fixed.
 enum class Pipe : uint8_t { S, V, M, MTE1, MTE2, MTE3, All, FIX, Matmul };
 inline constexpr unsigned matmulObjects = 4,
                           pipeCount = unsigned(Pipe::Matmul) + matmulObjects;
 
-/// The on-chip memories.
+/// The on-chip memories: the vector unit's unified buffer, the cube unit's L1,
+/// and its two operand buffers and accumulator.
 enum class Store : uint8_t { UB, L1, L0A, L0B, L0C };
 inline constexpr unsigned storeCount = 5;
 

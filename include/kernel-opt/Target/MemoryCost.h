@@ -24,14 +24,15 @@ struct SharedCost {
   /// The passes that it would take with no conflict.
   int64_t fewest = 0;
 
+  /// The N of an "N-way bank conflict"; 1 if there is none.
   int64_t degree() const {
     return fewest == 0 ? 1 : (wavefronts + fewest - 1) / fewest;
   }
 };
 
-/// Lanes that touch one word share a pass. Wide accesses go half or a quarter
-/// of a warp at a time, or twice that if neighbouring lanes load the same
-/// address.
+/// Lanes that touch the same word share a pass. Accesses of 8 and 16 bytes are
+/// served 16 and 8 lanes at a time. A load serves twice as many if neighbouring
+/// lanes have the same address.
 SharedCost sharedCost(const WarpRequest &request, const Arch &arch,
                       bool isLoad);
 

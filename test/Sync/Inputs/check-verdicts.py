@@ -66,7 +66,7 @@ def mismatch(source, marks, verdict, findings):
 def main(source, *options):
     run = subprocess.run(["kernel-cc", "--kopt-only", "--kopt-checks=sync", "-std=c++17",
                           "--kopt-register-source=estimate", "--kopt-report-format=json",
-                          *options, source], capture_output=True, text=True)
+                          "--kopt-check-proofs", *options, source], capture_output=True, text=True)
     if run.returncode not in (0, 1):
         return f"{run.stderr}kernel-cc ended with status {run.returncode}"
     report = json.loads(run.stdout)

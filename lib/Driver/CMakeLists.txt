@@ -1,0 +1,18 @@
+kopt_add_library(Driver
+  SOURCES
+    Analysis.cpp
+    Build.cpp
+    CachedAnalysis.cpp
+    ClangCommand.cpp
+    Driver.cpp
+    EditedFile.cpp
+    Merge.cpp
+    NvccCommand.cpp
+    NvccMacros.cpp
+    NvccTargets.cpp
+    Patch.cpp
+    Project.cpp
+    Session.cpp
+    UnseenKernels.cpp
+  LINKS KernelOpt::Pipeline clang-cpp)
+target_precompile_headers(KernelOptDriver REUSE_FROM KernelOptSemantics)

@@ -1,0 +1,30 @@
+// What functions of the C, C++ and CUDA libraries are known not to do.
+//
+//   cudaGetDeviceProperties(&device, 0);
+//   std::vector<float> input(n);
+//   std::cout << device.name << std::endl;
+//
+// The address of `device` has escaped, but neither of the other two statements
+// can reach it, so what is known of it stays.
+#pragma once
+
+#include "clang/AST/Decl.h"
+
+namespace kopt::host {
+
+/// Whether the library's operations on `type` reach nothing but the object
+/// itself: it refers to no other, and has no functions of the program's own.
+bool isSelfContained(clang::QualType type, unsigned depth = 0);
+
+/// Whether `callee` is of the C++ library and works only on such types.
+bool isSelfContained(const clang::FunctionDecl &callee);
+
+/// Whether the library function `callee` changes nothing behind its pointers,
+/// though they are not `const`.
+bool writesNothing(const clang::FunctionDecl &callee);
+
+/// Whether what the library function `callee` returns or writes comes from
+/// outside the program, as with `atoi` and `scanf`.
+bool readsInput(const clang::FunctionDecl &callee);
+
+} // namespace kopt::host

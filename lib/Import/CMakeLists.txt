@@ -1,0 +1,25 @@
+kopt_add_library(Import
+  SOURCES
+    LLVMInput.cpp
+    MLIR/MLIRFacts.cpp
+    MLIR/MLIRInput.cpp
+    MLIR/MLIRLowering.cpp
+    MLIR/MLIRResources.cpp
+  LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Dialect MLIR
+  PRECOMPILE <mlir/Dialect/GPU/IR/GPUDialect.h>
+             <mlir/Dialect/LLVMIR/NVVMDialect.h>
+             <mlir/Dialect/MemRef/IR/MemRef.h>
+             <mlir/Dialect/NVGPU/IR/NVGPUDialect.h>)
+
+# Import neither includes nor links Pipeline. The macro is set for each source
+# because Passes, which needs Pipeline, shares the precompiled header.
+get_target_property(sources KernelOptImport SOURCES)
+set_source_files_properties(${sources} PROPERTIES
+  COMPILE_DEFINITIONS KOPT_NO_TRANSITIVE_INCLUDES)
+
+# Another project that links only Import may still call `analyze`, whether it
+# uses the installed package or add_subdirectory.
+target_link_libraries(KernelOptImport INTERFACE $<INSTALL_INTERFACE:KernelOpt::Pipeline>)
+if(NOT PROJECT_IS_TOP_LEVEL)
+  target_link_libraries(KernelOptImport INTERFACE $<BUILD_INTERFACE:KernelOpt::Pipeline>)
+endif()

@@ -1,0 +1,324 @@
+// The lane tracer: which addresses does a warp use at each access?
+//
+// Bank conflicts and coalescing depend on the 32 addresses of one request, and
+// index arithmetic is too varied to solve for them. So the tracer runs it:
+//
+//   if (threadIdx.x < 16)           // the edge carries the mask 0x0000ffff
+//     tile[threadIdx.x * 32] = x;   // 16 addresses, 128 bytes apart
+//
+// Only the instructions that an address or a branch depends on are computed
+// (LaneValues.h). Blocks run in reverse post-order, each once for all the lanes
+// that arrive, so the lanes reconverge as early as they can. A branch that
+// cannot be decided sends the lanes both ways, and loops stop after a few
+// iterations.
+//
+// The result is exact for the requests seen if their certainty is Exact. It
+// says nothing about other warps or later iterations.
+#include "Model/Lanes/LaneValues.h"
+
+#include "kernel-opt/Model/Uniformity.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/IR/PatternMatch.h"
+
+namespace kopt {
+
+using namespace llvm;
+
+std::optional<unsigned> idPosition(StringRef name) {
+  static constexpr std::array<StringRef, 6> names{
+      "tid.x", "tid.y", "tid.z", "ctaid.x", "ctaid.y", "ctaid.z"};
+  const auto *found = find(names, name);
+  return found == names.end() ? std::nullopt
+                              : std::optional<unsigned>(found - names.begin());
+}
+
+LaneTracer::LaneTracer(Function &kernel)
+    : kernel(kernel), dominators(kernel), loops(dominators),
+      accesses(findAccesses(kernel)) {
+  SmallVector<const Value *> work;
+  for (auto [index, access] : enumerate(accesses)) {
+    accessesIn[access.instruction->getParent()].push_back(index);
+    work.push_back(access.address);
+    if (access.guard)
+      work.push_back(access.guard);
+  }
+  for (const BasicBlock *block :
+       ReversePostOrderTraversal<Function *>(&kernel)) {
+    const Loop *loop = loops.getLoopFor(block);
+    members[loop].push_back(block);
+    if (loops.isLoopHeader(block))
+      members[loop->getParentLoop()].push_back(block);
+    append_range(work, block->getTerminator()->operand_values());
+    for (const Instruction &instruction : *block) {
+      StringRef special = specialRegisterOf(instruction);
+      if (std::optional<unsigned> position = idPosition(special))
+        idsRead |= 1 << *position;
+      // Other registers that tell threads apart count as threadIdx.x, and
+      // those that tell blocks apart as blockIdx.x.
+      else if (special.starts_with("lane") || special.contains("warpid"))
+        idsRead |= 1 << *idPosition("tid.x");
+      else if (special.contains("cluster") || special == "smid")
+        idsRead |= 1 << *idPosition("ctaid.x");
+    }
+  }
+  while (!work.empty())
+    if (const auto *instruction = dyn_cast<Instruction>(work.pop_back_val());
+        instruction && slice.insert(instruction).second)
+      append_range(work, instruction->operand_values());
+}
+
+/// One trace of one warp. The constructor runs it.
+class LaneTracer::Run {
+public:
+  Run(const LaneTracer &tracer, const ConcreteLaunch &launch,
+      ArrayRef<ThreadId> threads, unsigned skew,
+      function_ref<void(const TracedRequest &)> visit)
+      : tracer(tracer),
+        values(launch, threads, skew, tracer.kernel.getDataLayout()),
+        visit(visit) {
+    arriving[&tracer.kernel.getEntryBlock()].push_back(
+        {nullptr, maskTrailingOnes<uint32_t>(threads.size())});
+    runMembers(/*loop=*/nullptr, /*isFirstTrip=*/true);
+  }
+
+  Trace trace;
+
+private:
+  /// Lanes that have left the block `from` and wait to run its successor.
+  struct Edge {
+    const BasicBlock *from;
+    uint32_t mask;
+    /// That of the least certain branch since the last join.
+    Certainty certainty = Certainty::Exact;
+    bool mayHaveParted = false;
+  };
+
+  /// Past this many instructions, each loop runs once.
+  static constexpr size_t mostSteps = 60000;
+
+  /// Runs one iteration of `loop`, or the whole kernel if it is null.
+  void runMembers(const Loop *loop, bool isFirstTrip) {
+    for (const BasicBlock *block : tracer.members.find(loop)->second) {
+      if (arriving[block].empty())
+        continue;
+      if (const Loop *inner = tracer.loops.getLoopFor(block); inner != loop)
+        runLoop(*inner);
+      else
+        runBlock(*block, isFirstTrip);
+    }
+  }
+
+  void runLoop(const Loop &loop) {
+    // An innermost loop gets enough iterations to pass over all 32 banks. One
+    // whose exit is not known gets just enough for its pattern to show.
+    constexpr int64_t innerTrips = 40, outerTrips = 12, inexactTrips = 4;
+    auto mostTrips = [&]() -> int64_t {
+      if (steps > mostSteps)
+        return 1;
+      if (trace.loops[&loop].certainty != Certainty::Exact)
+        return inexactTrips;
+      return loop.isInnermost() ? innerTrips : outerTrips;
+    };
+    Edge entry = merged(arriving[loop.getHeader()]);
+    int64_t trips = 0;
+    for (; !arriving[loop.getHeader()].empty() && trips < mostTrips(); ++trips)
+      runMembers(&loop, /*isFirstTrip=*/trips == 0);
+    LoopTrips &record = trace.loops[&loop];
+    record.most = std::max(record.most, trips);
+    if (std::exchange(arriving[loop.getHeader()], {}).empty())
+      return;
+
+    // Lanes are still in the loop. Its values are not their final ones, and the
+    // lanes must be sent through its exits for the rest of the kernel to run.
+    record.wasCutShort = true;
+    if (auto [before, now] = gaps.lookup(&loop); trips > 1 && now < before)
+      record.projected =
+          std::max(record.projected, trips + now / (before - now));
+    for (const BasicBlock *block : loop.blocks())
+      for (const Instruction &instruction : *block)
+        values.markInexact(instruction);
+    SmallVector<Loop::Edge> exits;
+    loop.getExitEdges(exits);
+    for (auto [from, to] : exits)
+      if (trace.reached.contains(from) && arriving[to].empty())
+        arriving[to].push_back(
+            {from, entry.mask, Certainty::Sampled, entry.mayHaveParted});
+  }
+
+  static Edge merged(ArrayRef<Edge> edges) {
+    Edge all{nullptr, 0};
+    for (const Edge &edge : edges) {
+      all.mask |= edge.mask;
+      all.certainty = lessCertain(all.certainty, edge.certainty);
+      all.mayHaveParted |= edge.mayHaveParted;
+    }
+    return all;
+  }
+
+  /// After an undecided branch a lane may arrive by several edges. It takes the
+  /// value of the first, and the result is not exact if the others disagree.
+  Lanes computePhi(const PHINode &phi, ArrayRef<Edge> edges) {
+    Lanes result;
+    uint32_t done = 0;
+    for (const Edge &edge : edges) {
+      Lanes incoming = values.get(*phi.getIncomingValueForBlock(edge.from));
+      result.absorb(incoming);
+      for (unsigned lane = 0; lane < warpSize; ++lane) {
+        if (!((edge.mask & ~done) >> lane & 1)) {
+          if ((edge.mask >> lane & 1) &&
+              result.bits[lane] != incoming.bits[lane])
+            result.certainty = lessCertain(
+                lessCertain(result.certainty, merged(edges).certainty),
+                Certainty::Sampled);
+          continue;
+        }
+        result.bits[lane] = incoming.bits[lane];
+      }
+      done |= edge.mask;
+    }
+    return result;
+  }
+
+  void runBlock(const BasicBlock &block, bool isFirstTrip) {
+    SmallVector<Edge, 2> edges = std::exchange(arriving[&block], {});
+    Edge here = merged(edges);
+    here.from = &block;
+    if (edges.size() > 1)
+      here.certainty = Certainty::Exact;
+    trace.reached.insert(&block);
+    ++visits;
+
+    SmallVector<std::pair<const PHINode *, Lanes>, 4> phis;
+    for (const PHINode &phi : block.phis())
+      if (tracer.slice.contains(&phi))
+        phis.emplace_back(&phi, computePhi(phi, edges));
+    for (const auto &[phi, lanes] : phis)
+      values.set(*phi, lanes, here.mask);
+    for (const Instruction &instruction :
+         make_range(block.getFirstNonPHIIt(), block.end()))
+      if (tracer.slice.contains(&instruction)) {
+        values.set(instruction, values.compute(instruction, here.mask),
+                   here.mask);
+        ++steps;
+      }
+
+    for (unsigned index : tracer.accessesIn.lookup(&block)) {
+      const Access &access = tracer.accesses[index];
+      Lanes address = values.get(*access.address);
+      for (uint64_t &bits : address.bits)
+        bits += access.offsetBytes;
+      if (access.isOpaque)
+        address.certainty = Certainty::Unknown;
+      if (uint32_t mask = access.lanes &
+                          (access.guard ? lanesWhere(*access.guard,
+                                                     /*wanted=*/true, here.mask)
+                                        : here.mask))
+        visit({index,
+               {address.bits, mask, access.bytes},
+               address.certainty,
+               address.dependsOn,
+               visits,
+               isFirstTrip,
+               here.mayHaveParted});
+      ++steps;
+    }
+    leave(block, here);
+  }
+
+  /// The lanes of `mask` for which `condition` may equal `wanted`. In
+  /// `threadIdx.x < 16 && i < n` the first test excludes lanes even though the
+  /// second cannot be decided.
+  uint32_t lanesWhere(const Value &condition, bool wanted, uint32_t mask,
+                      unsigned depth = 0) {
+    using namespace PatternMatch;
+    constexpr unsigned deepest = 6;
+    Lanes lanes = values.get(condition);
+    uint32_t literal = 0;
+    for (unsigned lane = 0; lane < warpSize; ++lane)
+      literal |= static_cast<uint32_t>((lanes.bits[lane] != 0) == wanted)
+                 << lane;
+    if (lanes.certainty == Certainty::Exact)
+      return mask & literal;
+
+    const Value *left = nullptr, *right = nullptr;
+    bool isAnd = match(&condition, m_LogicalAnd(m_Value(left), m_Value(right)));
+    if (depth < deepest &&
+        (isAnd ||
+         match(&condition, m_LogicalOr(m_Value(left), m_Value(right))))) {
+      uint32_t one = lanesWhere(*left, wanted, mask, depth + 1),
+               other = lanesWhere(*right, wanted, mask, depth + 1);
+      return isAnd == wanted ? one & other : one | other;
+    }
+    // `threadIdx.x == k` holds for one lane, whatever k is.
+    const auto *comparison = dyn_cast<ICmpInst>(&condition);
+    if (comparison && lanes.certainty == Certainty::Sampled &&
+        lanes.mayDiffer && comparison->isEquality() &&
+        comparison->isTrueWhenEqual() == wanted)
+      return mask & literal ? mask & literal : mask & -mask;
+    return mask;
+  }
+
+  /// Sends the lanes of `edge` on to the successors that they may take.
+  void leave(const BasicBlock &block, Edge edge) {
+    const Instruction &terminator = *block.getTerminator();
+    uint32_t mask = edge.mask;
+    Lanes condition = terminator.getNumSuccessors() > 1
+                          ? values.get(*terminator.getOperand(0))
+                          : Lanes();
+    edge.certainty = lessCertain(edge.certainty, condition.certainty);
+    edge.mayHaveParted |=
+        condition.certainty != Certainty::Exact && !condition.isUniform(mask);
+    if (const Loop *loop = tracer.loops.getLoopFor(&block);
+        loop && loop->isLoopExiting(&block)) {
+      trace.loops[loop].certainty =
+          lessCertain(trace.loops[loop].certainty, condition.certainty);
+      if (const auto *test = dyn_cast<ICmpInst>(terminator.getOperand(0));
+          test && condition.certainty == Certainty::Exact) {
+        auto side = [&](unsigned index) {
+          return static_cast<double>(
+              values.get(*test->getOperand(index)).bits[countr_zero(mask)]);
+        };
+        gaps[loop] = {gaps[loop].second, std::abs(side(0) - side(1))};
+      }
+    }
+
+    for (auto [position, next] : enumerate(successors(&block))) {
+      edge.mask = mask;
+      if (isa<BranchInst>(terminator) && terminator.getNumSuccessors() == 2) {
+        edge.mask = lanesWhere(*terminator.getOperand(0),
+                               /*wanted=*/position == 0, mask);
+      } else if (const auto *choice = dyn_cast<SwitchInst>(&terminator);
+                 choice && condition.certainty == Certainty::Exact) {
+        for (unsigned lane = 0; lane < warpSize; ++lane) {
+          auto taken = find_if(choice->cases(), [&](const auto &each) {
+            return each.getCaseValue()->getValue() == condition.bits[lane];
+          });
+          if ((taken == choice->case_end() ? choice->getDefaultDest()
+                                           : taken->getCaseSuccessor()) != next)
+            edge.mask &= ~(1U << lane);
+        }
+      }
+      if (edge.mask != 0)
+        arriving[next].push_back(edge);
+    }
+  }
+
+  const LaneTracer &tracer;
+  LaneValues values;
+  function_ref<void(const TracedRequest &)> visit;
+  /// The lanes that wait to run each block.
+  DenseMap<const BasicBlock *, SmallVector<Edge, 2>> arriving;
+  /// How far a loop's induction variable was from its bound in the last two
+  /// iterations, from which its trip count is extrapolated.
+  DenseMap<const Loop *, std::pair<double, double>> gaps;
+  size_t steps = 0, visits = 0;
+};
+
+Trace LaneTracer::run(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
+                      unsigned skew,
+                      function_ref<void(const TracedRequest &)> visit) const {
+  assert(threads.size() <= warpSize && "a trace is of one warp");
+  return std::move(Run(*this, launch, threads, skew, visit).trace);
+}
+
+} // namespace kopt

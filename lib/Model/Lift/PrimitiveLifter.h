@@ -1,0 +1,46 @@
+// The results and events of the primitives of Semantics/Primitive.h.
+#pragma once
+
+#include "Model/Lift/AccessLifter.h"
+#include "Model/Lift/PipeLifter.h"
+#include "Model/Lift/ShuffleLifter.h"
+
+namespace kopt::lift {
+
+class PrimitiveLifter {
+public:
+  /// `mayRunOutOfStep` is as for LoadLifter.
+  PrimitiveLifter(SyncModel &model, EventRecorder &recorder,
+                  UnknownValues &unknowns, PointerResolver &pointers,
+                  ValueLifter &values, LaneTables &laneTables,
+                  AccessLifter &accesses, ShuffleLifter &shuffles,
+                  PipeLifter &pipes, bool mayRunOutOfStep);
+
+  /// Returns the result of `call`, and records its event if it has effects.
+  Term lift(const llvm::CallBase &call, Primitive primitive);
+
+  /// The axes of the grid whose block id has been read so far.
+  std::array<bool, 3> readBlockAxes() const { return readsBlockId; }
+
+private:
+  Term readRegister(SpecialRegister which, unsigned axis);
+  Term liftSpaceTest(ArrayRef<Term> operands);
+  Term liftSynchronization(const llvm::CallBase &call, Primitive primitive,
+                           Terms operands);
+  Term resultOf(const llvm::CallBase &call, Primitive primitive,
+                ArrayRef<Term> operands);
+
+  SyncModel &model;
+  EventRecorder &recorder;
+  UnknownValues &unknowns;
+  PointerResolver &pointers;
+  ValueLifter &values;
+  LaneTables &laneTables;
+  AccessLifter &accesses;
+  ShuffleLifter &shuffles;
+  PipeLifter &pipes;
+  bool mayRunOutOfStep;
+  std::array<bool, 3> readsBlockId{};
+};
+
+} // namespace kopt::lift

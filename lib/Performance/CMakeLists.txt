@@ -1,0 +1,20 @@
+kopt_add_library(Performance
+  SOURCES
+    Advice.cpp
+    LaunchCheck.cpp
+    Latency/HotPaths.cpp
+    Latency/Latency.cpp
+    Latency/WarpSimulation.cpp
+    Memory/IndexReader.cpp
+    Memory/MemoryFindings.cpp
+    Memory/MemoryProfile.cpp
+    Memory/SharedMemory.cpp
+    Memory/ThreadIndex.cpp
+    Registers/LinePressure.cpp
+    Registers/LocalMemory.cpp
+    Registers/RegisterModels.cpp
+    Registers/Registers.cpp
+    Toolchain/Cubin.cpp
+    Toolchain/Ptxas.cpp
+  LINKS KernelOpt::Model)
+target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptSemantics)

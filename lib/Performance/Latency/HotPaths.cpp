@@ -1,0 +1,122 @@
+// Estimates which blocks a kernel runs on ordinary data, and how many
+// iterations each loop takes, so that the latency model weighs the right code.
+//
+// A block is hot if the lane tracer reached it other than through an unlikely
+// branch, such as the range check at the start of `sinf`. A trip count comes
+// from the tracer or from scalar evolution. Where neither knows it, the loop is
+// guessed to be long, and the report lists that assumption.
+#include "Performance/Latency/HotPaths.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/IR/PatternMatch.h"
+#include "llvm/IR/ProfDataUtils.h"
+
+#include <cmath>
+
+namespace kopt {
+
+using namespace llvm;
+
+/// The value that a test for a huge, tiny or invalid float has on ordinary
+/// data. Such tests guard the math library's slow paths.
+static std::optional<bool> usualOutcome(const Value &condition) {
+  constexpr double huge = 1e5, tiny = 1e-30;
+  const auto *test = dyn_cast<FCmpInst>(&condition);
+  const auto *bound =
+      test ? dyn_cast<ConstantFP>(test->getOperand(1)) : nullptr;
+  if (!bound)
+    return std::nullopt;
+  APFloat limit = bound->getValueAPF();
+  bool isLossy = false;
+  limit.convert(APFloat::IEEEdouble(), APFloat::rmNearestTiesToEven, &isLossy);
+  double size = std::abs(limit.convertToDouble());
+  bool testsValidity = test->getPredicate() == FCmpInst::FCMP_ORD ||
+                       test->getPredicate() == FCmpInst::FCMP_UNO;
+  if (!testsValidity && size < huge && (size == 0 || size > tiny))
+    return std::nullopt;
+  return FCmpInst::compare(APFloat(1.0), limit, test->getPredicate());
+}
+
+/// Whether the edge leads to a trap, has a branch weight under 1%, or is taken
+/// only on unusual floats.
+static bool isColdEdge(const BasicBlock &from, const BasicBlock &to) {
+  constexpr uint64_t rare = 100;
+  if (isa<UnreachableInst>(to.getTerminator()))
+    return true;
+  const auto *branch = dyn_cast<BranchInst>(from.getTerminator());
+  if (!branch || !branch->isConditional() ||
+      branch->getSuccessor(0) == branch->getSuccessor(1))
+    return false;
+  bool isTrueEdge = branch->getSuccessor(0) == &to;
+  if (uint64_t ifTrue = 0, ifFalse = 0;
+      extractBranchWeights(*branch, ifTrue, ifFalse))
+    return (isTrueEdge ? ifTrue : ifFalse) * rare < ifTrue + ifFalse;
+  return usualOutcome(*branch->getCondition()) == !isTrueEdge;
+}
+
+/// Whether `loop` looks like a wait for another thread, or the retry of an
+/// atomic.
+static bool spins(const Loop &loop) {
+  constexpr size_t mostInstructions = 16;
+  return loop.getNumBlocks() == 1 &&
+         loop.getHeader()->size() <= mostInstructions &&
+         any_of(*loop.getHeader(), [](const Instruction &instruction) {
+           return !instruction.use_empty() &&
+                  (instruction.isAtomic() || instruction.mayWriteToMemory());
+         });
+}
+
+HotPaths findHotPaths(const LaneTracer &tracer, const MemoryProfile &memory) {
+  // Trips of a loop whose bound is an argument, and of one whose bound is data.
+  constexpr double longLoop = 4096, dataLoop = 32;
+  HotPaths paths;
+  for (const BasicBlock *block :
+       ReversePostOrderTraversal<Function *>(&tracer.kernel))
+    if (memory.reachedShare.contains(block) &&
+        (block->isEntryBlock() ||
+         any_of(predecessors(block), [&](const BasicBlock *from) {
+           bool leavesLoop = tracer.loops.getLoopDepth(from) >
+                             tracer.loops.getLoopDepth(block);
+           return paths.blocks.contains(from) &&
+                  (leavesLoop || !isColdEdge(*from, *block));
+         })))
+      paths.blocks.insert(block);
+
+  TargetLibraryInfoImpl libraryFacts(
+      tracer.kernel.getParent()->getTargetTriple());
+  TargetLibraryInfo library(libraryFacts);
+  AssumptionCache assumptions(tracer.kernel);
+  ScalarEvolution evolution(tracer.kernel, library, assumptions,
+                            const_cast<DominatorTree &>(tracer.dominators),
+                            const_cast<LoopInfo &>(tracer.loops));
+  for (const Loop *loop : tracer.loops.getLoopsInPreorder()) {
+    LoopTrips traced = memory.loops.lookup(loop);
+    double &trips = paths.trips[loop];
+    if (!paths.blocks.contains(loop->getHeader()))
+      continue;
+    if (traced.certainty == Certainty::Exact && !traced.wasCutShort) {
+      trips = traced.most;
+    } else if (unsigned constant = evolution.getSmallConstantTripCount(loop)) {
+      trips = constant;
+    } else if (traced.certainty == Certainty::Exact && traced.projected > 0) {
+      trips = traced.projected;
+    } else {
+      // The remainder of an unrolled loop has a small maximum, and runs half of
+      // that on average.
+      unsigned most = evolution.getSmallConstantMaxTripCount(loop);
+      trips = traced.certainty != Certainty::Unknown ? longLoop
+              : spins(*loop)                         ? 1
+                                                     : dataLoop;
+      if (most > 0 && most < trips)
+        trips = std::ceil(most / 2.0);
+      else
+        paths.guessed.insert(loop);
+    }
+  }
+  return paths;
+}
+
+} // namespace kopt

@@ -1,0 +1,83 @@
+// The messages name no target, so a kernel that several targets fail to prove
+// has one finding.
+#include "Pipeline/RequiredProofs.h"
+
+#include "Report/Review/LostProofs.h"
+#include "llvm/Support/Path.h"
+
+#include <set>
+
+namespace kopt {
+
+static bool isProved(const KernelReport &kernel) {
+  return kernel.sync && kernel.sync->isProved();
+}
+
+void requireProofs(Report &report, const Options &options) {
+  if (!options.verifiesSync())
+    return;
+  Report missing;
+  auto add = [&](const std::string &what) -> Diagnostic & {
+    return missing.diagnostics.emplace_back(
+        Diagnostic{proofRequiredId.str(), Severity::Error,
+                   what + ", and a proof is required"});
+  };
+
+  for (const KernelReport &kernel : report.kernels) {
+    if (isProved(kernel) ||
+        !options.forKernel(kernel.name, kernel.symbol).requiresProof ||
+        isUnused(kernel, report))
+      continue;
+    Diagnostic &finding = add("'" + kernel.name + "' is not proved");
+    finding.kernel = kernel.name;
+    finding.location = kernel.location;
+    finding.related = explainMissingProof(kernel);
+    finding.archs = {kernel.arch};
+  }
+
+  for (const Diagnostic &remark : report.diagnostics) {
+    if (remark.id != "not-analysed")
+      continue;
+    const std::string &name = remark.kernel;
+    // A kernel that is in the report has been judged by its verdict.
+    auto isNamed = [&](const KernelReport &kernel) {
+      return kernel.name == name && kernel.location == remark.location;
+    };
+    if (name.empty() ? !options.requiresProof
+                     : llvm::any_of(report.kernels, isNamed) ||
+                           !options.selects(name, name) ||
+                           !options.forKernel(name, name).requiresProof)
+      continue;
+    std::string subject =
+        name.empty() ? llvm::sys::path::filename(remark.location.file).str()
+                     : name;
+    Diagnostic &finding =
+        add((subject.empty() ? "a file" : "'" + subject + "'") +
+            " is not analysed");
+    finding.kernel = name;
+    finding.location = remark.location;
+    finding.related = {{remark.message, remark.location}};
+    finding.archs = remark.archs;
+  }
+  report.merge(std::move(missing));
+}
+
+void dropMetRequirements(Report &report) {
+  std::set<std::pair<std::string, Location>> proved, unproved, launched;
+  for (const KernelReport &kernel : report.kernels) {
+    (isProved(kernel) ? proved : unproved)
+        .emplace(kernel.name, kernel.location);
+    for (const LaunchReport &launch : kernel.launches)
+      if (launch.location)
+        launched.emplace(kernel.name, kernel.location);
+  }
+  llvm::erase_if(report.diagnostics, [&](const Diagnostic &finding) {
+    std::pair kernel(finding.kernel, finding.location);
+    if (finding.id == unusedKernelId)
+      return launched.contains(kernel);
+    return finding.id == proofRequiredId && proved.contains(kernel) &&
+           !unproved.contains(kernel);
+  });
+}
+
+} // namespace kopt

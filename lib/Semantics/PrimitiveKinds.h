@@ -1,0 +1,68 @@
+// The families of primitives, and the nesting of scopes. Code asks these
+// predicates and never compares enumerators, so a new primitive can go anywhere
+// in its enum.
+#pragma once
+
+#include "kernel-opt/Semantics/Primitive.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/ErrorHandling.h"
+
+namespace kopt {
+
+/// Whether it does more than compute a value: it touches memory, or it
+/// synchronises. False for an instruction that is no primitive.
+inline bool hasEffects(std::optional<Primitive> kind) {
+  return kind &&
+         !llvm::is_contained({Primitive::Register, Primitive::Opaque,
+                              Primitive::Varying, Primitive::MapRank,
+                              Primitive::IsSpace, Primitive::ActiveMask},
+                             *kind);
+}
+
+/// A shuffle, vote, match or reduction: the lanes exchange register values.
+inline bool isWarpExchange(Primitive kind) {
+  return kind == Primitive::Shuffle || kind == Primitive::Ballot ||
+         kind == Primitive::WarpCombine;
+}
+
+/// Whether it takes a mask of lanes, and waits for those lanes.
+inline bool isWarpCollective(Primitive kind) {
+  return kind == Primitive::WarpBarrier || isWarpExchange(kind);
+}
+
+/// A warp, block, cluster or grid barrier, or one half of a cluster barrier.
+inline bool isBarrier(Primitive kind) {
+  return llvm::is_contained({Primitive::WarpBarrier, Primitive::Barrier,
+                             Primitive::ClusterArrive, Primitive::ClusterWait,
+                             Primitive::GridBarrier},
+                            kind);
+}
+
+/// Whether its first operand after the flags is the address of an mbarrier.
+inline bool isMbarrierOperation(Primitive kind) {
+  return llvm::is_contained({Primitive::MbarrierInit, Primitive::MbarrierArrive,
+                             Primitive::MbarrierCompleteTx,
+                             Primitive::MbarrierArriveAfterCopies,
+                             Primitive::MbarrierTest, Primitive::MbarrierWait},
+                            kind);
+}
+
+/// Whether every thread of scope `inner` is also in scope `outer`.
+inline bool includes(Scope outer, Scope inner) {
+  switch (inner) {
+  case Scope::Thread:
+    return true;
+  case Scope::Block:
+    return outer != Scope::Thread;
+  case Scope::Cluster:
+    return outer == Scope::Cluster || outer == Scope::Device;
+  case Scope::Device:
+    return outer == Scope::Device;
+  }
+  llvm_unreachable("every scope is handled");
+}
+
+/// The scope that two operations have in common.
+inline Scope narrower(Scope a, Scope b) { return includes(a, b) ? b : a; }
+
+} // namespace kopt

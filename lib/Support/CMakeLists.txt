@@ -1,0 +1,11 @@
+kopt_add_library(Support
+  SOURCES
+    JSONFile.cpp
+    Limits.cpp
+    Nesting.cpp
+    System.cpp
+    Text.cpp
+  LINKS LLVM)
+target_compile_definitions(KernelOptSupport PRIVATE
+  KOPT_VERSION="${PROJECT_VERSION}"
+  KOPT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")

@@ -1,0 +1,47 @@
+// How much of each on-chip memory an Ascend kernel allocates.
+#include "Sync/Ascend/LiftedKernel.h"
+
+namespace kopt {
+
+using namespace pipes;
+
+std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
+                                      const PipeOptions &options) {
+
+  Budget budget(options.budgetSteps);
+  std::unique_ptr<LiftedKernel> lifted =
+      LiftedKernel::create(kernel, options, budget);
+  std::vector<BufferUse> uses;
+  for (unsigned store = 0; lifted && store < storeCount; ++store) {
+    // Allocations in branches that exclude each other share their space.
+    llvm::MapVector<Term, int64_t> byGuard;
+    Term open = lifted->pool.number(0);
+    for (const Buffer &buffer : llvm::make_second_range(lifted->buffers)) {
+      if (buffer.store != Store(store))
+        continue;
+      int64_t count = std::max<int64_t>(buffer.count, 1),
+              &fixed = byGuard[buffer.event->guard];
+      if (buffer.bytes.constant())
+        fixed += count * llvm::alignTo(std::clamp<int64_t>(buffer.bytes->value,
+                                                           0, slotUnit),
+                                       bufferAlignment);
+      else
+        open = open + buffer.bytes * count;
+    }
+    if (byGuard.empty())
+      continue;
+    BufferUse &use = uses.emplace_back(BufferUse{
+        spell(Store(store)).str(), 0, options.arch.capacityBytes[store],
+        open.isFalse() ? "" : open.str()});
+    // A path that makes one allocation also makes those under weaker guards.
+    for (Term guard : llvm::make_first_range(byGuard)) {
+      int64_t total = 0;
+      for (auto [other, bytes] : byGuard)
+        total += plainlyImplies(guard, other) ? bytes : 0;
+      use.usedBytes = std::max(use.usedBytes, total);
+    }
+  }
+  return uses;
+}
+
+} // namespace kopt

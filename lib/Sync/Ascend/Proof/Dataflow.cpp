@@ -1,0 +1,406 @@
+#include "Sync/Ascend/Proof/Dataflow.h"
+
+#include "Sync/Ascend/CoreState.h"
+#include "Sync/Ascend/Proof/InFlight.h"
+#include "Sync/Ascend/Proof/PathConstants.h"
+#include "Sync/Ascend/StepTree.h"
+
+namespace kopt::pipes {
+namespace {
+
+using Do = Effect::Kind;
+
+/// What the analysis knows exactly. Paths that agree on it share one entry.
+struct State {
+  /// An index into CoreAnalysis::coreStates.
+  unsigned core = 0;
+  PathConstants::Set constants = 0;
+  InFlight inFlight;
+
+  auto operator<=>(const State &) const = default;
+};
+
+/// The dataflow value at one point of the program.
+using States = std::map<State, Paths>;
+
+class CoreAnalysis {
+public:
+  /// With `isThorough`, it asks the solver whether each path is feasible, and
+  /// tells the first iterations of every loop apart.
+  CoreAnalysis(LiftedKernel &lifted, ArrayRef<Step> steps, bool isThorough)
+      : lifted(lifted), model(lifted.model), budget(lifted.prover.budget),
+        steps(steps), isThorough(isThorough), domain(lifted.prover, isThorough),
+        constants(lifted, steps), tracker(lifted, steps) {}
+
+  DataflowResult analyze() {
+    chooseThresholds();
+    std::vector<Node> tree = buildTree(model, steps);
+    for (coreInBlock = 0; coreInBlock < lifted.coresPerBlock(); ++coreInBlock) {
+      States start;
+      start[{intern({}), constants.with(PathConstants::none, model.threadId[0],
+                                        coreInBlock)}]
+          .add({});
+      for (const auto &[state, paths] : run(tree, std::move(start)))
+        if (!state.inFlight)
+          for (const Misuse &misuse : coreStates[state.core]->finish(lifted))
+            for (const Ranges &ranges : paths)
+              report(misuse, ranges);
+    }
+    return std::move(result);
+  }
+
+private:
+  void chooseThresholds() {
+    // Accesses up to this many iterations apart keep their exact distance,
+    // which is enough for a ring of four buffers.
+    constexpr int64_t exactIterations = 3;
+    for (const Step &step : steps) {
+      domain.addThresholdsOf(step.event->guard);
+      if (step.isSync())
+        domain.addThresholdsOf(step.x);
+    }
+    for (const LoopModel &loop : model.loops) {
+      domain.addThresholdsOf(loop.entry & loop.continues);
+      domain.addThresholds(loop.counter - lifted.earlier(loop.counter),
+                           {0, exactIterations});
+      if (isThorough || domain.hasThresholds(loop.counter))
+        domain.addThresholds(loop.counter,
+                             {0, isThorough ? exactIterations : 0});
+    }
+  }
+
+  unsigned intern(CoreState state) {
+    auto [entry, isNew] =
+        coreStateNumbers.try_emplace(std::move(state), coreStates.size());
+    if (isNew)
+      coreStates.push_back(&entry->first);
+    return entry->second;
+  }
+
+  void put(States &states, const State &state, Ranges ranges) {
+    budget.spend(4 + ranges.size());
+    states[state].add(std::move(ranges));
+  }
+
+  /// Records `misuse` once, unless the solver shows that no run takes the path.
+  void report(const Misuse &misuse, const Ranges &ranges) {
+    if (reported.contains({misuse.event, misuse.related, misuse.message}))
+      return;
+    Term condition =
+        toTerm(ranges, lifted.pool) & equal(model.threadId[0], coreInBlock);
+    if (lifted.prover.canHold(condition) == Solver::Answer::No)
+      return;
+    reported.insert({misuse.event, misuse.related, misuse.message});
+    result.potentialFaults.push_back(
+        {misuse.id, misuse.event, misuse.related, condition,
+         "on some path " + misuse.message + ", though no replay goes wrong", "",
+         misuse.flag, misuse.message});
+  }
+
+  States run(const std::vector<Node> &nodes, States states) {
+    for (const Node &node : nodes) {
+      if (states.empty() || budget.isSpent())
+        return {};
+      if (node.step) {
+        states = node.step->isSync() ? runSync(*node.step, states)
+                                     : runAccesses(node, states);
+      } else if (node.loop >= 0) {
+        states = runLoop(node, states);
+      } else {
+        States taken = where(node.condition, /*wanted=*/true, states);
+        states = where(node.condition, /*wanted=*/false, states);
+        for (const auto &[state, paths] : run(node.body, std::move(taken)))
+          for (const Ranges &ranges : paths)
+            put(states, state, ranges);
+      }
+    }
+    return states;
+  }
+
+  /// The parts of `paths` on which `condition` may have the value `wanted`.
+  SmallVector<Ranges, 2> where(Term condition, bool wanted, const State &state,
+                               const Paths &paths) {
+    SmallVector<Ranges, 2> parts;
+    for (const Ranges &ranges : paths)
+      domain.assume(constants.simplify(state.constants, condition), wanted,
+                    ranges, parts);
+    return parts;
+  }
+
+  States where(Term condition, bool wanted, const States &states) {
+    States part;
+    for (const auto &[state, paths] : states)
+      for (Ranges &ranges : where(condition, wanted, state, paths))
+        put(part, state, std::move(ranges));
+    return part;
+  }
+
+  /// Iterates to a fixed point, and returns the states that leave the loop. A
+  /// state that has been at the header before, even in an earlier iteration of
+  /// an outer loop, has already been followed from there.
+  States runLoop(const Node &node, const States &entering) {
+    const LoopModel &loop = model.loops[node.loop];
+    States &seen = loopHeaders[&node];
+    States worklist, exits;
+    auto reachHeader = [&](const State &state, Ranges ranges) {
+      if (std::optional<Ranges> added = seen[state].add(std::move(ranges)))
+        put(worklist, state, std::move(*added));
+    };
+    for (const auto &[old, paths] : entering)
+      for (Ranges ranges : paths) {
+        State state = old;
+        state.constants = constants.enterLoop(state.constants, loop.counter);
+        forget(ranges, loop.counter);
+        if (domain.hasThresholds(loop.counter))
+          setToZero(ranges, loop.counter);
+        reachHeader(state, std::move(ranges));
+      }
+    while (!worklist.empty())
+      for (const auto &[old, paths] :
+           run(node.body, std::exchange(worklist, {}))) {
+        for (Ranges &ranges :
+             where(loop.continues, /*wanted=*/false, old, paths)) {
+          if (isThorough)
+            setToZero(ranges, loop.last - loop.counter);
+          else
+            forget(ranges, loop.counter);
+          put(exits, old, std::move(ranges));
+        }
+        State state = old;
+        state.constants = constants.advance(state.constants, loop.counter);
+        for (Ranges &ranges :
+             where(loop.continues, /*wanted=*/true, old, paths)) {
+          domain.advance(ranges, loop.counter);
+          reachHeader(state, std::move(ranges));
+        }
+      }
+    return exits;
+  }
+
+  States runAccesses(const Node &node, const States &states) {
+    States next;
+    for (const auto &[state, paths] : states) {
+      State after = state;
+      for (auto [access, guard] :
+           llvm::zip(node.step->accesses, node.ownGuards)) {
+        budget.spend(1);
+        if (!state.inFlight) {
+          if (auto parts = where(guard, /*wanted=*/true, state, paths);
+              !parts.empty())
+            issue(*access, state, parts, next);
+        } else if (!InFlightTracker::precedesWorkOf(state.inFlight,
+                                                    access->pipe)) {
+          noteUnordered(state, paths, *access, guard);
+        } else if (guard.isTrue()) {
+          tracker.noteOrderedAccess(after.inFlight, *access);
+        }
+      }
+      for (const Ranges &ranges : paths)
+        put(next, after, ranges);
+    }
+    return next;
+  }
+
+  /// Checks `access` against the core's state, and adds to `into` a copy of
+  /// `state` in which it is in flight.
+  void issue(const Access &access, State state, ArrayRef<Ranges> paths,
+             States &into) {
+    // None, add, max and min.
+    constexpr int64_t atomicModeCount = 4;
+    const CoreState &core = *coreStates[state.core];
+    int64_t mode = core.atomicModeOf(access);
+    result.atomicModes[&access] |= 1U << (mode % atomicModeCount);
+    if (core.isOutsideTask(access, lifted))
+      for (const Ranges &ranges : paths)
+        report({taskRace, "this access is outside the task", access.event},
+               ranges);
+    // Automatic synchronisation may make a scalar access wait for any pipe.
+    if (std::optional<Misuse> stall = core.stall(lifted);
+        stall && access.pipe == Pipe::S)
+      for (const Ranges &ranges : paths)
+        report(*stall, ranges);
+    if (!tracker.needsTracking(access))
+      return;
+    Term offset = lifted.earlier(
+        constants.simplify(state.constants, access.event->offset));
+    state.inFlight = tracker.startAccess(access, offset, mode);
+    // From here on, `counter - earlier(counter)` counts the iterations that
+    // have begun since the access.
+    for (Ranges ranges : paths) {
+      for (int loop : model.loopsAround(*access.event)) {
+        Term counter = model.loops[loop].counter;
+        setToZero(ranges, counter - lifted.earlier(counter));
+      }
+      put(into, state, std::move(ranges));
+    }
+  }
+
+  /// `later` runs under `guard`, and is not ordered after what is in flight.
+  void noteUnordered(const State &state, const Paths &paths,
+                     const Access &later, Term guard) {
+    const InFlightTracker::Operation &earlier =
+        tracker.operationOf(state.inFlight);
+    if (earlier.wait) {
+      if (!where(guard, /*wanted=*/true, state, paths).empty())
+        result.notHeldByWait.insert({earlier.wait->event, later.event});
+      return;
+    }
+    if (!tracker.mayConflict(*earlier.access, later))
+      return;
+    SmallVector<Ranges, 2> parts = where(guard, /*wanted=*/true, state, paths);
+    if (earlier.atomicMode &&
+        earlier.atomicMode == coreStates[state.core]->atomicModeOf(later))
+      return;
+    Term offset = constants.simplify(state.constants, later.event->offset);
+    auto [entry, isNew] = pairNumbers.try_emplace(
+        {state.inFlight.number, &later, offset}, result.unorderedPairs.size());
+    if (isNew)
+      result.unorderedPairs.push_back(
+          {earlier.access, &later, earlier.offset, offset});
+    for (const Ranges &ranges : parts)
+      result.unorderedPairs[entry->second].paths.add(ranges);
+  }
+
+  /// Calls `visit` with each value that `term` can have, and the paths on which
+  /// it has it. One value stands for all below `ids`, and one for all above.
+  void forEachValue(Term term, Interval ids, const Ranges &ranges,
+                    llvm::function_ref<void(int64_t, const Ranges &)> visit) {
+    if (term.constant())
+      return visit(term->value, ranges);
+    auto under = [&](Term condition, Term value) {
+      SmallVector<Ranges, 2> parts;
+      domain.assume(condition, /*wanted=*/true, ranges, parts);
+      for (const Ranges &part : parts)
+        forEachValue(value, ids, part, visit);
+    };
+    for (Term part : llvm::make_first_range(Linear(term).parts))
+      if (part.is(Term::Kind::Select)) {
+        under(part->operands[0], substitute(term, part, part->operands[1]));
+        return under(~part->operands[0],
+                     substitute(term, part, part->operands[2]));
+      }
+    under(less(term, ids.low), term.number(ids.low - 1));
+    for (int64_t value = ids.low; value <= ids.high; ++value)
+      under(equal(term, value), term.number(value));
+    under(~lessEqual(term, ids.high), term.number(ids.high + 1));
+  }
+
+  /// Notes if `effect` tells another core or task to go ahead while the
+  /// operation in flight may be incomplete.
+  void checkRelease(const Effect &effect, const Step &step,
+                    const InFlight &inFlight, const Ranges &ranges) {
+    if (tracker.completesWith(inFlight, effect.pipe))
+      return;
+    const InFlightTracker::Operation &operation = tracker.operationOf(inFlight);
+    const Access *access = operation.access;
+    if (effect.kind == Do::Send && access)
+      result.incompleteAtSend.insert({access, effect.channel});
+    else if (effect.kind == Do::Send)
+      result.notHeldByWait.insert({operation.wait->event, step.event});
+    else if (effect.kind == Do::ReleaseTask && access && access->isGlobal() &&
+             access->writes())
+      report({taskRace, "this write is outside the task", access->event,
+              step.event},
+             ranges);
+  }
+
+  static bool holdsOnePipe(const Outcome &outcome) {
+    return llvm::any_of(outcome.effects, [](const Effect &effect) {
+      return effect.kind == Do::Receive && effect.pipe != Pipe::S;
+    });
+  }
+
+  States runSync(const Step &step, const States &states) {
+    // No id of a mutex or a cross-core flag is larger.
+    constexpr int64_t lastId = 31;
+    Interval ids{0, step.is(PipeOpFamily::Flag) ? AscendArch::eventIds - 1
+                                                : lastId};
+    // The core that `IBSet` or `IBWait` names matters only to CrossCoreOrder.
+    bool needsOperand =
+        step.is(PipeOpFamily::Flag) || step.is(PipeOpFamily::Barrier) ||
+        step.is(PipeOpFamily::Mutex) || step.is(PipeOpFamily::Queue) ||
+        isCrossCoreFlag(step.operation) || step.is(PipeOp::SyncAll);
+    States next;
+    // From a core state and an operand, to the next core state and the outcome.
+    std::map<std::pair<unsigned, int64_t>, std::pair<unsigned, Outcome>>
+        transitions;
+    for (const auto &[old, paths] : states) {
+      auto apply = [&](int64_t x, const Ranges &ranges) {
+        auto [entry, isNew] = transitions.try_emplace({old.core, x});
+        auto &[nextCore, outcome] = entry->second;
+        if (isNew) {
+          CoreState core = *coreStates[old.core];
+          outcome = core.apply(step, x, /*y=*/0, coreInBlock, lifted,
+                               EarlyWait::Defer);
+          nextCore = intern(std::move(core));
+        }
+        // The copies with something in flight would only repeat the misuse.
+        if (outcome.misuse && !old.inFlight)
+          report(*outcome.misuse, ranges);
+        State state = old;
+        state.core = nextCore;
+        if (step.is(PipeOpFamily::Queue))
+          state.constants = constants.forgetSlots(
+              constants.with(state.constants, step.event->result, outcome.slot),
+              step.event->position);
+        if (!state.inFlight ||
+            llvm::all_of(outcome.effects, [&](const Effect &effect) {
+              checkRelease(effect, step, state.inFlight, ranges);
+              return tracker.apply(effect, state.inFlight);
+            }))
+          put(next, state, ranges);
+        if (!state.inFlight && holdsOnePipe(outcome))
+          put(next, {state.core, state.constants, tracker.startWait(step)},
+              ranges);
+      };
+      for (const Ranges &ranges : paths)
+        forEachValue(needsOperand ? constants.simplify(old.constants, step.x)
+                                  : step.x.number(0),
+                     ids, ranges, apply);
+    }
+    return next;
+  }
+
+  LiftedKernel &lifted;
+  const SyncModel &model;
+  Budget &budget;
+  ArrayRef<Step> steps;
+  bool isThorough;
+  RangeDomain domain;
+  PathConstants constants;
+  InFlightTracker tracker;
+  unsigned coreInBlock = 0;
+  DataflowResult result;
+
+  std::map<CoreState, unsigned> coreStateNumbers;
+  std::vector<const CoreState *> coreStates;
+  /// Indices into the result's `unorderedPairs`.
+  llvm::DenseMap<std::tuple<unsigned, const Access *, Term>, size_t>
+      pairNumbers;
+  std::map<const Node *, States> loopHeaders;
+  std::set<std::tuple<const Event *, const Event *, std::string>> reported;
+};
+
+} // namespace
+
+DataflowResult analyzeCore(LiftedKernel &lifted, ArrayRef<Step> steps) {
+  DataflowResult quick =
+      CoreAnalysis(lifted, steps, /*isThorough=*/false).analyze();
+  Budget &budget = lifted.prover.budget;
+  if (quick.potentialFaults.empty() || budget.isSpent())
+    return quick;
+  // A misuse may lie on a path that only the solver can rule out. Both results
+  // are sound, so the slower analysis gets just an eighth of the budget.
+  int64_t kept = budget.stepsLeft() - budget.stepsLeft() / 8;
+  budget.spend(kept);
+  DataflowResult thorough =
+      CoreAnalysis(lifted, steps, /*isThorough=*/true).analyze();
+  bool isComplete = !budget.isSpent();
+  budget.spend(-kept);
+  return isComplete &&
+                 thorough.potentialFaults.size() < quick.potentialFaults.size()
+             ? thorough
+             : quick;
+}
+
+} // namespace kopt::pipes

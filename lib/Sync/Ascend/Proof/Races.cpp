@@ -1,0 +1,316 @@
+#include "Sync/Ascend/Proof/Races.h"
+
+#include "Model/Assumptions.h"
+#include "Sync/Prover/ArgumentDependence.h"
+#include "Sync/Prover/Pitches.h"
+
+namespace kopt::pipes {
+namespace {
+
+using Answer = Solver::Answer;
+
+/// One of the two accesses of a pair, in some iteration of some core.
+struct Side {
+  const Access &access;
+  const SymbolicThread &core;
+  /// In the variables of `core`.
+  Term offset;
+};
+
+struct Overlap {
+  /// That both accesses run, and that they also share a byte.
+  Term bothRun, condition;
+  /// The distance between their starts.
+  Term difference;
+  /// That they overlap even if each size that depends on the inputs is 1.
+  Term isCertain;
+};
+
+class RaceFinder {
+public:
+  RaceFinder(LiftedKernel &lifted, const DataflowResult &dataflow,
+             CrossCoreOrder &crossCore,
+             std::vector<PotentialPipeFault> &potentialFaults)
+      : lifted(lifted), prover(lifted.prover), pool(lifted.pool),
+        dataflow(dataflow), crossCore(crossCore),
+        potentialFaults(potentialFaults) {}
+
+  void find() {
+    // A race between two pipes says more about the cause than one within a
+    // pipe, so those come first.
+    for (bool isOnePipe : {false, true})
+      for (const UnorderedPair &pair : dataflow.unorderedPairs)
+        if ((pair.earlier->pipe == pair.later->pipe) == isOnePipe &&
+            !prover.budget.isSpent())
+          checkInCore(pair);
+    for (auto [index, a] : llvm::enumerate(lifted.accesses))
+      for (const Access &b : llvm::drop_begin(lifted.accesses, index))
+        if (a.isGlobal() && b.isGlobal() && (a.writes() || b.writes()) &&
+            (a.event->object == b.event->object || lifted.isStrict) &&
+            canRun(a) && canRun(b) && !prover.budget.isSpent())
+          checkBetweenCores(a, b);
+  }
+
+private:
+  bool canRun(const Access &access) const {
+    return dataflow.atomicModes.contains(&access);
+  }
+
+  Overlap overlapOf(const Side &a, const Side &b) const {
+    Terms runs, slots, starts, sizes, least;
+    for (auto [side, anyRow] : llvm::zip(std::array{&a, &b}, lifted.rowOf)) {
+      const Access &access = side->access;
+      const SymbolicThread &core = side->core;
+      Term row = access.rows.isTrue() ? pool.number(0) : anyRow;
+      auto [slot, start] = access.isGlobal()
+                               ? std::pair(pool.number(0), side->offset)
+                               : lifted.splitOffset(side->offset);
+      start = start + row * core(access.stride);
+      runs.append({core(access.event->guard), less(row, core(access.rows)),
+                   ~less(core(access.bytes), 1)});
+      // Accesses are assumed to stay within their buffer.
+      if (!access.isGlobal() && lifted.bufferOf(*access.event).count > 0)
+        runs.push_back(within(start, 0, slotUnit / 2) &
+                       lessEqual(start + core(access.certainBytes),
+                                 lifted.bufferOf(*access.event).bytes +
+                                     (bufferAlignment - 1)));
+      slots.push_back(slot);
+      starts.push_back(start);
+      sizes.push_back(core(access.bytes));
+      least.push_back(sizes.back().dependsOn(OnArgument | OnData)
+                          ? pool.number(1)
+                          : sizes.back());
+    }
+    Term bothRun = allOf(pool, runs), difference = starts[0] - starts[1];
+    // Only a strict proof compares two objects, which may then overlap
+    // anywhere.
+    if (a.access.event->object != b.access.event->object)
+      return {bothRun, bothRun, pool.number(0), pool.number(1)};
+    auto meet = [&](ArrayRef<Term> bytes) {
+      return less(difference, bytes[1]) & less(difference * -1, bytes[0]);
+    };
+    return {bothRun, bothRun & equal(slots[0], slots[1]) & meet(sizes),
+            difference, meet(least)};
+  }
+
+  bool isPossible(Term condition, const Overlap &overlap) {
+    return prover.canHold(condition, overlap.difference) != Answer::No;
+  }
+
+  /// Looks for a runtime pitch that only the addresses depend on, as in
+  /// `out[row * pitch + column]`. Returns the condition that both accesses are
+  /// in the same row of it, or null if there is none.
+  Term isInSameFreeRow(const Overlap &overlap) {
+    Term known = overlap.bothRun & allOf(pool, lifted.model.facts);
+    for (Term part : llvm::make_first_range(Linear(overlap.difference).parts))
+      for (Term pitch : part.is(Term::Kind::Product)
+                            ? ArrayRef<Term>(part->operands)
+                            : ArrayRef<Term>()) {
+        if (!pitch.is(Term::Kind::Apply) ||
+            pitch.dependsOn(OnVariables | OnExtent) || mentions(known, pitch) ||
+            lifted.model.loopEndings.contains(pitch->symbol))
+          continue;
+        Term column = substitute(overlap.difference, pitch, pool.number(0)),
+             row =
+                 substitute(overlap.difference, pitch, pool.number(1)) - column;
+        if (column + row * pitch != overlap.difference)
+          continue;
+        lifted.widePitches.insert(pitch);
+        return equal(row, 0);
+      }
+    return {};
+  }
+
+  /// Whether the two accesses may overlap under `context`, other than through
+  /// rows that a small pitch makes overlap.
+  bool mayMeet(Term context, const Overlap &overlap) {
+    Term meet = overlap.condition & context,
+         sameRow = isInSameRow(overlap.difference);
+    return isPossible(meet & sameRow, overlap) ||
+           (!sameRow.isTrue() && isPossible(meet, overlap) &&
+            !assume(prover.model, Assumption::PitchCoversRow));
+  }
+
+  /// Records that `race` could not be refuted, and decides whether a replay may
+  /// confirm it. `context` is the path, or that the cores differ. Returns false
+  /// if the assumption about pitches rules the race out after all.
+  bool add(StringRef id, const Side &a, const Side &b, const Overlap &overlap,
+           Term race, Term context, std::string detail = "") {
+    const Event &first = *a.access.event, &second = *b.access.event;
+    std::string name = lifted.nameOf(*first.object);
+    if (Term row = lifted.isStrict || !a.access.isGlobal()
+                       ? Term()
+                       : isInSameFreeRow(overlap);
+        row && assume(prover.model, Assumption::PitchCoversRow)) {
+      if (race = race & row; !isPossible(race, overlap))
+        return false;
+    }
+    PotentialPipeFault potential{
+        id, &first, &second, race,
+        "accesses to " + name +
+            " could not be told apart, though no replay shows a race"};
+    potential.detail = std::move(detail);
+    Term sizes = a.core(a.access.bytes) + b.core(b.access.bytes),
+         sameRow = isInSameRow(overlap.difference);
+    bool isOpen = overlap.difference.dependsOn(OnArgument | OnData);
+    PotentialFault asRace{PotentialFault::Kind::Race,
+                          &first,
+                          &second,
+                          race,
+                          {overlap.difference, sizes}};
+    potential.needsOrdinaryInputs = isOpen;
+    // Whether it depends on loads that differ from core to core, or from
+    // iteration to iteration, as in a scatter. A replay would have to invent
+    // those.
+    bool isScattered = false;
+    forEachPart({overlap.difference, id == coreRace ? overlap.bothRun : sizes},
+                OnData, [&](Term part) {
+                  isScattered |=
+                      part.is(Term::Kind::Apply) &&
+                      (part->symbol->dependence & OnData) &&
+                      part.dependsOn(id == coreRace ? OnVariables : OnCounter);
+                });
+    if (lifted.isStrict) {
+      // Nothing is assumed, and nothing is replayed.
+    } else if (!sameRow.isTrue() && !isPossible(race & sameRow, overlap) &&
+               hasOpenPitch(prover, overlap.difference) &&
+               dependsOnArguments(prover, overlap.bothRun & context, asRace) &&
+               assume(prover.model, Assumption::PitchCoversRow)) {
+      return false;
+    } else if (isScattered && isOpen) {
+      potential.condition = {};
+      potential.reason =
+          "which part of " + name + " is accessed depends on values in memory";
+    } else if (isOpen ? dependsOnArguments(prover, overlap.bothRun & context,
+                                           asRace)
+                      : !isPossible(race & overlap.isCertain, overlap)) {
+      potential.condition = {};
+      potential.reason =
+          "whether accesses meet in " + name + " depends on the arguments";
+      potential.remedy =
+          "--assume with a fact that relates them would settle it";
+    } else if (isScattered && id == coreRace) {
+      potential.condition = {};
+      potential.reason =
+          "whether cores meet in " + name + " depends on values in memory";
+    } else if (id == pipeRace &&
+               !isImplicitlyOrdered(a.access, b.access, lifted)) {
+      potential.condition = {};
+      potential.reason = "automatic synchronisation may not see an access in a "
+                         "function that is not inline";
+      potential.remedy = "declaring that function 'inline' would settle it";
+    }
+    potentialFaults.push_back(std::move(potential));
+    return true;
+  }
+
+  /// `race`, and that synchronisation between cores does not order `a` before
+  /// `b`, nor with `isEitherWay` `b` before `a`. Null if that is impossible.
+  /// The cheaper questions are asked first.
+  Term withCrossCoreOrder(Term race, const Overlap &overlap, const Side &a,
+                          const Side &b, bool isEitherWay) {
+    if (!isPossible(race, overlap))
+      return {};
+    Term unordered = race;
+    for (bool seesAllCores : {false, true}) {
+      if (crossCore.isEmpty())
+        break;
+      unordered = race & crossCore.isNotAfter(a.access, a.core, b.access,
+                                              b.core, /*copy=*/0, seesAllCores);
+      if (isEitherWay)
+        unordered =
+            unordered & crossCore.isNotAfter(b.access, b.core, a.access, a.core,
+                                             /*copy=*/1, seesAllCores);
+      if (!isPossible(unordered, overlap))
+        return {};
+    }
+    return unordered;
+  }
+
+  void checkInCore(const UnorderedPair &pair) {
+    if (!lifted.isStrict && reported.contains({pair.earlier, pair.later}))
+      return;
+    Side a{*pair.earlier, lifted.earlier, pair.earlierOffset},
+        b{*pair.later, prover.self, pair.laterOffset};
+    Overlap overlap = overlapOf(a, b);
+    if (overlap.condition.isFalse())
+      return;
+    for (const Ranges &ranges : pair.paths) {
+      Term path = toTerm(ranges, pool);
+      Term race = withCrossCoreOrder(overlap.condition & path, overlap, a, b,
+                                     /*isEitherWay=*/false);
+      if (race && add(pipeRace, a, b, overlap, race, path,
+                      lifted.isStrict ? distancesIn(ranges) : "")) {
+        reported.insert({pair.earlier, pair.later});
+        if (!lifted.isStrict)
+          return;
+      }
+    }
+  }
+
+  /// How many iterations apart the accesses are at least, in each loop. This
+  /// goes into the potential fault's `detail`, so that removing a flag counts
+  /// as harmful if it lets a pair that was already unordered come closer.
+  std::string distancesIn(const Ranges &ranges) const {
+    std::string text;
+    for (const LoopModel &loop : lifted.model.loops)
+      for (auto [form, range] : ranges)
+        if (form == loop.counter - lifted.earlier(loop.counter))
+          text += std::to_string(loop.begin) + ":" + std::to_string(range.low) +
+                  " ";
+    return text;
+  }
+
+  void checkBetweenCores(const Access &first, const Access &second) {
+    const SymbolicThread &self = prover.self, &other = lifted.anyCore;
+    Side a{first, self, first.event->offset},
+        b{second, other, other(second.event->offset)};
+    Overlap overlap = overlapOf(a, b);
+    Term isAnother =
+        ~(prover.isSameBlock(self, other) & prover.isSameThread(self, other));
+    size_t before = potentialFaults.size();
+    // Writes that are always atomic in the same way do not race.
+    constexpr unsigned neverAtomic = 1;
+    unsigned modes =
+        dataflow.atomicModes.at(&first) | dataflow.atomicModes.at(&second);
+    if (modes == neverAtomic || !llvm::has_single_bit(modes))
+      if (Term race = withCrossCoreOrder(overlap.condition & isAnother, overlap,
+                                         a, b, /*isEitherWay=*/true))
+        add(coreRace, a, b, overlap, race, isAnother);
+
+    // The scalar unit writes GM through a data cache, which other pipes and
+    // cores do not read. Order alone does not make such a write visible.
+    for (auto [writer, reader] :
+         {std::pair(&first, &second), {&second, &first}})
+      if (writer->pipe == Pipe::S && writer->writes() && !reader->writes() &&
+          !lifted.isStrict && potentialFaults.size() == before &&
+          mayMeet(reader->pipe == Pipe::S ? isAnother : pool.number(1),
+                  overlap))
+        potentialFaults.push_back(
+            {"",
+             writer->event,
+             reader->event,
+             {},
+             "a scalar write to " + lifted.nameOf(*first.event->object) +
+                 " that is read elsewhere passes through the data "
+                 "cache, which is not modelled"});
+  }
+
+  LiftedKernel &lifted;
+  Prover &prover;
+  TermPool &pool;
+  const DataflowResult &dataflow;
+  CrossCoreOrder &crossCore;
+  std::vector<PotentialPipeFault> &potentialFaults;
+  std::set<std::pair<const Access *, const Access *>> reported;
+};
+
+} // namespace
+
+void findRaces(LiftedKernel &lifted, const DataflowResult &dataflow,
+               CrossCoreOrder &crossCore,
+               std::vector<PotentialPipeFault> &potentialFaults) {
+  RaceFinder(lifted, dataflow, crossCore, potentialFaults).find();
+}
+
+} // namespace kopt::pipes

@@ -1,0 +1,253 @@
+#include "Sync/Ascend/Replay/Trace.h"
+
+#include "Symbolic/TermEvaluator.h"
+#include "Sync/Ascend/StepTree.h"
+
+namespace kopt::pipes {
+
+using Kind = Term::Kind;
+
+std::optional<Interval> Footprint::meet(const Footprint &other) const {
+  constexpr int64_t mostRows = 4096;
+  if (rows > other.rows)
+    return other.meet(*this);
+  for (int64_t row = 0; slot == other.slot && row < std::min(rows, mostRows);
+       ++row) {
+    int64_t low = start + row * stride, high = low + bytes - 1;
+    // The last of the other's rows that starts by the end of this one.
+    int64_t theirs =
+        other.start +
+        other.stride *
+            (other.stride > 0
+                 ? std::clamp<int64_t>(
+                       floorQuotient(high - other.start, other.stride), 0,
+                       other.rows - 1)
+                 : 0);
+    if (theirs <= high && low < theirs + other.bytes)
+      return Interval{std::max(low, theirs),
+                      std::min(high, theirs + other.bytes - 1)};
+  }
+  return std::nullopt;
+}
+
+Pipe Instruction::pipe() const {
+  if (access)
+    return access->pipe;
+  return effect.isDrain() ? Pipe::S : effect.pipe;
+}
+
+namespace {
+
+class Tracer {
+public:
+  Tracer(LiftedKernel &lifted, const Inputs &inputs, int64_t block,
+         unsigned coreInBlock)
+      : lifted(lifted), model(lifted.model), inputs(inputs),
+        trace{block, coreInBlock} {
+    for (auto [term, value] : inputs.values)
+      variables[term] = value;
+    variables[model.blockId[0]] = block;
+    variables[model.threadId[0]] = coreInBlock;
+  }
+
+  std::optional<Trace> run(ArrayRef<Step> steps) {
+    for (Term fact : llvm::concat<const Term>(model.facts, model.threadFacts))
+      if (!fact.dependsOn(OnCounter) && !valueOf(fact))
+        return std::nullopt;
+    run(buildTree(model, steps));
+    if (trace.isWhole)
+      trace.atExit = core.finish(lifted);
+    return isFaithful ? std::optional(std::move(trace)) : std::nullopt;
+  }
+
+private:
+  void run(const std::vector<Node> &nodes) {
+    for (const Node &node : nodes) {
+      if (!goesOn())
+        return;
+      if (node.step) {
+        issue(node);
+      } else if (node.loop >= 0) {
+        const LoopModel &loop = model.loops[node.loop];
+        for (int64_t iteration = 0; goesOn(); ++iteration) {
+          assign(loop.counter, iteration);
+          run(node.body);
+          if (!valueOf(loop.continues))
+            break;
+        }
+      } else if (valueOf(node.condition)) {
+        run(node.body);
+      }
+    }
+  }
+
+  bool goesOn() {
+    constexpr size_t mostInstructions = 3000, mostWork = 30000;
+    trace.isWhole &=
+        trace.instructions.size() < mostInstructions && ++work < mostWork;
+    return trace.isWhole && isFaithful;
+  }
+
+  void assign(Term variable, int64_t value) {
+    variables[variable] = value;
+    memo.clear();
+  }
+
+  void issue(const Node &node) {
+    const Step &step = *node.step;
+    Instruction next{&step};
+    next.serial = ++serial;
+    if (step.event->loop >= 0)
+      next.iteration = variables[model.loops[step.event->loop].counter];
+    for (auto [access, guard] : llvm::zip(step.accesses, node.ownGuards))
+      if (valueOf(guard))
+        issueAccess(next, *access);
+    if (!step.isSync())
+      return;
+    next.x = valueOf(step.x);
+    next.y = valueOf(step.y);
+    Outcome outcome = core.apply(step, next.x, next.y, trace.coreInBlock,
+                                 lifted, EarlyWait::Allow);
+    if (outcome.misuse) {
+      trace.misuses.push_back(*outcome.misuse);
+      trace.isWhole &= outcome.misuse->id == unpaired;
+    }
+    if (step.is(PipeOpFamily::Queue))
+      assign(step.event->result, outcome.slot);
+    for (const Effect &effect : outcome.effects) {
+      // The first `AllocTensor` of a buffer has no `FreeTensor` to wait for.
+      bool isEmptied = effect.object.kind == SyncObject::Kind::Emptied;
+      if (isEmptied && effect.kind == Effect::Kind::Signal)
+        freed.insert(effect.object);
+      else if (isEmptied && !freed.erase(effect.object))
+        continue;
+      next.effect = effect;
+      trace.instructions.push_back(next);
+    }
+  }
+
+  void issueAccess(Instruction next, const Access &access) {
+    // Sums of a few such numbers cannot overflow.
+    constexpr int64_t largestOffset = int64_t(1) << 44;
+    const Event &event = *access.event;
+    auto [slot, start] = access.isGlobal()
+                             ? std::pair(event.offset.number(0), event.offset)
+                             : lifted.splitOffset(event.offset);
+    Footprint &own = next.footprint = {
+        valueOf(slot), valueOf(start), valueOf(access.certainBytes),
+        valueOf(access.rows), valueOf(access.stride)};
+    if (own.bytes < 1 || own.rows < 1 || own.start < 0 || own.stride < 0 ||
+        std::max({own.start, own.bytes, own.stride}) > largestOffset)
+      return;
+    // An access that is out of bounds shows only that the inputs are
+    // unrealistic.
+    if (const Buffer *buffer =
+            access.isGlobal() ? nullptr : &lifted.bufferOf(event);
+        buffer && buffer->count > 0 &&
+        own.start + own.bytes > valueOf(buffer->bytes) + bufferAlignment - 1)
+      return;
+    next.access = &access;
+    next.atomicMode = core.atomicModeOf(access);
+    if (core.isOutsideTask(access, lifted))
+      trace.misuses.push_back({taskRace, "", &event});
+    trace.instructions.push_back(next);
+  }
+
+  /// The value of an unknown function that the inputs do not give.
+  int64_t lookUp(Term term) {
+    if (auto loop = model.loopEndings.find(term->symbol);
+        loop != model.loopEndings.end())
+      return lastIterationOf(term, loop->second);
+    isFaithful &= mayChoose(term);
+    return std::clamp(inputs.data, term->range.low, term->range.high);
+  }
+
+  /// Whether some real run gives `term` whichever value the replay chooses.
+  bool mayChoose(Term term) {
+    auto origin = model.origins.find(term->symbol);
+    // Of the rest, only an argument is free. A value that a loop carries is
+    // not.
+    if (origin == model.origins.end())
+      return term->operands.empty() && term.dependsOn(OnArgument) &&
+             isOnlyChoice(term->symbol);
+    switch (origin->second.kind) {
+    case SymbolOrigin::Kind::ReadOnlyLoad:
+      return true;
+    case SymbolOrigin::Kind::Unconstrained:
+      return lifted.freeValues.contains(term->symbol);
+    case SymbolOrigin::Kind::Operation:
+      return isOnlyChoice(term->symbol);
+    }
+    llvm_unreachable("every origin is handled");
+  }
+
+  /// The result of just one operation may be chosen, since two may be related,
+  /// as `a < b` and `a >= b` on floats are.
+  bool isOnlyChoice(const Symbol *symbol) {
+    if (!chosenFunction)
+      chosenFunction = symbol;
+    return chosenFunction == symbol;
+  }
+
+  /// Evaluates LoopModel::last by running the loop's test.
+  int64_t lastIterationOf(Term last, const LoopModel &loop) {
+    auto saved = variables;
+    SmallVector<int64_t> operands;
+    for (Term operand : last->operands)
+      operands.push_back(valueOf(operand));
+    for (auto [formal, actual] : llvm::zip(loop.lastOperands, operands))
+      variables[formal] = actual;
+    int64_t iteration = 0;
+    for (assign(loop.counter, 0); goesOn() && valueOf(loop.continues);)
+      assign(loop.counter, ++iteration);
+    isFaithful &= trace.isWhole;
+    variables = std::move(saved);
+    memo.clear();
+    return iteration;
+  }
+
+  int64_t compute(Term term) {
+    if (auto given = variables.find(term); given != variables.end())
+      return given->second;
+    if (term.is(Kind::Apply))
+      return lookUp(term);
+    TermValue value = evaluateOperation(
+        term, [&](Term operand) { return TermValue(valueOf(operand)); });
+    isFaithful &= value.has_value();
+    return value.value_or(0);
+  }
+
+  int64_t valueOf(Term term) {
+    if (term.constant())
+      return term->value;
+    if (auto known = memo.find(term); known != memo.end())
+      return known->second;
+    lifted.prover.budget.spend(1);
+    int64_t value = compute(term);
+    return memo[term] = value;
+  }
+
+  LiftedKernel &lifted;
+  const SyncModel &model;
+  const Inputs &inputs;
+  Trace trace;
+  CoreState core;
+  /// The queue buffers that have been freed, and not allocated since.
+  std::set<SyncObject> freed;
+  llvm::DenseMap<Term, int64_t> variables, memo;
+  /// The one unmodelled operation whose result has been chosen.
+  const Symbol *chosenFunction = nullptr;
+  size_t serial = 0, work = 0;
+  /// False once a value has been used that no real run might have.
+  bool isFaithful = true;
+};
+
+} // namespace
+
+std::optional<Trace> traceCore(LiftedKernel &lifted, ArrayRef<Step> steps,
+                               const Inputs &inputs, int64_t block,
+                               unsigned coreInBlock) {
+  return Tracer(lifted, inputs, block, coreInBlock).run(steps);
+}
+
+} // namespace kopt::pipes

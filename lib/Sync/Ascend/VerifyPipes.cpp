@@ -1,0 +1,133 @@
+// The verdict on an Ascend kernel. docs/ascend.md gives the hardware model.
+//
+// The pipes of a core run at once, and only flags order them:
+//
+//   DataCopy(tile, in, n);          // MTE2 writes tile
+//   SetFlag<MTE2_V>(0);  WaitFlag<MTE2_V>(0);
+//   Add(sum, tile, tile, n);        // V reads it
+//
+// The kernel is lifted to a list of steps (LiftedKernel.h). Proof/ considers
+// all inputs, trip counts and schedules, and lists each fault that it cannot
+// rule out; an empty list is a proof. Replay/ then runs the steps on concrete
+// inputs, and only a run that goes wrong is reported as a fault. Whatever is
+// neither proved nor shown is `unknown`.
+#include "Sync/Ascend/Assumptions.h"
+#include "Sync/Ascend/Proof/Prove.h"
+#include "Sync/Ascend/Replay/Confirm.h"
+#include "Sync/Inspection.h"
+#include "Sync/LaunchVerifier.h"
+#include "kernel-opt/Model/SourceInfo.h"
+#include "llvm/IR/Instruction.h"
+
+namespace kopt {
+
+using namespace pipes;
+
+static std::optional<Diagnostic> warnOfMatmulFlags(const LiftedKernel &lifted,
+                                                   ArrayRef<Step> steps) {
+  const auto *own = llvm::find_if(steps, [](const Step &step) {
+    return step.is(PipeOp::CrossSet) || step.is(PipeOp::CrossWait);
+  });
+  if (own == steps.end() ||
+      llvm::none_of(lifted.accesses,
+                    [](const Access &each) { return isMatmul(each.pipe); }))
+    return std::nullopt;
+  return Diagnostic{"flag-clash", Severity::Warning,
+                    "this id may clash with the cross-core flags that 'Matmul' "
+                    "uses inside",
+                    "", locationOf(*own->event->instruction)};
+}
+
+/// The proof between cores needs their number. Without it, a kernel that has a
+/// fault both on many cores and on few is reported as faulty, and any other is
+/// `unknown`. `step` is the first that involves other cores.
+static Verdict verifyForAnyCount(const NormalKernel &kernel,
+                                 PipeOptions options, const Step &step) {
+  constexpr std::array<int64_t, 2> sampleCounts{8, 2};
+  Verdict verdict;
+  options.budgetSteps /= std::ssize(sampleCounts);
+  for (int64_t cores : sampleCounts) {
+    options.cores = cores;
+    verdict = verifyPipes(kernel, options);
+    if (!verdict.report.isFault())
+      return toVerdict(kernel.kernel, {"the number of cores is not known",
+                                       "--cores would settle it",
+                                       locationOf(*step.event->instruction)});
+  }
+  return verdict;
+}
+
+static Verdict toUnknown(const Kernel &kernel,
+                         const PotentialPipeFault &potential) {
+  // A race is located at its later access, as it would be if it were confirmed.
+  bool isAtSecond =
+      potential.second && !potential.id.empty() && potential.second->object;
+  const Event &event = *(isAtSecond ? potential.second : potential.first);
+  return toVerdict(kernel, {potential.reason, potential.remedy,
+                            locationOf(*event.instruction)});
+}
+
+static Verdict proveOrReplay(const Kernel &kernel, LiftedKernel &lifted,
+                             ArrayRef<Step> steps) {
+  // A quarter of the budget is held back from the proof, for the replays.
+  Budget &budget = lifted.prover.budget;
+  int64_t forReplays = budget.stepsLeft() / 4;
+  budget.spend(forReplays);
+  std::vector<PotentialPipeFault> potentialFaults;
+  {
+    EngineMeter meter(lifted.options.inspection, "pipe prover", budget);
+    potentialFaults = findPotentialFaults(lifted, steps);
+    meter.count("potential faults", potentialFaults.size());
+  }
+  bool isComplete = !budget.isSpent();
+  budget.spend(-forReplays);
+  // An unfinished proof may have missed anything, so the replays get an entry
+  // that any input satisfies.
+  if (!isComplete && !steps.empty())
+    potentialFaults.push_back(
+        {deadlock, steps.front().event, nullptr, lifted.pool.number(1)});
+
+  EngineMeter meter(lifted.options.inspection, "replay", budget);
+  std::vector<Diagnostic> faults = confirm(lifted, steps, potentialFaults);
+  meter.count("faults confirmed", faults.size());
+  if (!faults.empty())
+    return {SyncReport::of(VerdictKind::Fault), std::move(faults)};
+  if (!potentialFaults.empty())
+    return isComplete ? toUnknown(kernel, potentialFaults.front())
+                      : toVerdict(kernel, describeSpent(budget));
+  Verdict verdict{SyncReport::of(VerdictKind::Proved)};
+  llvm::append_range(verdict.report.assumptions, assumptionsOf(lifted, steps));
+  return verdict;
+}
+
+Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options) {
+  Budget budget(options.budgetSteps);
+  EngineMeter meter(options.inspection, "lifter", budget);
+  std::unique_ptr<LiftedKernel> lifted =
+      LiftedKernel::create(kernel, options, budget);
+  if (!lifted)
+    return toVerdict(kernel.kernel, describeSpent(budget));
+  meter.addModel(lifted->model);
+  // No fault is looked for either: what is not modelled may be the very
+  // synchronisation that seems to be missing.
+  if (!lifted->unmodelled.empty())
+    return toUnknown(kernel.kernel, lifted->unmodelled.front());
+  // Contradictory assumptions would prove anything.
+  if (lifted->prover.canHold(allOf(lifted->pool, lifted->model.facts)) ==
+      Solver::Answer::No)
+    return unverifiable(kernel.kernel, "no launch of it can run, given the "
+                                       "assumptions");
+  std::vector<Step> steps = lifted->program();
+  if (auto step = llvm::find_if(steps, isBetweenCores);
+      step != steps.end() && !options.cores)
+    return verifyForAnyCount(kernel, options, *step);
+
+  Verdict verdict = proveOrReplay(kernel.kernel, *lifted, steps);
+  if (std::optional<Diagnostic> warning = warnOfMatmulFlags(*lifted, steps))
+    verdict.diagnostics.push_back(*warning);
+  for (Diagnostic &finding : verdict.diagnostics)
+    finding.kernel = kernel.kernel.name;
+  return verdict;
+}
+
+} // namespace kopt

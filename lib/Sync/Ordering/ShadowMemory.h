@@ -1,0 +1,115 @@
+// Finds races, by keeping for each byte the accesses that a later one could
+// race with.
+//
+//   tile[t] = in[t];         // recorded with thread t's epoch
+//   out[t] = tile[t ^ 1];    // t's clock lacks the epoch of t ^ 1: a race
+//
+// Each new access is compared with the recorded ones to the same bytes. If one
+// of the two writes, and the new one's thread does not know the moment of the
+// old one, they race.
+//
+// A plain store *covers* the records that it follows and whose bytes it
+// overwrites. What is ordered after the store is ordered after them too, so
+// they are put aside. But what is not ordered after it need not race with it:
+//
+//   if (t == 0) found = 0;
+//   if (in[t] == key) found = 1;    // thread 0's store covers the one above
+//
+// Another thread's `found = 1` is harmless next to thread 0's, and yet races
+// with `found = 0`. So a store keeps the records that it covers, for the
+// accesses that it excuses. They go once a store of another value covers that
+// store, since no access can be excused by both.
+#pragma once
+
+#include "Sync/Ordering/AsyncQueues.h"
+#include "Sync/Ordering/ReleaseAcquire.h"
+
+namespace kopt {
+
+struct AccessRecord {
+  Participant by;
+  /// Its thread's epoch when it was issued.
+  uint32_t epoch = 0;
+  /// 0 unless it is asynchronous.
+  AsyncToken token = 0;
+  /// Stores with equal `value` store the same bytes.
+  int64_t value = 0;
+  /// The location and size of the whole access.
+  int64_t start = 0;
+  int32_t bytes = 0;
+  /// Which bytes it touches of the cell that holds this record.
+  uint8_t byteMask = 0;
+  Scope scope = Scope::Device;
+  /// As Action::isCertain.
+  bool isCertain = true;
+};
+
+class ShadowMemory {
+public:
+  ShadowMemory(const MachineSetup &setup, Budget &budget,
+               const ThreadClocks &clocks, const ReleaseAcquire &fences,
+               const AsyncQueues &queues, HazardLog &hazards)
+      : setup(setup), budget(budget), clocks(clocks), fences(fences),
+        queues(queues), hazards(hazards) {}
+
+  bool hasRoomFor(int64_t bytes) const {
+    return recordCount + bytes / cellBytes <= mostRecords;
+  }
+  /// Reports the hazards between `access` and earlier ones, and records it.
+  void add(AccessRecord access);
+  /// Whether `old` is complete before an access with `flags` that `thread`
+  /// would make now.
+  bool happensBefore(const AccessRecord &old, unsigned thread,
+                     unsigned flags = 0) const;
+  /// Whether `added` is in the async proxy, and no fence shows it `old`.
+  bool lacksProxyFence(const AccessRecord &old,
+                       const AccessRecord &added) const;
+
+private:
+  static constexpr int64_t cellBytes = 4;
+  /// More, with their cells, could take a compile past 1 GB.
+  static constexpr size_t mostRecords = 1'000'000;
+
+  /// A plain store, with the earlier records that it covers.
+  struct Store : AccessRecord {
+    std::vector<AccessRecord> covered;
+  };
+  /// How a new access stands to an old one that it conflicts with.
+  enum class Relation : uint8_t {
+    /// It follows the old one, and touches all of its bytes in the cell.
+    Covers,
+    /// It is no race, but says nothing of what came before the old one.
+    IsExcused,
+    Other,
+  };
+  /// The records of four aligned bytes.
+  struct Cell {
+    SmallVector<Store, 1> writes;
+    std::vector<AccessRecord> reads, atomics;
+  };
+
+  void addToCell(Cell &cell, const AccessRecord &added);
+  void checkStores(Cell &cell, Store &added);
+  void checkOthers(std::vector<AccessRecord> &records, const Cell &cell,
+                   Store &added);
+  Relation check(const AccessRecord &old, const AccessRecord &added,
+                 const Cell &cell);
+  bool needsNoOrder(const AccessRecord &old, const AccessRecord &added) const;
+  Hazard::Kind classifyRace(const AccessRecord &old, const AccessRecord &added,
+                            const Cell &cell) const;
+  void dismissObservedAtomics(Cell &cell, unsigned thread) const;
+
+  const MachineSetup &setup;
+  Budget &budget;
+  const ThreadClocks &clocks;
+  const ReleaseAcquire &fences;
+  const AsyncQueues &queues;
+  HazardLog &hazards;
+  /// By location, divided by `cellBytes`.
+  llvm::DenseMap<uint64_t, Cell> cells;
+  size_t recordCount = 0;
+  /// Until an atomic has less than device scope, no two atomics can race.
+  bool hasNarrowAtomics = false;
+};
+
+} // namespace kopt

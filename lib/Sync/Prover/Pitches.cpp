@@ -1,0 +1,205 @@
+// Finds the runtime pitches in an address, and decides when to assume them.
+#include "Sync/Prover/Pitches.h"
+
+#include "Model/Assumptions.h"
+#include "Sync/Prover/ArgumentDependence.h"
+#include "Sync/Prover/Conflicts.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/Instruction.h"
+
+namespace kopt {
+
+using Answer = Solver::Answer;
+
+using Kind = Term::Kind;
+
+/// A pitch is one runtime value for the whole launch.
+static bool isPitch(Term factor) {
+  return !factor.dependsOn(OnVariables) &&
+         factor.dependsOn(OnArgument | OnData);
+}
+
+Term isInSameRow(Term difference) {
+  TermPool &pool = *difference->pool;
+  Linear sum(difference);
+  llvm::MapVector<Term, unsigned> uses;
+  for (Term part : llvm::make_first_range(sum.parts))
+    if (part.is(Kind::Product))
+      for (Term factor : llvm::make_filter_range(part->operands, isPitch))
+        ++uses[factor];
+  if (uses.empty())
+    return pool.number(1);
+  // Write the difference as `rows * pitch + rest`, for the commonest pitch.
+  Term pitch = llvm::max_element(uses, llvm::less_second())->first;
+  Term row = pool.number(0);
+  for (auto [part, coefficient] : sum.parts) {
+    if (!part.is(Kind::Product) || !llvm::is_contained(part->operands, pitch))
+      continue;
+    Terms factors(ArrayRef(part->operands));
+    *llvm::find(factors, pitch) = pool.number(1);
+    row = row + rebuild(part, factors) * coefficient;
+    difference = difference - part * coefficient;
+  }
+  auto [lead, unit] = Linear(pitch).parts[0];
+  int64_t whole = sum.coefficientOf(lead) / unit;
+  row = row + whole;
+  return equal(row, 0) & isInSameRow(row) &
+         isInSameRow(difference - pitch * whole);
+}
+
+/// The summands of an offset that are the same in every thread and iteration.
+/// Multiples of its own pitch are left out, since the solver can compare those
+/// with the rows of other threads.
+static Term stepsOf(const Event &event) {
+  Terms pitches = variablesOf(varyingPartOf(event.offset), OnArgument);
+  return Linear(event.offset)
+      .filter([&](Term part, int64_t) {
+        return !part.dependsOn(OnVariables) &&
+               !llvm::is_contained(pitches, part);
+      })
+      .build(*event.offset->pool);
+}
+
+static bool isSamePlace(const llvm::DILocation *a, const llvm::DILocation *b) {
+  return a && b && a->getLine() == b->getLine() &&
+         a->getColumn() == b->getColumn() && a->getFile() == b->getFile();
+}
+
+static bool isSameStatement(const Event &a, const Event &b) {
+  return isSamePlace(a.instruction->getDebugLoc(),
+                     b.instruction->getDebugLoc());
+}
+
+/// Whether the same calls also lead to it. Calls of one helper from several
+/// lines are no unrolled loop.
+static bool isUnrolledCopy(const Event &a, const Event &b) {
+  const llvm::DILocation *x = a.instruction->getDebugLoc(),
+                         *y = b.instruction->getDebugLoc();
+  for (; isSamePlace(x, y); x = x->getInlinedAt(), y = y->getInlinedAt())
+    if (!x->getInlinedAt() && !y->getInlinedAt())
+      return true;
+  return false;
+}
+
+/// Whether the launch lets `steps` be far enough apart for a row between each
+/// two.
+static bool mayBeFarApart(Prover &prover, ArrayRef<Term> steps) {
+  constexpr int64_t rowBytes = 1024;
+  Terms gaps;
+  for (auto [earlier, later] : llvm::zip(steps, steps.drop_front()))
+    gaps.push_back(~within(later - earlier, 1 - rowBytes, rowBytes - 1));
+  return prover.canHold(allOf(prover.pool, gaps), {}, /*isQuick=*/true) !=
+         Answer::No;
+}
+
+bool PitchAssumption::separatesCopies(Family first, Family second,
+                                      bool isOneBlock) {
+  const SyncModel &model = prover.model;
+  TermPool &pool = prover.pool;
+  const Event &lead = *first[0];
+  if (!isAssumedFor(lead.object, isOneBlock))
+    return false;
+  llvm::MapVector<Term, SmallVector<const Event *, 2>> rows;
+  for (const Event *member : llvm::concat<const Event *const>(first, second)) {
+    if (member->flags != Writes || !isSameStatement(*member, lead))
+      return false;
+    rows[stepsOf(*member)].push_back(member);
+  }
+  // A few stores at runtime distances are as likely to be planes or neighbours,
+  // which nothing says are apart.
+  constexpr size_t fewestCopies = 4;
+  llvm::SetVector<Term> steps;
+  for (const Event &event : model.events)
+    if (event.object == lead.object && isUnrolledCopy(event, lead))
+      steps.insert(stepsOf(event));
+  prover.budget.spend(model.events.size());
+  if (rows.size() > 1 && (steps.size() < fewestCopies ||
+                          !mayBeFarApart(prover, steps.getArrayRef())))
+    return false;
+  const SymbolicThread &other =
+      isOneBlock ? prover.sameBlockThread : prover.otherBlockThread;
+  for (Family row : llvm::make_second_range(rows))
+    for (auto [index, a] : llvm::enumerate(row))
+      for (const Event *b : row.drop_front(index)) {
+        // Of the guards, only the bounds of the loop counters are kept.
+        Substitution alike;
+        for (auto [side, event] : llvm::enumerate(std::array{a, b}))
+          for (auto [level, loop] :
+               llvm::enumerate(model.loopsAround(*event))) {
+            Term counter = model.loops[loop].counter;
+            Term &common = commonCounters[{side, level, counter->range.high}];
+            if (!common)
+              common = pool.variable(*counter->symbol);
+            alike.set(side ? other(counter) : counter, common);
+          }
+        Term difference = alike(a->offset - other(b->offset));
+        Terms bounds = conjunctsOf(alike(a->guard & other(b->guard)));
+        llvm::erase_if(bounds,
+                       [](Term c) { return c->dependence != OnCounter; });
+        if (prover.canHold(
+                allOf(pool, bounds) & less(difference, other(b->bytes())) &
+                    less(difference * -1, a->bytes()) &
+                    isInSameRow(difference) &
+                    areDifferentAgents(prover, *a, *b, other, isOneBlock),
+                difference) != Answer::No)
+          return false;
+      }
+  return rows.size() == 1 ||
+         assume(prover.model, Assumption::StepsChangeRow, lead.object->name);
+}
+
+/// Whether the kernel itself compares the index within a row with its only
+/// pitch. A race that remains is then the kernel's own, and not the caller's.
+static bool boundsOwnColumn(const Event &event, Term sameRow) {
+  Terms pitches = variablesOf(varyingPartOf(event.offset), OnArgument),
+        rows = variablesOf(sameRow), all = variablesOf(event.offset);
+  return pitches.size() == 1 &&
+         llvm::any_of(conjunctsOf(event.guard), [&](Term condition) {
+           Terms used = variablesOf(condition);
+           return mentions(condition, pitches[0]) && !used.empty() &&
+                  llvm::all_of(used, [&](Term variable) {
+                    return llvm::is_contained(all, variable) &&
+                           !llvm::is_contained(rows, variable);
+                  });
+         });
+}
+
+/// Whether `pitch` is read from memory that the kernel writes, so that it is
+/// not the caller's to choose.
+static bool isKernelsOwn(const SyncModel &model, Term pitch) {
+  return llvm::any_of(model.events, [&](const Event &read) {
+    return read.object && read.object->isWritten && read.result &&
+           read.result.dependsOn(OnData) && mentions(pitch, read.result);
+  });
+}
+
+bool hasOpenPitch(Prover &prover, Term difference) {
+  constexpr int64_t wide = 1024;
+  return llvm::any_of(Linear(difference).parts, [&](const auto &part) {
+    return part.first.is(Kind::Product) &&
+           llvm::any_of(part.first->operands, [&](Term factor) {
+             return isPitch(factor) && !isKernelsOwn(prover.model, factor) &&
+                    prover.canHold(~less(factor, wide)) != Answer::No;
+           });
+  });
+}
+
+bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
+                                Term sameRow) {
+  // Arguments that leave a single row avoid the race too, but say nothing of
+  // whether the pitch can cover a row.
+  if (boundsOwnColumn(*race.first, sameRow) ||
+      !hasOpenPitch(prover, race.differences[0]) ||
+      prover.canHold(race.condition & sameRow, race.differences) !=
+          Answer::No ||
+      (!differences.contains(race.differences[0]) &&
+       !dependsOnArguments(prover, bothRun & ~sameRow, race)) ||
+      !assume(prover.model, Assumption::PitchCoversRow))
+    return false;
+  objects[race.other == &prover.sameBlockThread].insert(race.first->object);
+  differences.insert(race.differences[0]);
+  return true;
+}
+
+} // namespace kopt

@@ -1,0 +1,58 @@
+// The assumption that a runtime pitch covers the index that is added to it.
+//
+//   out[row * pitch + column] = x;
+//
+// With `pitch == 1` this races, yet no caller means that, and often nothing in
+// the kernel compares `column` with `pitch`. So where a race needs two
+// different rows to overlap, and the launch lets the pitch be large, the proof
+// goes on under the listed assumption that rows are disjoint.
+#pragma once
+
+#include "Sync/Prover/AccessFamilies.h"
+#include "Sync/Prover/Prover.h"
+
+#include <map>
+
+namespace kopt {
+
+/// The condition that two offsets, a `difference` apart, lie in the same row of
+/// each runtime pitch in it. Plain true if it has no pitch.
+Term isInSameRow(Term difference);
+
+/// Whether the launch leaves a pitch in `difference` free to be large. If the
+/// host limits it to a small range, it means every value in that range.
+bool hasOpenPitch(Prover &prover, Term difference);
+
+class PitchAssumption {
+public:
+  explicit PitchAssumption(Prover &prover) : prover(prover) {}
+
+  /// Takes the assumption if it removes `race`, the launch does not contradict
+  /// it, and typical arguments avoid the race. `sameRow` is isInSameRow of the
+  /// race's difference.
+  bool tryAssume(const PotentialFault &race, Term bothRun, Term sameRow);
+
+  /// A pitch that keeps the rows of one block apart may not do so for two.
+  bool isAssumedFor(const MemoryObject *object, bool isOneBlock) const {
+    return objects[isOneBlock].contains(object);
+  }
+
+  /// For the unrolled copies of one store into an array whose pitch is already
+  /// assumed. The host often works out their steps, as CUTLASS's iterators do,
+  /// and a further assumption then puts copies at different steps in different
+  /// rows. Returns whether that, and the solver within each row, rules out a
+  /// race.
+  bool separatesCopies(Family first, Family second, bool isOneBlock);
+
+private:
+  Prover &prover;
+  std::array<llvm::DenseSet<const MemoryObject *>, 2> objects;
+  /// The address differences for which the assumption was taken.
+  llvm::DenseSet<Term> differences;
+  /// A variable for each side of a pair, loop depth and bound. It stands in for
+  /// the counters of all such loops, so that unrolled copies of a loop ask the
+  /// same question, which the solver has cached.
+  std::map<std::tuple<size_t, size_t, int64_t>, Term> commonCounters;
+};
+
+} // namespace kopt

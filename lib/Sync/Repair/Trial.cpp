@@ -1,0 +1,262 @@
+// Puts a plan into a copy of a kernel, and asks the verifier about the copy.
+#include "Sync/Repair/Trial.h"
+
+#include "Sync/Repair/FaultKeys.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+
+namespace kopt {
+
+using namespace llvm;
+using Level = SyncAction::Level;
+
+unsigned strengthOf(Level level) {
+  switch (level) {
+  case Level::None:
+    return 0;
+  case Level::Warp:
+    return 1;
+  case Level::Block:
+    return 2;
+  case Level::Cluster:
+    return 3;
+  }
+  llvm_unreachable("every level is handled");
+}
+
+static std::optional<unsigned> numberOfSite(const Instruction &instruction) {
+  if (primitiveOf(instruction) != Primitive::Site)
+    return std::nullopt;
+  return cast<ConstantInt>(instruction.getOperand(1))->getZExtValue();
+}
+
+/// Returns the barrier, if there is one.
+static Value *emitAction(IRBuilder<> &builder, const SyncAction &action,
+                         const SyncSite &site) {
+  auto emit = [&](Primitive primitive, std::initializer_list<int64_t> numbers) {
+    SmallVector<Value *> operands;
+    for (int64_t number : numbers)
+      operands.push_back(builder.getInt64(number));
+    return emitPrimitive(builder, primitive, operands);
+  };
+  if (action.waitsForGrid)
+    emit(Primitive::GridWait, {0});
+  if (action.copyWait == SyncAction::allCopies)
+    emit(Primitive::Commit, {InCopyQueue});
+  if (action.copyWait)
+    emit(Primitive::WaitGroups, {InCopyQueue, std::max(*action.copyWait, 0)});
+  if (action.waitsForBulk)
+    emit(Primitive::WaitGroups, {InBulkQueue, 0});
+  if (action.waitsForProducts)
+    emit(Primitive::WaitGroups, {InWgmmaQueue, 0});
+  if (action.fencesProxy)
+    emit(Primitive::ProxyFence, {0});
+  if (action.fences)
+    builder.CreateFence(AtomicOrdering::AcquireRelease);
+  switch (action.barrier) {
+  case Level::None:
+    return nullptr;
+  case Level::Warp:
+    return emit(Primitive::WarpBarrier, {0, -1});
+  case Level::Block:
+    return emit(Primitive::Barrier,
+                {site.needsEveryThread ? NeedsEveryThread : 0, 0, 0, 0});
+  case Level::Cluster:
+    emit(Primitive::ClusterArrive, {0});
+    return emit(Primitive::ClusterWait, {0});
+  }
+  return nullptr;
+}
+
+static Function &copyOf(const Function &function) {
+  ValueToValueMapTy map;
+  return *CloneFunction(const_cast<Function *>(&function), map);
+}
+
+PlannedKernel::PlannedKernel(const Function &marked, ArrayRef<SyncSite> sites,
+                             const SyncPlan &plan)
+    : function(copyOf(marked)) {
+  for (Instruction &instruction :
+       make_early_inc_range(instructions(function))) {
+    std::optional<unsigned> number = numberOfSite(instruction);
+    if (!number)
+      continue;
+    IRBuilder<> builder(&instruction);
+    if (auto action = plan.find(*number); action != plan.end())
+      if (Value *barrier = emitAction(builder, action->second, sites[*number]))
+        siteOf[cast<Instruction>(barrier)] = *number;
+    instruction.eraseFromParent();
+  }
+}
+
+std::set<unsigned> sitesOf(const Function &kernel) {
+  std::set<unsigned> numbers;
+  for (const Instruction &instruction : instructions(kernel))
+    if (std::optional<unsigned> number = numberOfSite(instruction))
+      numbers.insert(*number);
+  return numbers;
+}
+
+Trial::Trial(const NormalKernel &kernel, ArrayRef<SyncSite> sites,
+             VerifyOptions options)
+    : kernel(kernel), sites(sites), options(std::move(options)),
+      ownSites(sitesOf(*kernel.function)) {
+  // Trials are not part of the verdict that is explained or checked.
+  this->options.inspection = nullptr;
+  this->options.checksProofs = false;
+  ownSites.erase(ownSites.lower_bound(sites.size()), ownSites.end());
+  numberInstructions(const_cast<Function &>(*kernel.function));
+}
+
+Verdict Trial::verify(const SyncPlan &plan) const {
+  return verifyKernel(PlannedKernel(*kernel.function, sites, plan).function,
+                      kernel.kernel, options);
+}
+
+std::optional<std::set<std::string>> Trial::listFaultKeys(const SyncPlan &plan,
+                                                          bool mayStop) {
+  PlannedKernel planned(*kernel.function, sites, plan);
+  VerifyOptions own = options;
+  if (mayStop)
+    own.tolerated = &toleratedKeys;
+  std::set<std::string> open;
+  Budget budget(options.budgetSteps);
+  for (const Launch &launch : launches) {
+    int64_t before = budget.stepsLeft();
+    LaunchVerdict verdict = verifyLaunch(planned.function, kernel.kernel,
+                                         launch, own, Effort::List, budget);
+    stepsSpent += before - budget.stepsLeft();
+    if (!verdict.hasAllKeys)
+      return std::nullopt;
+    open.merge(verdict.faultKeys);
+  }
+  return open;
+}
+
+void Trial::calibrate(const SyncPlan &plan) {
+  PlannedKernel planned(*kernel.function, sites, plan);
+  launches.clear();
+  answers.clear();
+  for (const Launch &launch : distinctLaunches(kernel.kernel, options.arch)) {
+    Budget budget(options.budgetSteps);
+    std::vector<Launch> sized;
+    if (!toConstants(launch.block) && !options.isStrict)
+      sized = verifyOpenLaunch(planned.function, kernel.kernel, launch, options,
+                               budget)
+                  .provedLaunches;
+    // To save time, the two largest sizes stand for all that are proved.
+    if (sized.empty())
+      launches.push_back(launch);
+    append_range(launches, ArrayRef(sized).take_back(2));
+  }
+  std::optional<std::set<std::string>> open =
+      listFaultKeys(plan, /*mayStop=*/false);
+  isJudged = open && !launches.empty();
+  toleratedKeys = open.value_or(std::set<std::string>());
+}
+
+bool Trial::accepts(const SyncPlan &whole) {
+  SyncPlan plan;
+  for (const auto &entry : whole)
+    if (ownSites.contains(entry.first) && entry.second != SyncAction())
+      plan.insert(entry);
+  auto [answer, isNew] = answers.try_emplace(plan);
+  if (isNew)
+    answer->second =
+        isJudged && listFaultKeys(plan, /*mayStop=*/true).has_value();
+  return answer->second;
+}
+
+/// What the kernel's own operations make it worth waiting for or fencing.
+static SyncAction findUsefulActions(const Prover &prover,
+                                    const Launch &launch) {
+  SyncAction action;
+  action.fences = prover.hasSignals();
+  action.waitsForGrid = launch.overlapsPrevious;
+  action.barrier = Level::Block;
+  for (const Event &event : prover.model.events) {
+    if (event.kind != Primitive::Access)
+      continue;
+    if (event.has(InCopyQueue))
+      action.copyWait = SyncAction::allCopies;
+    action.waitsForBulk |= event.has(InBulkQueue);
+    action.waitsForProducts |= event.has(InWgmmaQueue);
+    action.fencesProxy |= event.has(InAsyncProxy);
+    if (event.isRemote)
+      action.barrier = Level::Cluster;
+  }
+  return action;
+}
+
+/// For a site that several kernels or launches share: it gets every wait and
+/// fence that one of them can use, and only a barrier that all of them reach.
+static void combine(SyncAction &action, const SyncAction &other) {
+  Level barrier = strengthOf(other.barrier) < strengthOf(action.barrier)
+                      ? other.barrier
+                      : action.barrier;
+  action = {action.waitsForGrid || other.waitsForGrid,
+            action.copyWait ? action.copyWait : other.copyWait,
+            action.waitsForBulk || other.waitsForBulk,
+            action.waitsForProducts || other.waitsForProducts,
+            action.fencesProxy || other.fencesProxy,
+            action.fences || other.fences,
+            barrier};
+}
+
+void addAllThatMayHelp(const Trial &trial, SyncPlan &most,
+                       std::map<unsigned, size_t> &depths) {
+  SyncPlan everywhere;
+  for (unsigned site : trial.ownSites)
+    everywhere[site].barrier = Level::Block;
+  PlannedKernel planned(*trial.kernel.function, trial.sites, everywhere);
+  for (const Launch &launch :
+       distinctLaunches(trial.kernel.kernel, trial.options.arch)) {
+    Budget budget(trial.options.budgetSteps);
+    std::unique_ptr<SyncModel> model =
+        expectedToOptional(liftKernel(planned.function, trial.kernel.kernel,
+                                      launch, trial.options.assumptions,
+                                      budget))
+            .value_or(nullptr);
+    if (!model)
+      continue;
+    Prover prover(*model, budget, /*isLockstep=*/false);
+    const SymbolicThread &sameBlock =
+                             prover.addThread(prover.self, Prover::NewThread),
+                         &anyBlock =
+                             prover.addThread(sameBlock, Prover::NewBlock);
+    SyncAction useful = findUsefulActions(prover, launch);
+    // The threads that have not returned by the last outermost statement.
+    Term isAlive = model->pool.number(1);
+    for (const Event &event : model->events) {
+      auto found = planned.siteOf.find(event.instruction);
+      if (found == planned.siteOf.end())
+        continue;
+      const SyncSite &site = trial.sites[found->second];
+      if (site.isOutermost)
+        isAlive = event.guard;
+      auto areTogether = [&](const SymbolicThread &other, Term isInGroup) {
+        return prover.canHold(event.guard & ~other(event.guard) & isInGroup) ==
+               Solver::Answer::No;
+      };
+      SyncAction action = useful;
+      Term always = model->pool.number(1);
+      if (action.barrier == Level::Cluster && !areTogether(anyBlock, always))
+        action.barrier = Level::Block;
+      if (action.barrier == Level::Block &&
+          !areTogether(sameBlock,
+                       site.needsEveryThread ? always : sameBlock(isAlive)))
+        action.barrier =
+            areTogether(sameBlock,
+                        sameBlock(isAlive) &
+                            prover.isSameWarp(prover.self, sameBlock))
+                ? Level::Warp
+                : Level::None;
+      combine(most.try_emplace(found->second, action).first->second, action);
+      depths[found->second] =
+          std::max(depths[found->second], model->loopsAround(event).size());
+    }
+  }
+}
+
+} // namespace kopt
