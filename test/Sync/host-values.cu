@@ -292,6 +292,9 @@ TWINS(chosenMask, int *out, int n) { ROTATE; } // unproved
 TWINS(chosenDivisor, int *out, int step) {
   out[64 / step > 0 ? TID : 0] = TID; // unproved
 }
+TWINS(tiedDivisor, int *out, int a, int b) {
+  out[64 / (a - b) > 0 ? TID : 0] = TID; // unproved
+}
 TWINS(testedDivisor, int *out, int step) {
   out[64 + TID] = TID / step;
   if (step < 0) out[Fixed ? TID : 0] = TID; // unproved
@@ -307,6 +310,7 @@ template <bool Fixed> void launchShown(int *out, bool isSmall, int n) {
     sweptMask<Fixed><<<1, 256>>>(out, size);
   chosenMask<Fixed><<<1, 256>>>(out, isSmall ? (Fixed ? 64 : 96) : 128);
   chosenDivisor<Fixed><<<1, 64>>>(out, isSmall ? 1 : Fixed ? 2 : -1);
+  tiedDivisor<Fixed><<<1, 64>>>(out, n, isSmall ? n - 1 : n + (Fixed ? -2 : 1));
   testedDivisor<Fixed><<<1, 64>>>(out, n);
   testedMask<Fixed><<<1, 64>>>(out, n);
 }

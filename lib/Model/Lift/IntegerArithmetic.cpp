@@ -49,7 +49,7 @@ Term IntegerArithmetic::signBitOf(Term term) {
       hasSignOfArguments(term, arguments) &&
       none_of(arguments,
               [&](Term argument) {
-                return launch.hostShows(less(argument, 0)) ||
+                return launch.hostShows(argument, less(argument, 0)) ||
                        launch.rulesOut(~less(argument, 0), recorder.guard());
               }) &&
       all_of(arguments, [&](Term argument) {
@@ -145,7 +145,7 @@ bool IntegerArithmetic::assumePositive(Term divisor) {
   Term isPositive = less(divisor.number(0), divisor);
   if (launch.rulesOut(isPositive, recorder.guard()) ||
       launch.isTestedByKernel(isPositive) ||
-      launch.hostShows(less(divisor, 0)) ||
+      launch.hostShows(divisor, less(divisor, 0)) ||
       !assume(model, Assumption::PositiveDivisor))
     return false;
   if (!recorder.isDryRun()) {

@@ -58,24 +58,31 @@ Terms KnownLaunch::valuesSpelledFor(Term argument) const {
   return values;
 }
 
-bool KnownLaunch::hostShows(Term violation) {
+bool KnownLaunch::hostShows(Term value, Term violation) {
   constexpr int64_t smallRange = 1 << 16;
   if (auto known = shown.find(violation); known != shown.end())
     return known->second;
   Terms arguments = variablesOf(violation, OnArgument);
-  if (arguments.size() != 1)
+  if (arguments.empty())
     return false;
-  Term argument = arguments[0];
   Terms ways;
-  for (Term value : valuesSpelledFor(argument))
-    ways.push_back(equal(argument, value) &
-                   substitute(violation, argument, value));
-  bool isShown =
-      canHold(anyOf(model.pool, ways)) ||
-      (llvm::any_of(model.facts,
-                    [&](Term fact) { return mentions(fact, argument); }) &&
-       !canHold(~within(argument, -smallRange, smallRange)) &&
-       canHold(violation));
+  if (arguments.size() == 1)
+    for (Term spelled : valuesSpelledFor(arguments[0]))
+      ways.push_back(equal(arguments[0], spelled) &
+                     substitute(violation, arguments[0], spelled));
+  auto isInFacts = [&](Term argument) {
+    return llvm::any_of(model.facts,
+                        [&](Term fact) { return mentions(fact, argument); });
+  };
+  // The host may tie several arguments together, as in `k(n, n + 1)`, so it is
+  // the range of the whole of `value` that counts.
+  auto isSmall = [&](Term term) {
+    return !canHold(~within(term, -smallRange, smallRange));
+  };
+  bool isShown = canHold(anyOf(model.pool, ways)) ||
+                 (llvm::all_of(arguments, isInFacts) &&
+                  (llvm::all_of(arguments, isSmall) || isSmall(value)) &&
+                  canHold(violation));
   return shown[violation] = isShown;
 }
 

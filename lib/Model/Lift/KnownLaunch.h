@@ -33,10 +33,10 @@ public:
   /// that `condition` is false. All threads agree on `condition`.
   bool rulesOut(Term condition, Term guard);
 
-  /// Whether `violation`, a condition on the arguments, holds for a value that
-  /// the host's code spells out: one side of a choice, one of several launches,
-  /// or a value of a small range that the host keeps an argument in.
-  bool hostShows(Term violation);
+  /// Whether `violation`, a condition on `value`, holds for arguments that the
+  /// host's code spells out: one side of a choice, one of several launches, or
+  /// any that keep `value` in a small range.
+  bool hostShows(Term value, Term violation);
 
   /// Notes that `condition` is assumed where `guard` holds.
   void noteAssumed(Term condition, Term guard);

@@ -200,21 +200,64 @@ void LoopLifter::completeGuards(LoopModel &summary, Term isRunning,
     fact = withRunning(fact);
 }
 
-/// Whether the first iteration of some thread changes nothing, whatever the
-/// arguments are, as for thread 0 in `for (i = t; i < n; i *= 2)`.
+/// The recurrences that the loop's condition reads, directly or through others.
+SmallVector<const Recurrence *> LoopLifter::Induction::deciding() const {
+  SmallVector<const Recurrence *> found;
+  Terms unread{continues};
+  while (!unread.empty()) {
+    Term term = unread.pop_back_val();
+    for (const Recurrence &recurrence : recurrences)
+      if (mentions(term, recurrence.probe) &&
+          !is_contained(found, &recurrence)) {
+        found.push_back(&recurrence);
+        unread.push_back(recurrence.next);
+      }
+  }
+  return found;
+}
+
+/// Whether some thread comes to an iteration that changes nothing which the
+/// loop's condition reads, whatever the arguments are. In `for (i = t; i < n;
+/// i *= 2)` thread 0 does so at once, and in `for (i = 1; i != 64; i /= 2)`
+/// every thread does after a step.
 bool LoopLifter::mayStandStill(Term entry, const Induction &induction) {
-  Substitution inFirst;
-  inFirst.set(induction.counter, entry.number(0));
-  for (const Recurrence &recurrence : induction.recurrences)
-    inFirst.set(recurrence.probe, recurrence.initial);
-  Terms stays;
-  for (const Recurrence &recurrence : induction.recurrences)
-    if (recurrence.isSteering)
-      stays.push_back(equal(inFirst(recurrence.next), recurrence.initial));
-  Term standsStill = allOf(model.pool, stays);
-  return !standsStill.isFalse() && !induction.continues.dependsOn(OnData) &&
-         launch.isDetermined(standsStill) &&
-         launch.canHold(entry & standsStill & inFirst(induction.continues));
+  // By then, a value that is halved or doubled has lost all its bits.
+  constexpr int64_t lateIteration = 64;
+  if (induction.continues.dependsOn(OnData))
+    return false;
+  SmallVector<const Recurrence *> deciding = induction.deciding();
+  auto inIteration = [&](int64_t number) {
+    Term count = entry.number(number);
+    Substitution values;
+    values.set(induction.counter, count);
+    for (const Recurrence *recurrence : deciding)
+      values.set(recurrence->probe,
+                 number == 0 ? recurrence->initial
+                             : substitute(recurrence->closedForm,
+                                          induction.counter, count));
+    return values;
+  };
+  auto standsStillIn = [&](int64_t number) {
+    Substitution values = inIteration(number);
+    Terms stays;
+    for (const Recurrence *recurrence : deciding)
+      stays.push_back(
+          equal(values(recurrence->next), values(recurrence->probe)));
+    Term standsStill = allOf(model.pool, stays);
+    if (standsStill.isFalse() || !launch.isDetermined(standsStill))
+      return false;
+    Term arrives = values(induction.continues);
+    for (int64_t earlier = 0; earlier < number && !arrives.isFalse();
+         ++earlier) {
+      arrives = arrives & inIteration(earlier)(induction.continues);
+      // The arguments decide whether a thread gets this far. That it does not
+      // is what the assumption that loops end says.
+      if (!launch.isDetermined(arrives))
+        return false;
+    }
+    return launch.canHold(entry & standsStill & arrives);
+  };
+  return standsStillIn(0) || standsStillIn(lateIteration);
 }
 
 /// Leaves an event that keeps the kernel from being proved.

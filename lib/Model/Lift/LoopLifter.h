@@ -67,6 +67,7 @@ private:
     Term continues;
 
     Substitution closedForms() const;
+    SmallVector<const Recurrence *> deciding() const;
     bool isWorthUnrolling() const;
     int64_t counterBound(bool onlyIfCounted = false) const;
   };

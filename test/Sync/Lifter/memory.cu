@@ -173,6 +173,14 @@ TWINS(storeBeforeExit, int *out) {
   }
 }
 
+TWINS(twoWritersBesideFlag, int *out) {
+  __shared__ volatile int v[64];
+  v[TID] = 0;
+  __syncthreads();
+  v[Fixed ? TID : TID / 2 * 2 + 1] = TID + 1; // unproved
+  while (v[63] == 0) {}
+}
+
 TWINS(flagAmongData, int *out) {
   __shared__ volatile int v[64];
   v[TID] = 0;

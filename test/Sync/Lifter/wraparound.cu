@@ -151,6 +151,18 @@ TWINS(threadZeroStandsStill, int *out) {
   __syncthreads();
 }
 
+TWINS(standsStillAfterAStep, int *out) {
+  for (int i = TID + 1; i != (Fixed ? 0 : 64) && TID == 0; i /= 2) // unknown: or never
+    atomicAdd(&out[i], 1);
+  __syncthreads();
+}
+
+TWINS(standsStillBesideACounter, int *out) {
+  for (int i = TID + Fixed, j = 0; i < 64; i *= 2, ++j) // unknown: or never
+    atomicAdd(&out[i + j % 4], 1);
+  __syncthreads();
+}
+
 // So many pairs are given to a run of the model, which must take this branch.
 TWINS(topBitOfLong, int *out, unsigned long bits) {
   __shared__ int pad[384], last;
