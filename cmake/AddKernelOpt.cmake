@@ -41,6 +41,26 @@ function(kopt_add_library name)
   install(TARGETS ${target} EXPORT KernelOptLibraries ARCHIVE DESTINATION lib)
 endfunction()
 
+# kopt_tablegen(result Folder/File.td OUTPUT:GENERATOR...) runs mlir-tblgen on a
+# file under include/kernel-opt, and sets `result` to the files that it writes.
+function(kopt_tablegen result definition)
+  find_program(KOPT_MLIR_TBLGEN mlir-tblgen HINTS ${LLVM_TOOLS_BINARY_DIR} REQUIRED)
+  get_filename_component(folder ${PROJECT_BINARY_DIR}/include/kernel-opt/${definition} DIRECTORY)
+  file(MAKE_DIRECTORY ${folder})
+  set(definition ${PROJECT_SOURCE_DIR}/include/kernel-opt/${definition})
+  list(TRANSFORM MLIR_INCLUDE_DIRS PREPEND -I OUTPUT_VARIABLE includes)
+  set(generated)
+  foreach(entry ${ARGN})
+    string(REPLACE ":" ";" entry ${entry})
+    list(GET entry 0 name)
+    list(GET entry 1 kind)
+    add_custom_command(OUTPUT ${folder}/${name} DEPENDS ${definition}
+      COMMAND ${KOPT_MLIR_TBLGEN} -gen-${kind} ${includes} ${definition} -o ${folder}/${name})
+    list(APPEND generated ${folder}/${name})
+  endforeach()
+  set(${result} ${generated} PARENT_SCOPE)
+endfunction()
+
 # kopt_add_program(name SOURCES ... LINKS ... [NO_INSTALL])
 function(kopt_add_program name)
   cmake_parse_arguments(ARG "NO_INSTALL" "" "SOURCES;LINKS" ${ARGN})

@@ -4,7 +4,7 @@
 include(CMakePackageConfigHelpers)
 set(config_folder lib/cmake/KernelOpt)
 
-install(DIRECTORY include/kernel-opt DESTINATION include)
+install(DIRECTORY include/kernel-opt include/kernel-opt-c DESTINATION include)
 install(DIRECTORY share/kernel-opt DESTINATION share)
 install(DIRECTORY docs examples DESTINATION share/doc/kernel-opt)
 install(FILES README.md DESTINATION share/doc/kernel-opt)

@@ -1,10 +1,24 @@
 kopt_add_library(Import
   SOURCES
     LLVMInput.cpp
-    MLIR/MLIRFacts.cpp
+    MLIR/Binaries.cpp
+    MLIR/Buffers.cpp
+    MLIR/Collectives.cpp
+    MLIR/DeclaredResources.cpp
+    MLIR/FindKernels.cpp
+    MLIR/Forall.cpp
+    MLIR/HostExpressions.cpp
+    MLIR/Launches.cpp
+    MLIR/Lowering.cpp
     MLIR/MLIRInput.cpp
-    MLIR/MLIRLowering.cpp
-    MLIR/MLIRResources.cpp
+    MLIR/Marks.cpp
+    MLIR/MemoryOperations.cpp
+    MLIR/OpaqueOperations.cpp
+    MLIR/SequentialCode.cpp
+    MLIR/Signature.cpp
+    MLIR/Snapshot.cpp
+    MLIR/StandIns.cpp
+    MLIR/ThreadIds.cpp
   LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Dialect MLIR
   PRECOMPILE <mlir/Dialect/GPU/IR/GPUDialect.h>
              <mlir/Dialect/LLVMIR/NVVMDialect.h>

@@ -1,6 +1,7 @@
 // The one table of assumptions and their wordings.
 #include "Model/Assumptions.h"
 
+#include "kernel-opt/Model/SyncModel.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace kopt {
@@ -108,6 +109,24 @@ static Entry entryOf(Assumption assumption) {
   case Assumption::WgmmaEndsForWarpgroup:
     return {"a wgmma has read its operands once any warp has waited for it",
             Kind::Guess};
+  case Assumption::ForallEndsInBarrier:
+    return {"the threads of an scf.forall wait for each other at its end",
+            Kind::Standing};
+  case Assumption::SequentialCodeRunsOnce:
+    return {"code outside a mapped scf.forall runs once for each block or "
+            "warp, and is ordered with the loop",
+            Kind::Standing};
+  case Assumption::IterationsAreDealtInTurn:
+    return {"where an scf.forall has more iterations than there are threads "
+            "or blocks, they take them in turn",
+            Kind::Standing};
+  case Assumption::TensorsAreBufferized:
+    return {"tensors get the buffers that one-shot-bufferize gives them",
+            Kind::Standing};
+  case Assumption::EffectsAreDeclared:
+    return {"'{0}' touches only its operands, as it declares, and does not "
+            "synchronise",
+            Kind::Standing};
   case Assumption::RegistersAtStart:
     return {"'setmaxnreg' starts from the most registers that the kernel's "
             "bounds allow, or from enough if they set no limit",

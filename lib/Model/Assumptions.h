@@ -15,9 +15,11 @@
 // the table of docs/sync.md.
 #pragma once
 
-#include "kernel-opt/Model/SyncModel.h"
+#include "kernel-opt/Symbolic/Solver.h"
 
 namespace kopt {
+
+struct SyncModel;
 
 enum class Assumption : uint8_t {
   // What every proof rests on.
@@ -62,6 +64,12 @@ enum class Assumption : uint8_t {
   RegisterChangesMayDiffer,
   UnchangedRegistersNeedNoBarrier,
   NonCoherentReadIsOver,
+  // MLIR before it is mapped to threads, and a compiler's own operations.
+  ForallEndsInBarrier,
+  SequentialCodeRunsOnce,
+  IterationsAreDealtInTurn,
+  TensorsAreBufferized,
+  EffectsAreDeclared,
   // Ascend.
   AscendModel,
   ExitDrainsPipes,

@@ -12,6 +12,7 @@
 // rest on this mapping, since the pass verifies the edited IR again.
 #include "Passes/SyncEdits.h"
 
+#include "Import/MLIR/Snapshot.h"
 #include "Passes/PipeEdits.h"
 #include "Passes/SyncSites.h"
 #include "kernel-opt/Import/MLIRInput.h"
@@ -19,7 +20,6 @@
 #include "kernel-opt/Support/Text.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
-#include "mlir/IR/OwningOpRef.h"
 
 namespace kopt {
 
@@ -85,15 +85,15 @@ struct Attempt {
 /// halves, where threads that skip the branch also reach a barrier.
 static Expected<Attempt> planOn(mlir::Operation *root, const Options &options,
                                 bool splitsGuards) {
-  mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
+  Snapshot copy = takeSnapshot(root);
   std::vector<SyncSite> sites;
-  for (mlir::Operation *op : findSites(copy.get())) {
+  for (mlir::Operation *op : findSites(copy.root)) {
     mlir::Operation *place = splitsGuards ? splitGuards(op) : op;
     markSite(place, sites.size());
     sites.push_back(describeSite(place));
   }
   MarkedKernels marked;
-  if (Error error = marked.load(copy.get(), options))
+  if (Error error = marked.load(copy.root, options))
     return error;
   RepairResult result =
       planInsertions(marked.kernels, sites, *marked.verifyOptions);
@@ -142,19 +142,19 @@ Expected<SyncEdits> insertSync(mlir::Operation *root, const Options &options) {
 
 Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
                                         const Options &options) {
-  mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
+  Snapshot copy = takeSnapshot(root);
   std::vector<SyncSite> sites;
   SyncPlan existing;
   // In the copy, each barrier becomes a site whose action is that barrier. The
   // search can then try the kernel without it.
-  for (mlir::Operation *barrier : findBarriers(copy.get())) {
+  for (mlir::Operation *barrier : findBarriers(copy.root)) {
     existing[sites.size()].barrier = levelOf(barrier);
     markSite(barrier, sites.size());
     sites.push_back({llvm::isa<mlir::gpu::BarrierOp>(barrier)});
     barrier->erase();
   }
   MarkedKernels marked;
-  if (Error error = marked.load(copy.get(), options))
+  if (Error error = marked.load(copy.root, options))
     return error;
   SyncPlan kept =
       planRemovals(marked.kernels, sites, existing, *marked.verifyOptions,

@@ -21,26 +21,36 @@ void registerSyncDialects(DialectRegistry &registry) {
                   ub::UBDialect>();
 }
 
+/// Whether the statements in `op` are run by those that run `op`. A barrier in
+/// a loop over threads has no meaning, so such a loop is one statement.
+static bool isControlFlow(Operation *op) {
+  if (auto forall = dyn_cast<scf::ForallOp>(op))
+    return forall.getMapping() && forall.getNumResults() == 0 &&
+           llvm::any_of(*forall.getMapping(),
+                        llvm::IsaPred<gpu::GPUBlockMappingAttr,
+                                      gpu::GPUWarpgroupMappingAttr,
+                                      gpu::GPUWarpMappingAttr>);
+  return llvm::is_contained({"scf.for", "scf.if", "scf.while",
+                             "scf.index_switch", "scf.execute_region",
+                             "affine.for", "affine.if"},
+                            op->getName().getStringRef());
+}
+
 /// The nearest operation around `op` that is not a loop or a branch.
 static Operation *bodyOf(Operation *op) {
   Operation *parent = op->getParentOp();
-  while (parent && llvm::is_contained({"scf.for", "scf.if", "scf.while",
-                                       "scf.index_switch", "scf.execute_region",
-                                       "affine.for", "affine.if"},
-                                      parent->getName().getStringRef()))
+  while (parent && isControlFlow(parent))
     parent = parent->getParentOp();
   return parent;
 }
 
-/// The function or launch whose thread runs `op` as a statement of its own, or
-/// null in host code and inside an operation such as a reduction.
+/// The function or launch that has `op` as a statement of its own, or null
+/// inside an operation such as a reduction. Any function may turn out to be a
+/// kernel, and a site in one that is not is never chosen.
 static Operation *deviceBodyOf(Operation *op) {
   Operation *parent = bodyOf(op);
-  return isa_and_nonnull<gpu::LaunchOp, LLVM::LLVMFuncOp>(parent) ||
-                 (isa_and_nonnull<FunctionOpInterface>(parent) &&
-                  parent->getParentOfType<gpu::GPUModuleOp>())
-             ? parent
-             : nullptr;
+  return isa_and_nonnull<gpu::LaunchOp, FunctionOpInterface>(parent) ? parent
+                                                                     : nullptr;
 }
 
 std::vector<Operation *> findSites(Operation *root) {

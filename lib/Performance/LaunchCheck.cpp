@@ -111,7 +111,8 @@ struct LaunchChecker {
   void checkRegisters() {
     int64_t threads = atLeast(launch.block).count();
     int64_t most = mostRegistersFor(arch, threads, /*blocks=*/1);
-    if (resources.registers <= most || launch.dependsOnDevice)
+    if (resources.registers <= most || launch.dependsOnDevice ||
+        resources.registersAreRough)
       return;
     if (resources.registers > arch.registersPerThread) {
       fault(formatv(

@@ -119,6 +119,8 @@ static void useExactCounts(Resources &resources, const CompiledKernel &compiled,
                            bool keepsDeclaredShared) {
   resources.registers = compiled.registers;
   resources.registerSource = RegisterSource::Ptxas;
+  if (std::exchange(resources.registersAreRough, false))
+    resources.registerNote.clear();
   resources.registerRange.reset();
   if (compiled.isRelocatable) {
     resources.registerNote = "from the build's own cubin, before linking";
@@ -155,9 +157,13 @@ static Error measure(KernelAnalysis &analysis, DeviceModule &device,
                       *function, preparer);
   } else {
     resources = kernel.roughResources.value_or(Resources());
-    resources.registers = std::min(resources.registers, cap);
-    resources.registerRange = {std::min(resources.registers / 2, cap),
-                               std::min(resources.registers * 2, cap)};
+    // A `gpu.binary` has no code to analyse either, but it has exact counts.
+    if (resources.registerSource == RegisterSource::Estimate) {
+      resources.registersAreRough = true;
+      resources.registers = std::min(resources.registers, cap);
+      resources.registerRange = {std::min(resources.registers / 2, cap),
+                                 std::min(resources.registers * 2, cap)};
+    }
   }
   SharedUsage shared = kernel.declaredShared.value_or(SharedUsage());
   resources.sharedVariables = shared.variables;
@@ -170,6 +176,7 @@ static Error measure(KernelAnalysis &analysis, DeviceModule &device,
   if (options.registers) {
     resources.registers = *options.registers;
     resources.registerSource = RegisterSource::Option;
+    resources.registersAreRough = false;
     resources.registerRange.reset();
     resources.registerCap.reset();
     resources.registerNote.clear();
@@ -178,7 +185,8 @@ static Error measure(KernelAnalysis &analysis, DeviceModule &device,
   }
   bool isNeeded = options.checks || options.budgets.any() ||
                   isNearRegisterLimit(analysis, device.isUnoptimized);
-  if (options.registerChoice == RegisterChoice::Estimate || !isNeeded)
+  if (options.registerChoice == RegisterChoice::Estimate || !isNeeded ||
+      resources.registerSource == RegisterSource::Ptxas)
     return Error::success();
   if (Error error =
           findExactCounts(device, analysis.report.arch, analysis.arch, options))

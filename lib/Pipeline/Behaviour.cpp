@@ -54,11 +54,12 @@ void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
   if (!checks.latency && !checks.memory)
     return;
   if (!analysis.machine) {
-    analysis.diagnostics.push_back({"not-analysed", Severity::Remark,
-                                    "latency and memory are unknown for '" +
-                                        kernel.name +
-                                        "', which cannot be lowered",
-                                    kernel.name, kernel.location});
+    Note cause = kernel.obstacle.value_or(Note{"it cannot be lowered"});
+    analysis.diagnostics.push_back(
+        {"not-analysed", Severity::Remark,
+         "latency and memory are unknown for '" + kernel.name +
+             "': " + cause.message,
+         kernel.name, cause.location ? cause.location : kernel.location});
     return;
   }
   // A launch that cannot run has already been reported as invalid.

@@ -17,7 +17,18 @@ void checkBudgets(KernelAnalysis &analysis) {
                    kernel.location});
   };
 
-  if (resources.registers > budgets.maxRegisters.value_or(INT64_MAX)) {
+  auto leaveUnchecked = [&](StringRef budget) {
+    analysis.diagnostics.push_back(
+        {"not-analysed", Severity::Remark,
+         llvm::formatv("the {0} budget of '{1}' is not checked, since its "
+                       "register figure is only a rough guess",
+                       budget, kernel.name),
+         kernel.name, kernel.location});
+  };
+
+  if (budgets.maxRegisters && resources.registersAreRough) {
+    leaveUnchecked("register");
+  } else if (resources.registers > budgets.maxRegisters.value_or(INT64_MAX)) {
     Diagnostic &diagnostic = exceed(
         llvm::formatv("takes {0}{1} registers on {2}, over the budget of {3}",
                       resources.registerRange ? "an estimated " : "",
@@ -43,6 +54,11 @@ void checkBudgets(KernelAnalysis &analysis) {
   for (const LaunchReport &launch : kernel.launches) {
     if (launch.occupancy.fraction >= budgets.minOccupancy.value_or(0))
       continue;
+    if (resources.registersAreRough &&
+        llvm::equal(launch.occupancy.limiters, ArrayRef(Limiter::Registers))) {
+      leaveUnchecked("occupancy");
+      continue;
+    }
     Diagnostic &diagnostic = exceed(
         llvm::formatv("reaches {0} occupancy on {1} with blocks of {2}, under "
                       "the budget of {3}",

@@ -2,6 +2,7 @@
 #include "Pipeline/KernelAnalysis.h"
 
 #include "Sync/Inspection.h"
+#include "Sync/LaunchVerifier.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Sync/Repair.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -63,6 +64,12 @@ std::vector<NormalKernel> SyncInput::prepareAll() {
   return kernels;
 }
 
+static Verdict explainMissingCode(const Kernel &kernel) {
+  Note obstacle =
+      kernel.obstacle.value_or(Note{"it cannot be lowered to LLVM IR"});
+  return toVerdict(kernel, {obstacle.message, "", obstacle.location});
+}
+
 void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   const Options &options = analysis.options;
   auto start = std::chrono::steady_clock::now();
@@ -78,10 +85,9 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   Inspection inspection(options.printsModel, options.stats);
   own.inspection = &inspection;
   own.checksProofs = options.checksProofs;
-  Verdict verdict =
-      normal.function
-          ? verifyKernel(*normal.function, normal.kernel, own)
-          : unverifiable(analysis.kernel, "it cannot be lowered to LLVM IR");
+  Verdict verdict = normal.function
+                        ? verifyKernel(*normal.function, normal.kernel, own)
+                        : explainMissingCode(analysis.kernel);
   inspection.finish(verdict.report);
   std::chrono::duration<double, std::milli> taken =
       std::chrono::steady_clock::now() - start;

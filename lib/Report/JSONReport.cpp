@@ -102,6 +102,7 @@ template <typename IO>
 void mapFields(IO &io, Resources &value) {
   io("registers", value.registers);
   io("register_source", value.registerSource);
+  io.sparse("registers_are_rough", value.registersAreRough);
   io.sparse("register_note", value.registerNote);
   io.sparse("register_range", value.registerRange);
   io.sparse("register_cap", value.registerCap);

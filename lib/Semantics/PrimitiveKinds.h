@@ -12,11 +12,11 @@ namespace kopt {
 /// Whether it does more than compute a value: it touches memory, or it
 /// synchronises. False for an instruction that is no primitive.
 inline bool hasEffects(std::optional<Primitive> kind) {
-  return kind &&
-         !llvm::is_contained({Primitive::Register, Primitive::Opaque,
-                              Primitive::Varying, Primitive::MapRank,
-                              Primitive::IsSpace, Primitive::ActiveMask},
-                             *kind);
+  return kind && !llvm::is_contained({Primitive::Register, Primitive::Opaque,
+                                      Primitive::Varying, Primitive::MapRank,
+                                      Primitive::IsSpace, Primitive::ActiveMask,
+                                      Primitive::GroupValue},
+                                     *kind);
 }
 
 /// A shuffle, vote, match or reduction: the lanes exchange register values.

@@ -138,6 +138,27 @@ static void weakenIfDoubtful(LaunchVerdict &verdict, const Launch &launch) {
   verdict.faults.clear();
 }
 
+/// Nor is a race with an operation whose access is only bounded from above.
+static void weakenIfWidened(LaunchVerdict &verdict, const Kernel &kernel) {
+  auto isWidened = [&](const Location &location) {
+    return llvm::is_contained(kernel.widenedAccesses, location);
+  };
+  llvm::erase_if(verdict.faults, [&](const Diagnostic &fault) {
+    if (!StringRef(fault.id).ends_with("-race") ||
+        !(isWidened(fault.location) ||
+          llvm::any_of(fault.related, [&](const Note &note) {
+            return isWidened(note.location);
+          })))
+      return false;
+    verdict.unknown = {"there is a " + fault.id +
+                           " here, if an operation touches the whole of the "
+                           "buffer that it is given",
+                       "a lowering of that operation would settle it",
+                       fault.location};
+    return true;
+  });
+}
+
 /// A witness is free to choose a value that the analysis has lost, but the host
 /// is not. So a fault stands only if one of the likely launches has one too.
 static void confirmWithLikelyValues(LaunchVerdict &verdict,
@@ -170,7 +191,8 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
   Budget budget(options.budgetSteps, options.timeUsed);
   Verdict verdict{SyncReport::of(VerdictKind::Proved)};
   std::optional<Uncertainty> unknown;
-  std::set<std::string> assumptions;
+  std::set<std::string> assumptions(kernel.assumptions.begin(),
+                                    kernel.assumptions.end());
   std::vector<Diagnostic> formalFaults;
   bool canRun = false;
   for (const Launch &launch : distinctLaunches(kernel, options.arch)) {
@@ -178,6 +200,7 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
         verifyAnyLaunch(function, kernel, launch, options, budget);
     weakenIfDoubtful(own, launch);
     confirmWithLikelyValues(own, function, kernel, launch, options, budget);
+    weakenIfWidened(own, kernel);
     allowForUnreadCode(own, launch);
     if (const ArgumentCase *given = soleCaseOf(launch);
         given && given->readsExportedGlobal)

@@ -61,6 +61,8 @@ struct Plan {
   bool onlyAnalyses = false;
   std::vector<Options> analyses;
   bool runsVerifier = false;
+  /// One of our passes runs beside passes that change the IR.
+  bool isMixed = false;
 };
 
 } // namespace
@@ -84,6 +86,8 @@ static Expected<Plan> readPlan(const mlir::MlirOptMainConfig &config) {
   passes.printAsTextualPipeline(stream);
   for (StringRef name : {"verify-sync", "insert-sync", "remove-redundant-sync"})
     plan.runsVerifier |= StringRef(text).contains(name);
+  plan.isMixed = !plan.onlyAnalyses &&
+                 (plan.runsVerifier || StringRef(text).contains("analyze-"));
   return plan;
 }
 
@@ -175,6 +179,18 @@ static Expected<std::unique_ptr<llvm::MemoryBuffer>> openInput(StringRef path) {
   return input;
 }
 
+/// A release build of MLIR prints only the heading for --mlir-pass-statistics.
+static void printStatistics(const PassSession &session) {
+  cl::Option *flag = cl::getRegisteredOptions().lookup("mlir-pass-statistics");
+  if (!flag || flag->getNumOccurrences() == 0)
+    return;
+  for (const auto &[pass, counts] : session.statistics) {
+    llvm::errs() << pass << "\n";
+    for (const auto &[name, count] : counts)
+      llvm::errs() << "  (S) " << count << " " << name << "\n";
+  }
+}
+
 static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
                                 mlir::DialectRegistry &registry,
                                 PassSession &session) {
@@ -182,6 +198,13 @@ static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
   Expected<Plan> plan = completePlan(config, session);
   if (!plan)
     return plan.takeError();
+  // A nested pass reads the host's functions, which other passes of the same
+  // pipeline must not be changing on other threads.
+  if (plan->isMixed)
+    config.setPassPipelineSetupFn([given = config](mlir::PassManager &passes) {
+      passes.getContext()->disableMultithreading();
+      return given.setupPassPipeline(passes);
+    });
   std::unique_ptr<llvm::MemoryBuffer> input =
       llvm::MemoryBuffer::getMemBuffer("");
   if (!config.shouldShowDialects() && !config.shouldListPasses())
@@ -212,6 +235,7 @@ static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
       return config.shouldVerifyDiagnostics() ? FaultFound : CouldNotRun;
   }
 
+  printStatistics(session);
   if (Error error = addCoResidency(session.report, session.options))
     return error;
   if (writesIR)

@@ -153,6 +153,13 @@ struct Kernel {
   /// parameter's position and the member's byte offset.
   std::map<std::pair<unsigned, int64_t>, std::string> memberNames;
   InputLanguage language = InputLanguage::Source;
+  /// If an analysis has no code for the kernel, what stood in the way.
+  std::optional<Note> obstacle;
+  /// What the front end took for granted, which every proof must list.
+  Strings assumptions;
+  /// The operations that are taken to touch the whole of a buffer, though they
+  /// may touch only a part. A race with one of them is not certain.
+  std::vector<Location> widenedAccesses;
 
   bool isMLIR() const { return language == InputLanguage::MLIR; }
 };

@@ -1,4 +1,5 @@
-// The analyses as MLIR passes. docs/passes.md describes them.
+// The analyses as MLIR passes. Passes.td declares them, and docs/passes.md
+// describes them.
 #pragma once
 
 #include "kernel-opt/Pipeline/Options.h"
@@ -17,6 +18,8 @@ struct PassSession {
   Options options;
   /// Every pass adds to it, and leaves writing it to the tool.
   Report report;
+  /// By pass and name, where MLIR is a release build, which counts none itself.
+  std::map<std::string, std::map<std::string, int64_t>> statistics;
 };
 
 /// Without a session, each pass writes its own report, to standard error unless

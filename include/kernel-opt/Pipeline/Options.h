@@ -4,6 +4,12 @@
 #include "kernel-opt/Symbolic/Expr.h"
 #include "kernel-opt/Target/Card.h"
 
+#include <functional>
+
+namespace mlir {
+class OpPassManager;
+} // namespace mlir
+
 namespace kopt {
 
 struct Report;
@@ -129,6 +135,12 @@ struct Options {
   bool requiresProof = false;
   /// A `formal-fault` is an error.
   bool pedantic = false;
+  /// MLIR input: a textual pipeline to run on a copy of the input, before its
+  /// kernels are looked for.
+  std::string loweringPipeline;
+  /// Adds passes that run before those. The pass manager is that of a
+  /// `builtin.module`.
+  std::function<void(mlir::OpPassManager &)> addLoweringPasses;
 
   bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }
   /// Side files, and what describes the run itself, cannot come from an earlier

@@ -11,7 +11,14 @@ struct Location {
   int64_t column = 0;
 
   explicit operator bool() const { return !file.empty(); }
+#ifdef __cpp_impl_three_way_comparison
   auto operator<=>(const Location &) const = default;
+#else
+  bool operator==(const Location &other) const {
+    return file == other.file && line == other.line && column == other.column;
+  }
+  bool operator!=(const Location &other) const { return !(*this == other); }
+#endif
   /// "a.cu:12:3", without the parts that are unknown.
   std::string str() const;
 };
@@ -22,7 +29,9 @@ struct Note {
   std::string message;
   Location location;
 
+#ifdef __cpp_impl_three_way_comparison
   auto operator<=>(const Note &) const = default;
+#endif
 };
 
 /// Text to insert into a source file.
@@ -31,7 +40,9 @@ struct Edit {
   int64_t offsetBytes = 0;
   std::string text;
 
+#ifdef __cpp_impl_three_way_comparison
   bool operator==(const Edit &) const = default;
+#endif
 };
 
 /// A NOLINT comment.
@@ -141,6 +152,9 @@ struct Resources {
   std::vector<BufferUse> buffers;
   /// Only with the `sweep` option.
   std::vector<LinePressure> linePressure;
+  /// The kernel could not be lowered, so `registers` is a guess from liveness
+  /// on its MLIR. No budget, baseline or launch check fails on such a figure.
+  bool registersAreRough = false;
 };
 
 /// A change, and the occupancy that it would give.

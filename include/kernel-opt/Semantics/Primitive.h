@@ -93,6 +93,9 @@ enum class Primitive : uint8_t {
   /// `setmaxnreg`. It Acquires registers from the block's pool, or Releases
   /// them to it.
   SetRegisters,
+  /// (group): any value, which the threads of a block that give the same
+  /// `group` agree on. It is the result of a reduction, with no memory order.
+  GroupValue,
 
   // The names that release 0.1.0 gave to some of these.
   PhaseInit = MbarrierInit,
@@ -175,6 +178,8 @@ enum PrimitiveFlag : unsigned {
   OnlyShared = 1 << 29,
   /// An arrival at an mbarrier, or a wait for one, whose scope is its block.
   HasBlockScope = 1 << 30,
+  /// As NeedsWholeWarp, for all the threads of the block.
+  NeedsWholeBlock = 1U << 31,
 
   InAnyQueue = InCopyQueue | InBulkQueue | InWgmmaQueue | OnMbarrier,
 

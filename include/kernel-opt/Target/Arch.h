@@ -18,7 +18,8 @@ struct Dim3 {
   Dim3(int64_t x, int64_t y = 1, int64_t z = 1) : extents{x, y, z} {}
 
   int64_t operator[](unsigned axis) const { return extents[axis]; }
-  bool operator==(const Dim3 &) const = default;
+  bool operator==(const Dim3 &other) const { return extents == other.extents; }
+  bool operator!=(const Dim3 &other) const { return extents != other.extents; }
   /// The product of the extents. It saturates, and is 0 if one is negative.
   int64_t count() const;
   /// "256" or "16x16".

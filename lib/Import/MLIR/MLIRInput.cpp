@@ -1,13 +1,19 @@
 // Turns the kernels of an MLIR module into the LLVM IR that the analyses read.
 //
 // The user's IR must not change, so it is copied through bytecode into a
-// context of its own. There each `gpu.launch` is outlined, and the kernels are
-// lowered: once as a build would, for the performance analyses, and once
-// without canonicalisation, for the verifier. A kernel that cannot be lowered
-// still gets rough resource figures, but no proof.
+// context of its own. There the kernels are found and outlined, and then
+// lowered: once as a build would, for the performance analyses, and once for
+// the verifier. Either may fail without the other. A kernel that a build could
+// not lower still gets its shared memory and a rough register figure.
 #include "kernel-opt/Import/MLIRInput.h"
 
+#include "Import/MLIR/Binaries.h"
+#include "Import/MLIR/FindKernels.h"
+#include "Import/MLIR/Launches.h"
+#include "Import/MLIR/Lowering.h"
 #include "Import/MLIR/MLIRKernel.h"
+#include "Import/MLIR/Marks.h"
+#include "Import/MLIR/Snapshot.h"
 #include "kernel-opt/Dialect/Pipe.h"
 #include "kernel-opt/Import/LLVMInput.h"
 #include "kernel-opt/Model/Prepare.h"
@@ -67,18 +73,6 @@ Expected<std::string> translateToMLIR(llvm::MemoryBufferRef input) {
   return toBytecode(*imported);
 }
 
-static bool isKernel(Operation *op) {
-  if (auto function = dyn_cast<gpu::GPUFuncOp>(op))
-    return function.isKernel();
-  auto function = dyn_cast<FunctionOpInterface>(op);
-  if (!function || function.isExternal())
-    return false;
-  auto lowered = dyn_cast<LLVM::LLVMFuncOp>(op);
-  return op->hasAttr("nvvm.kernel") || op->hasAttr("gpu.kernel") ||
-         pipe::mixOf(op) ||
-         (lowered && lowered.getCConv() == LLVM::CConv::PTX_Kernel);
-}
-
 /// The targets to analyse `kernel` for. "" stands for the default, and the list
 /// is empty if the kernel's module is only for other vendors' targets.
 static Strings targetsOf(Operation *kernel, const Options &options) {
@@ -121,11 +115,7 @@ static void overrideKnownSize(Operation *kernel, StringRef name,
   for (const std::string &attribute : {name.str(), "gpu." + name.str()}) {
     if (!kernel->hasAttr(attribute))
       continue;
-    SmallVector<int32_t> extents;
-    for (int64_t extent : size->extents)
-      extents.push_back(std::min<int64_t>(extent, INT32_MAX));
-    Attribute replacement =
-        DenseI32ArrayAttr::get(kernel->getContext(), extents);
+    Attribute replacement = toAttribute(kernel->getContext(), *size);
     // Lowering to NVVM repeats a known block size as a bound.
     if (kernel->getAttr("nvvm.maxntid") == kernel->getAttr(attribute) &&
         name == "known_block_size")
@@ -134,56 +124,81 @@ static void overrideKnownSize(Operation *kernel, StringRef name,
   }
 }
 
-template <typename Test>
-static SmallVector<Operation *> collect(Operation *root, Test test) {
-  SmallVector<Operation *> found;
-  root->walk<WalkOrder::PreOrder>([&](Operation *op) {
-    if (test(op))
-      found.push_back(op);
-  });
-  return found;
-}
-
-static bool isLaunch(Operation *op) {
-  return isa<gpu::LaunchOp, gpu::LaunchFuncOp>(op);
-}
-
 namespace {
+
+/// Leads from an operation of the copy back to the input.
+class Origins {
+public:
+  Origins(Operation *root, const Snapshot &snapshot)
+      : originals(listOperations(root)) {
+    Builder builder(root);
+    auto mark = [&](Operation *op, int64_t origin) {
+      if (op->getNumRegions() > 0 || isa<gpu::BinaryOp>(op))
+        op->setAttr(originMark, builder.getI64IntegerAttr(origin));
+    };
+    snapshot.top.get()->walk([&](Operation *op) { mark(op, outsideInput); });
+    for (auto [index, op] : llvm::enumerate(listOperations(snapshot.root)))
+      mark(op, index);
+  }
+
+  /// A mark that the user's passes dropped is found on what is around `op`.
+  static bool isInInput(Operation *op) {
+    for (; op; op = op->getParentOp())
+      if (auto origin = op->getAttrOfType<IntegerAttr>(originMark))
+        return origin.getInt() != outsideInput;
+    return true;
+  }
+
+  /// Null if the user's passes made `op` from nothing of the same name.
+  Operation *originalOf(Operation *op) const {
+    if (auto origin = op->getAttrOfType<IntegerAttr>(originMark);
+        origin && static_cast<size_t>(origin.getInt()) < originals.size())
+      return originals[origin.getInt()];
+    StringRef name = SymbolTable::getSymbolName(op);
+    for (Operation *original : originals)
+      if (auto symbol = dyn_cast<SymbolOpInterface>(original);
+          symbol && !isa<ModuleOp, gpu::GPUModuleOp>(original) &&
+          symbol.getName() == name)
+        return original;
+    return nullptr;
+  }
+
+private:
+  std::vector<Operation *> originals;
+};
+
+/// The two lowerings of some kernels, and what stopped each.
+struct LoweredCode {
+  std::unique_ptr<llvm::Module> built;
+  VerifierCode verified;
+  std::optional<Note> buildObstacle, verifierObstacle;
+};
 
 class Loader {
 public:
-  Loader(Operation *original, ModuleOp copy, const Options &options)
-      : original(original), copy(copy), options(options) {}
+  Loader(const Origins &origins, ModuleOp copy, const Options &options)
+      : origins(origins), copy(copy), options(options) {}
 
   Expected<MLIRKernels> load() {
-    // The copy has the same operations in the same order, so walking both
-    // pairs each kernel and launch with its original.
-    for (auto [mine, theirs] :
-         llvm::zip(collect(copy, isKernel), collect(original, isKernel)))
-      originals[mine] = theirs;
-    if (Error error = outlineKernels(copy))
-      return makeError("cannot outline gpu.launch: " +
-                       toString(std::move(error)));
+    if (Error error = exposeKernels(copy, options))
+      return error;
     SymbolTableCollection symbols;
-    for (auto [mine, theirs] :
-         llvm::zip(collect(copy, isLaunch), collect(original, isLaunch))) {
-      auto launch = dyn_cast<gpu::LaunchFuncOp>(mine);
-      if (Operation *kernel = launch ? symbols.lookupSymbolIn(
-                                           launch->getParentOfType<ModuleOp>(),
-                                           launch.getKernel())
-                                     : nullptr) {
-        launches[kernel].push_back(readLaunch(launch));
-        originals.try_emplace(kernel, theirs);
-      }
-    }
+    copy.walk([&](gpu::LaunchFuncOp launch) {
+      if (Operation *kernel = kernelOf(launch, symbols))
+        launches[kernel].push_back(readLaunch(launch, kernel));
+    });
 
     llvm::MapVector<Operation *, SmallVector<Operation *>> byModule;
-    for (Operation *kernel : collect(copy, isKernel)) {
-      StringRef symbol = SymbolTable::getSymbolName(kernel);
+    for (Operation *op : collectOperations(copy, Origins::isInInput)) {
+      if (isa<gpu::BinaryOp>(op))
+        byModule[op];
+      if (!isKernel(op))
+        continue;
+      StringRef symbol = SymbolTable::getSymbolName(op);
       Options own = options.forKernel(displayName(symbol), symbol);
-      overrideKnownSize(kernel, "known_block_size", own.block);
-      overrideKnownSize(kernel, "known_grid_size", own.grid);
-      byModule[kernel->getParentOp()].push_back(kernel);
+      overrideKnownSize(op, "known_block_size", own.block);
+      overrideKnownSize(op, "known_grid_size", own.grid);
+      byModule[op->getParentOp()].push_back(op);
     }
     for (auto [index, entry] : llvm::enumerate(byModule)) {
       auto name = entry.first->getAttrOfType<StringAttr>(
@@ -191,14 +206,27 @@ public:
       std::string label = byModule.size() == 1 ? ""
                           : name               ? name.str()
                                                : "#" + std::to_string(index);
-      if (Error error = loadTogether(entry.second, label))
+      if (auto binary = dyn_cast<gpu::BinaryOp>(entry.first))
+        addBinary(binary, label);
+      else if (Error error = loadTogether(entry.second, label))
         return error;
     }
     return std::move(result);
   }
 
 private:
-  Kernel describe(Operation *op, const std::string &module) {
+  void addBinary(gpu::BinaryOp binary, const std::string &label) {
+    size_t first = result.devices.size();
+    loadBinary(binary, options, result);
+    for (DeviceModule &device : llvm::drop_begin(result.devices, first))
+      for (Kernel &kernel : device.kernels) {
+        kernel.module = label;
+        result.operations[{label, kernel.symbol}] = origins.originalOf(binary);
+      }
+  }
+
+  Kernel describe(Operation *op, const std::string &module,
+                  const LoweredCode &code) {
     Kernel kernel;
     kernel.symbol = SymbolTable::getSymbolName(op).str();
     kernel.name = displayName(kernel.symbol);
@@ -212,8 +240,41 @@ private:
     kernel.parameterNames =
         loweredParameterNames(cast<FunctionOpInterface>(op).getArgumentTypes());
     kernel.declaredShared = measureDeclaredShared(op);
-    result.operations[{module, kernel.symbol}] = originals.lookup(op);
+    kernel.obstacle = code.verifierObstacle;
+    kernel.assumptions = assumptionsOf(op);
+    llvm::append_range(kernel.assumptions, code.verified.assumptions);
+    kernel.widenedAccesses = code.verified.widenedAccesses;
+    if (llvm::Function *function =
+            code.built ? code.built->getFunction(kernel.symbol) : nullptr) {
+      function->setCallingConv(llvm::CallingConv::PTX_Kernel);
+      kernel.bounds.complete(readBounds(*function));
+    } else {
+      Note cause = code.buildObstacle.value_or(Note{"it has no code"});
+      kernel.roughResources = estimateRoughly(op);
+      kernel.roughResources->registerNote =
+          "the kernel cannot be lowered: " + cause.message;
+      kernel.obstacle = kernel.obstacle.value_or(cause);
+    }
+    result.operations[{module, kernel.symbol}] = origins.originalOf(op);
     return kernel;
+  }
+
+  LoweredCode lower(ArrayRef<Operation *> kernels,
+                    llvm::LLVMContext &context) const {
+    LoweredCode code;
+    if (Error error =
+            lowerForPerformance(kernels, context).moveInto(code.built))
+      code.buildObstacle = toNote(std::move(error));
+    bool isAscend = llvm::any_of(kernels, [&](Operation *kernel) {
+      return llvm::any_of(targetsOf(kernel, options), findAscendArch);
+    });
+    // Several kernels with an obstacle are about to be lowered one by one.
+    bool isWanted = isAscend ? !code.buildObstacle : options.verifiesSync();
+    if (isWanted && (!code.buildObstacle || kernels.size() == 1))
+      if (Error error =
+              lowerForVerifier(kernels, context).moveInto(code.verified))
+        code.verifierObstacle = toNote(std::move(error));
+    return code;
   }
 
   /// Lowers kernels of one module at once, and adds a DeviceModule for each of
@@ -222,45 +283,25 @@ private:
     auto context = std::make_shared<llvm::LLVMContext>();
     context->setDiagnosticHandlerCallBack(
         [](const llvm::DiagnosticInfo *, void *) {});
-    Expected<std::unique_ptr<llvm::Module>> lowered =
-        lowerKernels(kernels, *context, /*forSync=*/false);
-    std::string problem = lowered ? "" : toString(lowered.takeError());
+    LoweredCode code = lower(kernels, *context);
     // One kernel that cannot be lowered must not take its neighbours with it.
-    if (!problem.empty() && kernels.size() > 1) {
+    if ((code.buildObstacle || code.verifierObstacle) && kernels.size() > 1) {
       for (Operation *kernel : kernels)
         if (Error error = loadTogether(kernel, label))
           return error;
       return Error::success();
     }
-
-    std::shared_ptr<llvm::Module> source;
-    bool isAscend = llvm::any_of(kernels, [&](Operation *kernel) {
-      return llvm::any_of(targetsOf(kernel, options), findAscendArch);
-    });
-    if (problem.empty() && (options.verifiesSync() || isAscend))
-      source = llvm::expectedToOptional(
-                   lowerKernels(kernels, *context, /*forSync=*/true))
-                   .value_or(nullptr);
     // If there is no module for the verifier, give it an empty one. Otherwise
     // finishModule would copy the canonicalised one, which is no basis for a
     // proof.
+    std::shared_ptr<llvm::Module> source = std::move(code.verified.module);
     if (!source)
       source = std::make_shared<llvm::Module>("", *context);
     Preparer(defaultArch).retarget(*source);
 
     size_t first = result.devices.size();
     for (Operation *op : kernels) {
-      Kernel kernel = describe(op, label);
-      if (llvm::Function *function =
-              problem.empty() ? (*lowered)->getFunction(kernel.symbol)
-                              : nullptr) {
-        function->setCallingConv(llvm::CallingConv::PTX_Kernel);
-        kernel.bounds.complete(readBounds(*function));
-      } else {
-        kernel.roughResources = estimateRoughly(op);
-        kernel.roughResources->registerNote =
-            "rough, as the kernel cannot be lowered: " + problem;
-      }
+      Kernel kernel = describe(op, label, code);
       Strings targets = targetsOf(op, options);
       if (targets.empty())
         result.remarks.push_back(
@@ -278,20 +319,20 @@ private:
       }
     }
     for (DeviceModule &device : llvm::drop_begin(result.devices, first)) {
-      if (!problem.empty())
+      if (code.built || !findAscendArch(device.arch))
+        device.source = source;
+      if (!code.built)
         continue;
-      device.module = llvm::CloneModule(**lowered);
-      device.source = source;
+      device.module = llvm::CloneModule(*code.built);
       if (Error error = finishModule(device, options, /*optimize=*/true))
         return error;
     }
     return Error::success();
   }
 
-  Operation *original;
+  const Origins &origins;
   ModuleOp copy;
   const Options &options;
-  DenseMap<Operation *, Operation *> originals;
   DenseMap<Operation *, std::vector<Launch>> launches;
   MLIRKernels result;
 };
@@ -299,7 +340,9 @@ private:
 } // namespace
 
 Expected<MLIRKernels> loadMLIRInput(Operation *root, const Options &options) {
-  Expected<std::string> bytecode = toBytecode(root);
+  Snapshot snapshot = takeSnapshot(root);
+  Origins origins(root, snapshot);
+  Expected<std::string> bytecode = toBytecode(*snapshot.top);
   if (!bytecode)
     return bytecode.takeError();
   DialectRegistry registry;
@@ -308,11 +351,15 @@ Expected<MLIRKernels> loadMLIRInput(Operation *root, const Options &options) {
   MLIRContext context(registry, MLIRContext::Threading::DISABLED);
   context.allowUnregisteredDialects();
   context.getDiagEngine().registerHandler([](mlir::Diagnostic &) {});
+  // These are the dialects of the operations that the rewrites create.
+  for (StringRef name : {"affine", "arith", "cf", "func", "gpu", "llvm",
+                         "memref", "nvvm", "scf", "ub", "vector"})
+    context.getOrLoadDialect(name);
   OwningOpRef<ModuleOp> copy = parseSourceString<ModuleOp>(
       *bytecode, ParserConfig(&context, /*verifyAfterParse=*/false));
   if (!copy)
     return makeError("cannot copy the input");
-  return Loader(root, *copy, options).load();
+  return Loader(origins, *copy, options).load();
 }
 
 } // namespace kopt

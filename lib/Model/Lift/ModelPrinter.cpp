@@ -70,6 +70,7 @@ static StringRef nameOf(Primitive kind) {
   case Primitive::Register:
   case Primitive::Opaque:
   case Primitive::Varying:
+  case Primitive::GroupValue:
   case Primitive::MapRank:
   case Primitive::IsSpace:
   case Primitive::ActiveMask:
@@ -126,6 +127,7 @@ static Strings qualifiersOf(const Event &event) {
       {OnlyShared, "shared memory only"},
       {NeedsWholeWarp, "needs the whole warp"},
       {NeedsWarpgroup, "needs the warpgroup"},
+      {NeedsWholeBlock, "needs the block"},
       {IsNonCoherent, "non-coherent"},
       {OnlyInits, "mbarrier initialisation"}};
   // Ascend's primitives give their flags other meanings.

@@ -121,6 +121,8 @@ Term PrimitiveLifter::lift(const CallBase &call, Primitive primitive) {
   case Primitive::Varying:
   case Primitive::Accumulate:
     return unknowns.perThread(anyValue);
+  case Primitive::GroupValue:
+    return unknowns.perBlock(anyValue, operands);
   case Primitive::ActiveMask:
     return model.pool.apply(model.activeMask, unknowns.perThread(anyValue));
   case Primitive::MapRank:

@@ -120,6 +120,15 @@ static void dropSpareUses(Function &kernel) {
       use->eraseFromParent();
 }
 
+/// Whether the kernel has a masked load or store, a gather or a scatter.
+static bool hasMaskedAccess(const Function &kernel) {
+  return any_of(instructions(kernel), [](const Instruction &instruction) {
+    const auto *call = dyn_cast<IntrinsicInst>(&instruction);
+    return call &&
+           call->getCalledFunction()->getName().starts_with("llvm.masked.");
+  });
+}
+
 /// Each thread has its own copy of a struct parameter, so one that the kernel
 /// assigns to becomes a local variable. Returns whether there was any.
 static bool copyChangedParameters(Function &kernel) {
@@ -266,6 +275,9 @@ void Normalizer::normalize(Function &kernel) {
   flatten(kernel);
   if (copyChangedParameters(kernel))
     cleanUp(kernel);
+  // Each element then has a branch on its own bit of the mask.
+  if (hasMaskedAccess(kernel))
+    preparer.run(kernel, "scalarize-masked-mem-intrin,scalarizer");
   if (keepsLoads)
     keepLoads(kernel, /*isFlat=*/true);
   markPrintedStrings(kernel);

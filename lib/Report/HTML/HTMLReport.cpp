@@ -189,7 +189,10 @@ private:
     };
     if (!kernel.launches.empty()) {
       add("registers", grouped(resources.registers) + " per thread (" +
-                           spell(resources.registerSource).str() + ")");
+                           (resources.registersAreRough
+                                ? "a rough guess"
+                                : spell(resources.registerSource).str()) +
+                           ")");
       add("shared", grouped(resources.staticSharedBytes) + " B static, " +
                         grouped(resources.dynamicSharedBytes) + " B dynamic");
     }

@@ -83,8 +83,18 @@ public:
     auto other = llvm::find_if(earlier, [&](const KernelReport *old) {
       return old->resources.registerSource != now.registerSource;
     });
-    bool isComparable = other == earlier.end();
-    if (isComparable) {
+    bool isRough = now.registersAreRough ||
+                   llvm::any_of(earlier, [](const KernelReport *old) {
+                     return old->resources.registersAreRough;
+                   });
+    bool isComparable = other == earlier.end() && !isRough;
+    if (isRough) {
+      add(notComparedId,
+          formatv("has only a rough register figure on {0}, now or in the "
+                  "baseline, so registers and spills are not compared",
+                  kernel.arch))
+          .severity = Severity::Warning;
+    } else if (isComparable) {
       compareRegisters(registerTolerance);
       compareSpills();
     } else {

@@ -182,7 +182,9 @@ private:
 
   void printResources() {
     const Resources &resources = kernel.resources;
-    std::string source = spell(resources.registerSource).str();
+    std::string source = resources.registersAreRough
+                             ? "a rough guess"
+                             : spell(resources.registerSource).str();
     if (resources.registerRange)
       source += formatv(", {0} to {1}", resources.registerRange->low,
                         resources.registerRange->high);

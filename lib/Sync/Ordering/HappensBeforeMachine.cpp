@@ -105,7 +105,8 @@ void HappensBeforeMachine::accessMbarrier(unsigned thread,
 }
 
 void HappensBeforeMachine::dispatch(unsigned thread, const Action &action) {
-  if (action.kind == Primitive::SetRegisters || (action.flags & NeedsWarpgroup))
+  if (action.kind == Primitive::SetRegisters ||
+      (action.flags & (NeedsWarpgroup | NeedsWholeBlock)))
     return warpgroups.arrive(thread);
   if (isWarpCollective(action.kind))
     return warps.arrive(thread);

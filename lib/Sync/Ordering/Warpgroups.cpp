@@ -2,14 +2,17 @@
 
 namespace kopt {
 
-/// Compares the thread's action with what the rest of its warpgroup has run.
+/// Compares the thread's action with what the rest of its group has run.
 void Warpgroups::takeStep(unsigned thread) {
   const Action &action = scheduler.actionOf(thread);
   bool isWgmma = action.kind != Primitive::SetRegisters;
   Step own{scheduler.participant(thread), isWgmma ? 0 : action.operands[0]};
+  bool isBlock = action.flags & NeedsWholeBlock;
   auto [first, end] = setup.warpgroupOf(thread);
-  Group &group = groups[first];
-  if (uint32_t number = stepsTaken[thread]++; number < group.steps.size()) {
+  Steps &steps = isBlock ? ofBlocks : ofWarpgroups;
+  Group &group =
+      steps.groups[isBlock ? thread - setup.indexInBlock(thread) : first];
+  if (uint32_t number = steps.taken[thread]++; number < group.steps.size()) {
     const Step &theirs = group.steps[number];
     if (theirs.first.site == action.site)
       return;
@@ -23,16 +26,21 @@ void Warpgroups::takeStep(unsigned thread) {
   group.steps.push_back(own);
   if (group.exited)
     hazards.report(Hazard::Kind::Divergence, own.first, {*group.exited});
-  else if (isWgmma && end - first < MachineSetup::warpgroupThreads)
+  else if (isWgmma && !isBlock && end - first < MachineSetup::warpgroupThreads)
     hazards.report(Hazard::Kind::Divergence, own.first, {thread});
 }
 
-void Warpgroups::onExit(unsigned thread) {
-  Group &group = groups[setup.warpgroupOf(thread).first];
+void Warpgroups::leave(unsigned thread, Steps &steps, unsigned first) {
+  Group &group = steps.groups[first];
   group.exited = thread;
-  if (stepsTaken[thread] < group.steps.size())
+  if (steps.taken[thread] < group.steps.size())
     hazards.report(Hazard::Kind::Divergence,
-                   group.steps[stepsTaken[thread]].first, {thread});
+                   group.steps[steps.taken[thread]].first, {thread});
+}
+
+void Warpgroups::onExit(unsigned thread) {
+  leave(thread, ofWarpgroups, setup.warpgroupOf(thread).first);
+  leave(thread, ofBlocks, thread - setup.indexInBlock(thread));
 }
 
 /// The change that the warp of `thread`, its first lane, is blocked at.

@@ -4,7 +4,8 @@
 //
 // Neither waits for the other warps, but all 128 threads must run the same ones
 // in the same order. So the first thread to get to each adds it to its
-// warpgroup's list, and the others are compared with that.
+// warpgroup's list, and the others are compared with that. An operation that
+// needs the whole block is checked in the same way.
 //
 // `setmaxnreg.dec` gives registers to a pool of the block, which starts empty,
 // and `.inc` waits until it can take them from there. If two increases compete
@@ -22,10 +23,11 @@ public:
   Warpgroups(const MachineSetup &setup, Scheduler &scheduler,
              const ThreadClocks &clocks, HazardLog &hazards)
       : setup(setup), scheduler(scheduler), clocks(clocks), hazards(hazards),
-        stepsTaken(setup.threadCount()), freeRegisters(setup.blocks) {}
+        ofWarpgroups{std::vector<uint32_t>(setup.threadCount())},
+        ofBlocks(ofWarpgroups), freeRegisters(setup.blocks) {}
 
   /// The thread has blocked at a SetRegisters, or at a ballot with the flag
-  /// NeedsWarpgroup.
+  /// NeedsWarpgroup or NeedsWholeBlock.
   void arrive(unsigned thread);
   void onExit(unsigned thread);
 
@@ -46,6 +48,12 @@ private:
     /// A thread that has exited, and so takes no further step.
     std::optional<unsigned> exited;
   };
+  struct Steps {
+    /// By thread.
+    std::vector<uint32_t> taken;
+    /// By the first thread of the group.
+    std::map<unsigned, Group> groups;
+  };
   struct Change {
     Moment moment;
     const llvm::Instruction *site = nullptr;
@@ -54,6 +62,7 @@ private:
   };
 
   void takeStep(unsigned thread);
+  void leave(unsigned thread, Steps &steps, unsigned first);
   void checkBarrierBefore(unsigned thread, const Change &change);
   void checkCompetitors(unsigned thread);
   Change changeAt(unsigned thread) const;
@@ -63,9 +72,7 @@ private:
   Scheduler &scheduler;
   const ThreadClocks &clocks;
   HazardLog &hazards;
-  /// By the first thread of the warpgroup.
-  std::map<unsigned, Group> groups;
-  std::vector<uint32_t> stepsTaken;
+  Steps ofWarpgroups, ofBlocks;
   /// By a warp's first lane, which changes the registers for all of them.
   std::map<unsigned, std::vector<Change>> changes;
   /// By block, in units of one register for each lane of a warp.

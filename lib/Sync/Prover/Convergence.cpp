@@ -33,6 +33,8 @@ public:
         isConvergent = checkWideBarrier(event, /*reports=*/true);
       else if (event.kind == Primitive::ClusterWait)
         isConvergent = checkWideBarrier(event, /*reports=*/false);
+      else if (event.has(NeedsWholeBlock))
+        isConvergent = checkWholeBlock(event);
       else if (event.has(NeedsWholeWarp | NeedsWarpgroup))
         isConvergent = checkWholeGroup(event);
       else if (isWarpCollective(event.kind))
@@ -153,6 +155,18 @@ private:
                    {},
                    &secondOfAnyBlock,
                    "threads of the grid may not all reach this barrier"});
+  }
+
+  /// An operation such as a uniform `gpu.all_reduce`.
+  bool checkWholeBlock(const Event &event) {
+    return refute(event.guard & ~second(event.guard),
+                  {PotentialFault::Kind::Divergence,
+                   &event,
+                   nullptr,
+                   Term(),
+                   {},
+                   &second,
+                   "threads of a block may not all reach this operation"});
   }
 
   /// An instruction such as `mma` or wgmma, which every thread of a warp or a

@@ -29,7 +29,8 @@ static bool needsGroup(const Participant &party) {
       party.site ? primitiveOf(*party.site) : std::nullopt;
   return primitive == Primitive::SetRegisters ||
          (primitive == Primitive::Ballot &&
-          (party.flags & (NeedsWholeWarp | NeedsWarpgroup | IsWarpUniform)));
+          (party.flags & (NeedsWholeWarp | NeedsWarpgroup | NeedsWholeBlock |
+                          IsWarpUniform)));
 }
 
 static std::string nounOf(const Participant &party) {
@@ -339,7 +340,8 @@ private:
   /// run with `present`; or a `setmaxnreg` that is wrong in another way.
   void describeGroup(const Participant &present, const Participant &absent) {
     bool setsRegisters = primitiveOf(*present.site) == Primitive::SetRegisters,
-         isWarp = !setsRegisters && !(present.flags & NeedsWarpgroup);
+         isWarp = !setsRegisters &&
+                  !(present.flags & (NeedsWarpgroup | NeedsWholeBlock));
     finding.location = locationOf(*present.site);
     note(present, threadOf(present) + " runs it");
     if (hazard.kind == Kind::Deadlock) {
@@ -353,7 +355,9 @@ private:
       finding.id = isWarp ? "warp-mask" : "barrier-divergence";
       finding.message =
           isWarp ? "this instruction needs all 32 lanes of its warp"
-                 : "this instruction needs all four warps of its warpgroup";
+          : present.flags & NeedsWholeBlock
+              ? "this operation needs every thread of its block"
+              : "this instruction needs all four warps of its warpgroup";
       note(absent, absent.thread == present.thread
                        ? "the block is too small for that"
                        : threadOf(absent, /*isSecond=*/true) +

@@ -326,6 +326,10 @@ ReplayInterpreter::callPrimitive(const DecodedInstruction &step) {
       hash = mix(hash, frame()[slot].bits);
     return give({hash, Trust::Invented});
   }
+  case Primitive::GroupValue:
+    return give({mix(mix(step.result, in(0).bits),
+                     readRegister(SpecialRegister::BlockId, /*axis=*/0)),
+                 Trust::Invented});
   case Primitive::Varying:
   case Primitive::ActiveMask:
     return give(invent());

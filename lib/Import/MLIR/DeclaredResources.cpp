@@ -133,6 +133,11 @@ public:
                    barriers.getBarriers().getType().getNumBarriers()),
            8},
           /*alignmentBytes=*/0, /*isVisible=*/false);
+    } else if (auto reduction = dyn_cast<gpu::AllReduceOp>(op)) {
+      // Upstream's expansion keeps a partial result for each warp.
+      add("all_reduce@" + std::to_string(locationOf(op->getLoc()).line),
+          bufferSize(MemRefType::get({warpSize}, reduction.getType())),
+          /*alignmentBytes=*/0, /*isVisible=*/false);
     } else if (isa<gpu::DynamicSharedMemoryOp>(op)) {
       add(/*name=*/"", /*size=*/{}, /*alignmentBytes=*/0, /*isVisible=*/true);
     }
@@ -213,7 +218,8 @@ Resources estimateRoughly(Operation *kernel) {
       overhead + mostLiveWords(kernel, Liveness(kernel), budget);
   for (Operation *symbol : reachableSymbols(kernel))
     symbol->walk([&](Operation *op) {
-      if (isa<gpu::BarrierOp, NVVM::Barrier0Op, NVVM::BarrierOp>(op))
+      if (isa<gpu::BarrierOp, gpu::AllReduceOp, NVVM::Barrier0Op,
+              NVVM::BarrierOp>(op))
         resources.barriers = 1;
     });
   return resources;

@@ -1,0 +1,1 @@
+kopt_add_library(CAPI SOURCES KernelOpt.cpp LINKS KernelOpt::Passes)

@@ -1,0 +1,142 @@
+#include "Import/MLIR/Launches.h"
+
+#include "Import/MLIR/Buffers.h"
+#include "Model/HostValues.h"
+#include "mlir/Dialect/MemRef/IR/MemRef.h"
+
+namespace kopt {
+
+using namespace mlir;
+
+namespace {
+
+class ArgumentReader {
+public:
+  ArgumentReader(gpu::LaunchFuncOp op, Operation *kernel)
+      : operands(op.getKernelOperands()) {
+    // A kernel that is already lowered may take a bare pointer for a memref.
+    auto lowered = dyn_cast_or_null<LLVM::LLVMFuncOp>(kernel);
+    hasBarePointers = lowered && lowered.getNumArguments() == operands.size();
+    int64_t position = 0;
+    for (Value operand : operands) {
+      positions.push_back(position);
+      position +=
+          hasBarePointers ? 1 : loweredParameterNames(operand.getType()).size();
+    }
+  }
+
+  std::vector<LaunchArgument> readScalars(HostExpressions &host) const {
+    std::vector<LaunchArgument> arguments;
+    for (auto [index, operand] : llvm::enumerate(operands))
+      if (operand.getType().isIntOrIndex())
+        arguments.push_back({positions[index], "arg" + std::to_string(index),
+                             host.valueOf(operand)});
+    return arguments;
+  }
+
+  /// Null if no two arguments share a buffer.
+  std::shared_ptr<const HostValues> readAliases() const {
+    SmallVector<unsigned> indices;
+    SmallVector<Value> pointers;
+    for (auto [index, operand] : llvm::enumerate(operands))
+      if (isa<MemRefType, LLVM::LLVMPointerType>(operand.getType())) {
+        indices.push_back(index);
+        pointers.push_back(operand);
+      }
+    HostExpressions host(/*namesUnknowns=*/true);
+    HostValues all;
+    for (const BufferCase &found : findBuffers(pointers, host)) {
+      ArgumentCase own = describe(found, indices, host);
+      auto same = llvm::find_if(all.cases, [&](const ArgumentCase &known) {
+        return known.values == own.values;
+      });
+      if (same == all.cases.end())
+        all.cases.push_back(std::move(own));
+      else
+        same->isDoubtful &= own.isDoubtful;
+    }
+    return all.cases.size() == 1 && all.cases[0].values.empty()
+               ? nullptr
+               : std::make_shared<HostValues>(std::move(all));
+  }
+
+private:
+  bool hasDescriptor(unsigned index) const {
+    return !hasBarePointers && isa<MemRefType>(operands[index].getType());
+  }
+
+  /// `indices` has the operand of each of the case's places.
+  ArgumentCase describe(const BufferCase &found, ArrayRef<unsigned> indices,
+                        HostExpressions &host) const {
+    ArgumentCase own;
+    own.isDoubtful = found.isDoubtful;
+    for (auto [index, place] : llvm::zip(indices, found.places)) {
+      auto isFellow = [&](const BufferPlace &other) {
+        return other.isSameBuffer(place);
+      };
+      auto global = place.buffer.getDefiningOp<memref::GetGlobalOp>();
+      if (!global && llvm::count_if(found.places, isFellow) < 2)
+        continue;
+      std::string buffer =
+          global ? HostValue::variableMark + global.getName().str()
+                 : std::to_string(llvm::find_if(found.places, isFellow) -
+                                  found.places.begin());
+      // Accesses go through the second pointer of a descriptor.
+      own.values.push_back(
+          {{positions[index] + hasDescriptor(index)},
+           /*bytes=*/8,
+           place.offsetBytes.isKnown() ? place.offsetBytes : host.unknown(),
+           /*isPointer=*/true,
+           buffer});
+      if (hasDescriptor(index))
+        addLayout(own.arguments, index, host);
+    }
+    if (!own.values.empty()) {
+      llvm::append_range(own.arguments, readScalars(host));
+      own.facts = host.facts;
+    }
+    return own;
+  }
+
+  void addLayout(std::vector<LaunchArgument> &arguments, unsigned index,
+                 HostExpressions &host) const {
+    MemRefLayout layout = host.layoutOf(operands[index]);
+    int64_t position = positions[index] + 2;
+    for (const Expr &value : llvm::concat<const Expr>(
+             ArrayRef(layout.offset), layout.sizes, layout.strides))
+      arguments.push_back({position++, "", value});
+  }
+
+  ValueRange operands;
+  bool hasBarePointers = false;
+  /// Of each operand's first parameter in the lowered kernel.
+  SmallVector<int64_t> positions;
+};
+
+} // namespace
+
+Launch readLaunch(gpu::LaunchFuncOp op, Operation *kernel) {
+  HostExpressions host(/*namesUnknowns=*/false);
+  auto extents = [&](gpu::KernelDim3 dim) {
+    return ExprDim3{host.valueOf(dim.x), host.valueOf(dim.y),
+                    host.valueOf(dim.z)};
+  };
+  Launch launch;
+  launch.block = extents(op.getBlockSizeOperandValues());
+  launch.grid = extents(op.getGridSizeOperandValues());
+  if (op.hasClusterSize())
+    launch.cluster = extents(op.getClusterSizeOperandValues());
+  launch.dynamicSharedBytes =
+      op.getDynamicSharedMemorySize()
+          ? host.valueOf(Value(op.getDynamicSharedMemorySize()))
+          : Expr(0);
+  launch.location = locationOf(op.getLoc());
+  // MLIR's CUDA runtime sets the attribute before each launch.
+  launch.optsIn = true;
+  ArgumentReader reader(op, kernel);
+  launch.arguments = reader.readScalars(host);
+  launch.hostValues = reader.readAliases();
+  return launch;
+}
+
+} // namespace kopt
