@@ -35,13 +35,13 @@ kopt_add_library(Sync
     Ascend/Replay/Findings.cpp
     Ascend/Replay/Trace.cpp
     Induction/BlockingExchanges.cpp
-  Induction/Coverage.cpp
+    Induction/Coverage.cpp
     Induction/Induction.cpp
     Induction/ModelRun.cpp
     Induction/PathEvaluator.cpp
     Induction/Periods.cpp
-  Induction/TileTerms.cpp
-  Induction/UnplacedAccesses.cpp
+    Induction/TileTerms.cpp
+    Induction/UnplacedAccesses.cpp
     Ordering/AsyncQueues.cpp
     Ordering/Barriers.cpp
     Ordering/Clusters.cpp
@@ -58,10 +58,10 @@ kopt_add_library(Sync
     Ordering/WarpCollectives.cpp
     Ordering/Warpgroups.cpp
     Progress/DoubtfulWaits.cpp
-  Progress/FinalValue.cpp
+    Progress/FinalValue.cpp
     Progress/Hindrances.cpp
     Progress/MissingWriters.cpp
-  Progress/Progress.cpp
+    Progress/Progress.cpp
     Progress/SpinLoops.cpp
     Prover/AccessFamilies.cpp
     Prover/Accumulators.cpp
@@ -83,6 +83,7 @@ kopt_add_library(Sync
     Repair/FaultKeys.cpp
     Repair/OutsideOrder.cpp
     Repair/Repair.cpp
+    Repair/Search.cpp
     Repair/Trial.cpp
     Replay/Confirm.cpp
     Replay/DecodedKernel.cpp

@@ -163,13 +163,28 @@ private:
     });
   }
 
-  void runRaceProver(const BarrierOrder &barriers, const Settled &settled) {
+  void runRaceProver(const BarrierOrder &barriers, Settled settled) {
     EngineMeter meter = measure("race prover");
+    std::set<std::string> raceFree;
+    settled.accesses.resize(model.events.size());
+    for (const Event &event : model.events) {
+      if (!event.object || event.object->space != Space::Global)
+        continue;
+      raceFree.insert(event.object->name);
+      if (options.raceFreeArrays &&
+          options.raceFreeArrays->contains(event.object->name))
+        settled.accesses.set(event.position);
+    }
     RaceCounts counts = checkRaces(prover, barriers, raceOptions, settled,
                                    [&](const PotentialFault &fault) {
                                      meter.count("potential faults");
+                                     for (const Event *event : {fault.first, fault.second})
+                                       if (event && event->object)
+                                         raceFree.erase(event->object->name);
                                      return take(fault);
                                    });
+    if (effort == Effort::List && !hasNewKey && !budget.isSpent())
+      verdict.raceFreeArrays = std::move(raceFree);
     meter.count("pairs separated by a barrier", counts.separatedByBarriers);
     meter.count("pairs refuted by the solver", counts.refutedBySolver);
     if (verdict.isProved() && effort != Effort::List)

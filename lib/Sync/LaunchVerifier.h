@@ -36,6 +36,8 @@ struct LaunchVerdict {
   /// and whether those are all of them.
   std::set<std::string> faultKeys;
   bool hasAllKeys = false;
+  /// With Effort::List: the names of the global arrays that are in no race.
+  std::set<std::string> raceFreeArrays;
   /// Remarks on the formal faults that a proof lists among its assumptions.
   std::vector<Diagnostic> formalFaults;
 

@@ -48,6 +48,9 @@ struct VerifyOptions {
   Inspection *inspection = nullptr;
   /// As the options `check-proofs` and `pedantic`.
   bool checksProofs = false, isPedantic = false;
+  /// Set by the search for repairs: the global arrays whose races need not be
+  /// listed.
+  const std::set<std::string> *raceFreeArrays = nullptr;
 };
 
 struct Verdict {

@@ -1,14 +1,11 @@
 // Searches for the synchronisation to add to a kernel, or to take from it.
 //
-//   tile[t] = in[t];  /* site 0 */  x = 2 * t;  /* site 1 */  out[x] = tile[63
-//   - t];
+//   tile[t] = in[t];  /* site 0 */  x = 2 * t;  /* site 1 */  y = tile[t ^ 1];
 //
-// The search starts from a plan with everything that could help at every site,
-// here two block barriers. It then drops or weakens one part after another, and
-// keeps each change with which the verifier finds no new potential fault. Every
-// plan that it keeps has been verified, so the result is as sound as a proof.
-// Nothing can be dropped from it, though a different plan may be smaller.
-#include "Sync/Repair/Trial.h"
+// It starts from a plan with everything that could help at every site, here two
+// block barriers, or from the barriers that the kernel has. Search.h then takes
+// away what is not needed.
+#include "Sync/Repair/Search.h"
 
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Semantics/Primitive.h"
@@ -49,137 +46,30 @@ Strings SyncAction::describe() const {
   return parts;
 }
 
-namespace {
-
-bool isOverBudget(const std::deque<Trial> &trials) {
-  int64_t spent = 0;
-  for (const Trial &trial : trials)
-    spent += trial.stepsSpent;
-  return !trials.empty() && spent > trials.front().options.searchSteps;
-}
-
-class Search {
-public:
-  Search(std::deque<Trial> &trials, std::map<unsigned, size_t> depths)
-      : trials(trials), depths(std::move(depths)) {}
-
-  /// The better of sweeping forwards, which keeps the last place that works,
-  /// and backwards, which keeps the first.
-  SyncPlan minimize(const SyncPlan &start) {
-    SyncPlan forwards = sweep(start, /*isBackwards=*/false);
-    if (costOf(forwards).first <= 1)
-      return forwards;
-    SyncPlan backwards = sweep(start, /*isBackwards=*/true);
-    return costOf(backwards) < costOf(forwards) ? backwards : forwards;
-  }
-
-private:
-  using Change = llvm::function_ref<void(SyncAction &)>;
-
-  /// The number of parts, and then a weight that grows with the strength of
-  /// each barrier and the loops around it.
-  std::pair<size_t, size_t> costOf(const SyncPlan &result) const {
-    std::pair<size_t, size_t> cost;
-    for (const auto &[site, action] : result) {
-      cost.first += action.describe().size();
-      cost.second += (1 + 4 * depthOf(site)) * (1 + strengthOf(action.barrier));
-    }
-    return cost;
-  }
-
-  size_t depthOf(unsigned site) const {
-    auto found = depths.find(site);
-    return found == depths.end() ? 0 : found->second;
-  }
-
-  /// Makes the change at all of `sites` or at none.
-  bool tryChange(ArrayRef<unsigned> sites, Change change) {
-    if (isOverBudget(trials))
-      return false;
-    SyncPlan changed = plan;
-    for (unsigned site : sites)
-      change(changed[site]);
-    if (llvm::all_of(trials, [&](Trial &trial) {
-          return llvm::none_of(sites,
-                               [&](unsigned site) {
-                                 return trial.ownSites.contains(site);
-                               }) ||
-                 trial.accepts(changed);
-        })) {
-      plan = std::move(changed);
+/// Calibrates `trial`, or returns false if its kernel has a fault even with
+/// `most`. An unrolled kernel has hundreds of sites, each of which costs a few
+/// verifications. If those in `boundaries` are enough to prove it, the others
+/// are taken out of `most`.
+static bool startTrial(Trial &trial, SyncPlan &most,
+                       const std::set<unsigned> &boundaries) {
+  constexpr size_t fewSites = 24;
+  if (trial.ownSites.size() > fewSites) {
+    SyncPlan coarse = most;
+    std::erase_if(coarse, [&](const auto &entry) {
+      return trial.ownSites.contains(entry.first) &&
+             !boundaries.contains(entry.first);
+    });
+    if (trial.verify(coarse).report.isProved()) {
+      most = std::move(coarse);
+      trial.calibrate(most, /*onlyAdds=*/true);
       return true;
     }
+  }
+  if (trial.verify(most).report.isFault())
     return false;
-  }
-
-  /// Makes the change at as many of `sites` as can take it, by halves.
-  void apply(ArrayRef<unsigned> sites, Change change) {
-    if (!tryChange(sites, change) && sites.size() > 1) {
-      apply(sites.take_front(sites.size() / 2), change);
-      apply(sites.drop_front(sites.size() / 2), change);
-    }
-  }
-
-  void applyWhere(ArrayRef<unsigned> order, Change change) {
-    SmallVector<unsigned> sites;
-    for (unsigned site : order) {
-      SyncAction changed = plan[site];
-      change(changed);
-      if (changed != plan[site])
-        sites.push_back(site);
-    }
-    if (!sites.empty())
-      apply(sites, change);
-  }
-
-  /// Drops and then weakens each kind of part, at the innermost sites first.
-  SyncPlan sweep(const SyncPlan &start, bool isBackwards) {
-    constexpr int mostGroups = 7;
-    plan = start;
-    auto order = llvm::to_vector(llvm::make_first_range(plan));
-    if (isBackwards)
-      std::reverse(order.begin(), order.end());
-    llvm::stable_sort(
-        order, [&](unsigned a, unsigned b) { return depthOf(a) > depthOf(b); });
-    auto lower = [&](Level from, Level to) {
-      applyWhere(order, [&](SyncAction &action) {
-        action.barrier = action.barrier == from ? to : action.barrier;
-      });
-    };
-    for (Level level : {Level::Warp, Level::Block, Level::Cluster})
-      lower(level, Level::None);
-    // Waiting for the groups that the kernel commits is better than adding a
-    // commit.
-    auto useOwnGroups = [](SyncAction &action) {
-      action.copyWait = action.copyWait ? std::optional(0) : std::nullopt;
-    };
-    if (llvm::any_of(plan,
-                     [](const auto &entry) { return entry.second.copyWait; }))
-      tryChange(order, useOwnGroups);
-    applyWhere(order, [](SyncAction &action) { action.copyWait.reset(); });
-    for (bool SyncAction::*part :
-         {&SyncAction::waitsForBulk, &SyncAction::waitsForProducts,
-          &SyncAction::fences, &SyncAction::fencesProxy,
-          &SyncAction::waitsForGrid})
-      applyWhere(order, [&](SyncAction &action) { action.*part = false; });
-    lower(Level::Cluster, Level::Block);
-    lower(Level::Block, Level::Warp);
-    for (int groups = 0; groups <= mostGroups; ++groups)
-      applyWhere(order, [&](SyncAction &action) {
-        if (action.copyWait == groups - 1)
-          action.copyWait = groups;
-      });
-    std::erase_if(
-        plan, [](const auto &entry) { return entry.second == SyncAction(); });
-    return plan;
-  }
-
-  std::deque<Trial> &trials;
-  std::map<unsigned, size_t> depths;
-  SyncPlan plan;
-};
-
-} // namespace
+  trial.calibrate(most, /*onlyAdds=*/true);
+  return true;
+}
 
 RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
                             ArrayRef<SyncSite> sites,
@@ -200,8 +90,9 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
   };
   SyncPlan most;
   std::map<unsigned, size_t> depths;
+  std::set<unsigned> boundaries;
   for (const Trial &trial : llvm::make_filter_range(all, isTouched))
-    addAllThatMayHelp(trial, most, depths);
+    boundaries.merge(addAllThatMayHelp(trial, most, depths));
   std::erase_if(
       most, [&](const auto &entry) { return !wanted.contains(entry.first); });
 
@@ -210,9 +101,7 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
       continue;
     if (isOverBudget(trials))
       return {};
-    bool isHopeless = trial.verify(most).report.isFault();
-    if (!isHopeless)
-      trial.calibrate(most);
+    bool isHopeless = !startTrial(trial, most, boundaries);
     if (isHopeless || !trial.isJudged)
       for (unsigned site : trial.ownSites)
         most.erase(site);
@@ -225,8 +114,8 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
   // A kernel that is left alone may have taken sites away from the others.
   for (Trial &trial : trials)
     if (!trial.accepts(most))
-      trial.calibrate(most);
-  result.plan = Search(trials, depths).minimize(most);
+      trial.calibrate(most, /*onlyAdds=*/true);
+  result.plan = minimizePlan(most, trials, depths);
   if (isOverBudget(trials))
     return {};
   for (auto [index, trial] : llvm::enumerate(all))
@@ -249,7 +138,7 @@ SyncPlan planRemovals(ArrayRef<NormalKernel> kernels, ArrayRef<SyncSite> sites,
   for (const NormalKernel &kernel : kernels) {
     Trial &trial = trials.emplace_back(kernel, sites, careful);
     addAllThatMayHelp(trial, most, depths);
-    trial.calibrate(existing);
+    trial.calibrate(existing, /*onlyAdds=*/false);
     // A kernel with a fault keeps what it has.
     trial.isJudged &= trial.toleratedKeys.empty() ||
                       !hasFault(kernel, sites, existing, options);
@@ -259,7 +148,7 @@ SyncPlan planRemovals(ArrayRef<NormalKernel> kernels, ArrayRef<SyncSite> sites,
   std::erase_if(existing, [&](const auto &entry) {
     return unreached.contains(entry.first);
   });
-  SyncPlan kept = Search(trials, depths).minimize(existing);
+  SyncPlan kept = minimizePlan(existing, trials, depths);
   kept.merge(unreached);
   return kept;
 }

@@ -1,6 +1,7 @@
 // Puts a plan into a copy of a kernel, and asks the verifier about the copy.
 #include "Sync/Repair/Trial.h"
 
+#include "Semantics/PrimitiveKinds.h"
 #include "Sync/Repair/FaultKeys.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -122,7 +123,8 @@ std::optional<std::set<std::string>> Trial::listFaultKeys(const SyncPlan &plan,
     own.tolerated = &toleratedKeys;
   std::set<std::string> open;
   Budget budget(options.budgetSteps);
-  for (const Launch &launch : launches) {
+  for (auto [launch, arrays] : zip_equal(launches, raceFreeArrays)) {
+    own.raceFreeArrays = &arrays;
     int64_t before = budget.stepsLeft();
     LaunchVerdict verdict = verifyLaunch(planned.function, kernel.kernel,
                                          launch, own, Effort::List, budget);
@@ -134,7 +136,18 @@ std::optional<std::set<std::string>> Trial::listFaultKeys(const SyncPlan &plan,
   return open;
 }
 
-void Trial::calibrate(const SyncPlan &plan) {
+void Trial::findRaceFreeArrays() {
+  PlannedKernel bare(*kernel.function, sites, {});
+  for (auto [launch, arrays] : zip_equal(launches, raceFreeArrays)) {
+    Budget budget(options.budgetSteps);
+    arrays = verifyLaunch(bare.function, kernel.kernel, launch, options,
+                          Effort::List, budget)
+                 .raceFreeArrays;
+    stepsSpent += options.budgetSteps - budget.stepsLeft();
+  }
+}
+
+void Trial::calibrate(const SyncPlan &plan, bool onlyAdds) {
   PlannedKernel planned(*kernel.function, sites, plan);
   launches.clear();
   answers.clear();
@@ -150,17 +163,29 @@ void Trial::calibrate(const SyncPlan &plan) {
       launches.push_back(launch);
     append_range(launches, ArrayRef(sized).take_back(2));
   }
+  raceFreeArrays.assign(launches.size(), {});
+  // Races between blocks are listed only once a barrier could order them.
+  if (onlyAdds && none_of(make_second_range(plan), [](const SyncAction &action) {
+        return action.barrier == Level::Cluster;
+      }))
+    findRaceFreeArrays();
   std::optional<std::set<std::string>> open =
       listFaultKeys(plan, /*mayStop=*/false);
   isJudged = open && !launches.empty();
   toleratedKeys = open.value_or(std::set<std::string>());
+  answers[ownPartOf(plan)] = isJudged;
 }
 
-bool Trial::accepts(const SyncPlan &whole) {
+SyncPlan Trial::ownPartOf(const SyncPlan &whole) const {
   SyncPlan plan;
   for (const auto &entry : whole)
     if (ownSites.contains(entry.first) && entry.second != SyncAction())
       plan.insert(entry);
+  return plan;
+}
+
+bool Trial::accepts(const SyncPlan &whole) {
+  SyncPlan plan = ownPartOf(whole);
   auto [answer, isNew] = answers.try_emplace(plan);
   if (isNew)
     answer->second =
@@ -204,8 +229,39 @@ static void combine(SyncAction &action, const SyncAction &other) {
             barrier};
 }
 
-void addAllThatMayHelp(const Trial &trial, SyncPlan &most,
+/// A site counts if the accesses on its two sides differ in their space or their
+/// kind, or if anything else lies between them. Of several sites in a row, the
+/// last stands for all.
+static void findBoundaries(const SyncModel &model, const PlannedKernel &planned,
+                           std::set<unsigned> &boundaries) {
+  const Event *previous = nullptr, *pending = nullptr;
+  auto keepPending = [&] {
+    if (pending)
+      boundaries.insert(planned.siteOf.lookup(pending->instruction));
+  };
+  auto kindOf = [](const Event &event) {
+    return std::tuple(event.kind, event.flags, event.loop,
+                      event.object ? event.object->space : Space::Generic);
+  };
+  for (const Event &event : model.events) {
+    if (planned.siteOf.contains(event.instruction)) {
+      if (pending && (pending->loop != event.loop || pending->guard != event.guard))
+        keepPending();
+      pending = &event;
+    } else if (event.object ? event.object->isWritten
+                            : !isWarpExchange(event.kind)) {
+      if (!previous || kindOf(*previous) != kindOf(event))
+        keepPending();
+      previous = &event;
+      pending = nullptr;
+    }
+  }
+  keepPending();
+}
+
+std::set<unsigned> addAllThatMayHelp(const Trial &trial, SyncPlan &most,
                        std::map<unsigned, size_t> &depths) {
+  std::set<unsigned> boundaries;
   SyncPlan everywhere;
   for (unsigned site : trial.ownSites)
     everywhere[site].barrier = Level::Block;
@@ -220,6 +276,7 @@ void addAllThatMayHelp(const Trial &trial, SyncPlan &most,
             .value_or(nullptr);
     if (!model)
       continue;
+    findBoundaries(*model, planned, boundaries);
     Prover prover(*model, budget, /*isLockstep=*/false);
     const SymbolicThread &sameBlock =
                              prover.addThread(prover.self, Prover::NewThread),
@@ -257,6 +314,7 @@ void addAllThatMayHelp(const Trial &trial, SyncPlan &most,
           std::max(depths[found->second], model->loopsAround(event).size());
     }
   }
+  return boundaries;
 }
 
 } // namespace kopt

@@ -31,8 +31,9 @@ public:
         VerifyOptions options);
 
   /// Chooses the launches to judge by, and from now on tolerates the potential
-  /// faults that the kernel has with `plan`.
-  void calibrate(const SyncPlan &plan);
+  /// faults that the kernel has with `plan`. With `onlyAdds`, a global array
+  /// that has no race without a plan is not checked again.
+  void calibrate(const SyncPlan &plan, bool onlyAdds);
   /// Whether the kernel has only tolerated potential faults with `plan`.
   bool accepts(const SyncPlan &plan);
   Verdict verify(const SyncPlan &plan) const;
@@ -53,13 +54,19 @@ private:
   std::optional<std::set<std::string>> listFaultKeys(const SyncPlan &plan,
                                                      bool mayStop);
 
+  void findRaceFreeArrays();
+  SyncPlan ownPartOf(const SyncPlan &whole) const;
+
   std::vector<Launch> launches;
+  /// For each launch.
+  std::vector<std::set<std::string>> raceFreeArrays;
   std::map<SyncPlan, bool> answers;
 };
 
 /// Puts at each of the kernel's sites all that might help and can run there.
-/// Also counts the loops around each site.
-void addAllThatMayHelp(const Trial &trial, SyncPlan &most,
+/// Also counts the loops around each site. Returns the sites at which the kernel
+/// goes from one kind of access or operation to another.
+std::set<unsigned> addAllThatMayHelp(const Trial &trial, SyncPlan &most,
                        std::map<unsigned, size_t> &depths);
 
 } // namespace kopt

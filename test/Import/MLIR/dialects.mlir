@@ -39,7 +39,7 @@ gpu.module @no_target {
     gpu.return
   }
   // CHECK: foreign  (sm_80)
-  // CHECK: registers {{.*}}rough, as the kernel cannot be lowered
+  // CHECK: registers {{.*}}a rough guess{{.*}}cannot be lowered: 'other.op'
   // CHECK: shared 512 B static {{.*}}; 1 barrier
   gpu.func @foreign() workgroup(%stage: !shared) kernel {
     "other.op"(%stage) : (!shared) -> ()
