@@ -11,6 +11,7 @@ kopt_add_library(Model
     Lanes/LaneTrace.cpp
     Lanes/LaneValues.cpp
     Lift/AccessLifter.cpp
+    Lift/Addresses.cpp
     Lift/ControlFlowLifter.cpp
     Lift/EventRecorder.cpp
     Lift/FlagAccesses.cpp

@@ -4,6 +4,7 @@
 #include "Semantics/Rules.h"
 
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/xxhash.h"
 
 namespace kopt {
 
@@ -46,6 +47,11 @@ Value *readSpecialRegister(const Site &site, StringRef name) {
     }
     return result;
   }
+  // These are the same in every thread of a launch.
+  if (name.ends_with("smem.size") || name.starts_with("envreg") ||
+      is_contained({"nsmid", "nwarpid", "gridid"}, name))
+    return emitPrimitive(builder, Primitive::Opaque,
+                         site.number(xxh3_64bits(name) >> 8));
   if (!name.consume_front("lanemask."))
     return nullptr;
   Value *lane = site.special(Lane);

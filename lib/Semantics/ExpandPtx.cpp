@@ -32,6 +32,10 @@ public:
         parseInlinePtx(code.getAsmString());
     bool branches = any_of(instructions, isBranch);
     ArrayRef<PtxInstruction> loop = findMbarrierWaitLoop(instructions);
+    if (any_of(instructions, [&](const PtxInstruction &each) {
+          return isBranch(each) && !hasLabel(code.getAsmString(), each);
+        }))
+      emitUnknown(builder, "a branch out of inline PTX");
     if (branches && loop.empty()) {
       if (!all_of(instructions, isHarmless))
         emitUnknown(builder, "inline PTX that branches");
@@ -55,6 +59,12 @@ public:
 private:
   static bool isBranch(const PtxInstruction &instruction) {
     return StringRef(instruction.mnemonic).starts_with("bra");
+  }
+  static bool hasLabel(StringRef text, const PtxInstruction &branch) {
+    return branch.operands.size() == 1 &&
+           any_of(
+               drop_begin(split(text, branch.operands[0])),
+               [](StringRef after) { return after.ltrim().starts_with(":"); });
   }
   static bool isMbarrierTest(const PtxInstruction &instruction) {
     StringRef name = instruction.mnemonic;
@@ -206,6 +216,17 @@ private:
                                opcode);
   }
 
+  /// A load may have a destination that is wider than its type.
+  bool isZeroExtendedInto(const Site &site, StringRef destination) const {
+    std::optional<unsigned> index = placeholderIndex(destination);
+    Type *type = call.getType();
+    if (index && type->isStructTy() && *index < type->getStructNumElements())
+      type = type->getStructElementType(*index);
+    return index && type->isIntegerTy(64) && site.typeBits() <= 32 &&
+           is_contained({"ld", "ldu"}, site.words[0]) &&
+           !site.words.back().starts_with("s");
+  }
+
   void run(const PtxInstruction &instruction, bool blocks) {
     Site site(builder, instruction.mnemonic, /*isIntrinsic=*/false);
     if (blocks)
@@ -246,6 +267,8 @@ private:
     builder.SetInsertPoint(&call);
     for (auto [index, destination] : enumerate(destinations)) {
       Value *result = site.results[index];
+      if (isZeroExtendedInto(site, destination))
+        result = builder.CreateAnd(result, UINT32_MAX);
       if (before) {
         PHINode *either = builder.CreatePHI(result->getType(), 2);
         either->addIncoming(result, inside);

@@ -197,7 +197,9 @@ static void surface(Site &site) {
   bool isLayered = site.has("a1d") || site.has("a2d") || site.has("array");
   size_t axes = site.has("3d") ? 3 : site.has("2d") || site.has("a2d") ? 2 : 1;
   // The formatted forms count samples, whose size the code does not give.
-  site.isUnderstood &= !site.has("p");
+  // A store that clamps goes to the edge from any coordinate beyond it.
+  site.isUnderstood &=
+      !site.has("p") && !(site.has("sust") && site.has("clamp"));
   Value *address =
       emitPrimitive(builder, Primitive::Opaque, {site.number(0), site.in(0)});
   // For each axis, the logarithms of its pitch and of its largest index.

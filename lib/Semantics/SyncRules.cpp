@@ -131,6 +131,9 @@ static void fence(Site &site) {
   if (site.has("proxy")) {
     // The other two proxies are for tensor maps and for virtual aliases,
     // through which no access is modelled.
+    // Only the releasing half of a restricted fence publishes writes.
+    if (site.has("restrict") && site.has("acquire"))
+      return;
     if (site.has("async"))
       site.emit(Primitive::ProxyFence,
                 site.has("global")                           ? OnlyGlobal

@@ -67,7 +67,8 @@ public:
                  const VerifyOptions &options, Effort effort, Budget &budget)
       : model(model), kernel(kernel), launch(launch), options(options),
         raceOptions{options.ordersAtomics,
-                    /*listsAll=*/effort == Effort::List},
+                    /*listsAll=*/effort == Effort::List,
+                    options.listsRacesBetweenBlocks},
         effort(effort), budget(budget),
         prover(model, budget, /*isLockstep=*/options.arch.major() < 7) {}
 
@@ -171,18 +172,18 @@ private:
       if (!event.object || event.object->space != Space::Global)
         continue;
       raceFree.insert(event.object->name);
-      if (options.raceFreeArrays &&
-          options.raceFreeArrays->contains(event.object->name))
+      if (options.raceFreeArrays.contains(event.object->name))
         settled.accesses.set(event.position);
     }
-    RaceCounts counts = checkRaces(prover, barriers, raceOptions, settled,
-                                   [&](const PotentialFault &fault) {
-                                     meter.count("potential faults");
-                                     for (const Event *event : {fault.first, fault.second})
-                                       if (event && event->object)
-                                         raceFree.erase(event->object->name);
-                                     return take(fault);
-                                   });
+    RaceCounts counts =
+        checkRaces(prover, barriers, raceOptions, settled,
+                   [&](const PotentialFault &fault) {
+                     meter.count("potential faults");
+                     for (const Event *event : {fault.first, fault.second})
+                       if (event && event->object)
+                         raceFree.erase(event->object->name);
+                     return take(fault);
+                   });
     if (effort == Effort::List && !hasNewKey && !budget.isSpent())
       verdict.raceFreeArrays = std::move(raceFree);
     meter.count("pairs separated by a barrier", counts.separatedByBarriers);
@@ -207,7 +208,9 @@ private:
 
   ExecutionProof execute(bool isPipeline) {
     EngineMeter meter = measure("induction");
-    ExecutionProof proof = proveByExecution(prover, isPipeline);
+    ExecutionProof proof = proveByExecution(prover, isPipeline,
+                                            /*stopsEarly=*/options.tolerated &&
+                                                options.tolerated->empty());
     if (proof.potentialFault)
       meter.count(isPipeline ? "potential faults" : "attempts given up");
     else

@@ -48,9 +48,11 @@ struct VerifyOptions {
   Inspection *inspection = nullptr;
   /// As the options `check-proofs` and `pedantic`.
   bool checksProofs = false, isPedantic = false;
-  /// Set by the search for repairs: the global arrays whose races need not be
-  /// listed.
-  const std::set<std::string> *raceFreeArrays = nullptr;
+  // These too are set by the search for repairs.
+  /// The global arrays whose races need not be looked for.
+  std::set<std::string> raceFreeArrays;
+  /// A listing has the races between blocks, even if nothing could order them.
+  bool listsRacesBetweenBlocks = false;
 };
 
 struct Verdict {

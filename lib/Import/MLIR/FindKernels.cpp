@@ -295,8 +295,9 @@ private:
     if (!hasMappedForall(function))
       return;
     LaunchBounds bounds = readBounds(function);
-    LaunchShape given{bounds.requiredBlock.value_or(bounds.knownBlock.value_or(Dim3())),
-                      bounds.knownGrid.value_or(Dim3())};
+    LaunchShape given{
+        bounds.requiredBlock.value_or(bounds.knownBlock.value_or(Dim3())),
+        bounds.knownGrid.value_or(Dim3())};
     SmallVector<gpu::LaunchFuncOp> launches;
     SymbolTableCollection symbols;
     root.walk([&](gpu::LaunchFuncOp op) {

@@ -60,6 +60,34 @@ static void keepBarriersStrict(gpu::GPUModuleOp module) {
   });
 }
 
+static constexpr StringRef blockLabel = "// kopt.block ";
+
+/// Upstream's conversions merge blocks that look alike, which would turn the
+/// barriers in the two arms of a divergent branch into one that all threads
+/// reach. So each block gets inline assembly that no other has.
+static void labelBlocks(gpu::GPUModuleOp module) {
+  unsigned count = 0;
+  module.walk([&](Block *block) {
+    if (block->getParent()->hasOneBlock())
+      return;
+    auto builder = OpBuilder::atBlockBegin(block);
+    OperationState state(block->front().getLoc(),
+                         LLVM::InlineAsmOp::getOperationName());
+    state.addAttribute("asm_string",
+                       builder.getStringAttr(blockLabel + Twine(count++)));
+    state.addAttribute("constraints", builder.getStringAttr(""));
+    state.addAttribute("has_side_effects", builder.getUnitAttr());
+    builder.create(state);
+  });
+}
+
+static void eraseBlockLabels(gpu::GPUModuleOp module) {
+  module.walk([](LLVM::InlineAsmOp assembly) {
+    if (assembly.getAsmString().starts_with(blockLabel))
+      assembly.erase();
+  });
+}
+
 /// Whether every transfer has few enough rows to give each its own access.
 /// Otherwise the rows go through a local buffer, in a loop.
 static bool hasOnlySmallTransfers(Operation *root) {
@@ -106,6 +134,13 @@ public:
            return isa<scf::ParallelOp>(op) && op->hasAttr("mapping");
          }))
       return obstacleAt(op, "this scf.parallel could not be mapped to threads");
+    for (Operation *op : collectOperations(device, [](Operation *op) {
+           return isa<gpu::AllReduceOp>(op) &&
+                  containsOperation(op, [&](Operation *inner) {
+                    return inner != op && !isMemoryEffectFree(inner);
+                  });
+         }))
+      return obstacleAt(op, "the body of this reduction has side effects");
     return Error::success();
   }
 
@@ -129,11 +164,13 @@ public:
 
   Error convert(bool forVerifier) {
     return guarded(device.getContext(), [&] {
-      PassManager passes = PassManager::on<ModuleOp>(device.getContext());
-      // Some `gpu` operations do not verify with a numbered address space.
-      passes.enableVerifier(false);
-      addPasses(passes, forVerifier);
-      return passes.run(*wrapper);
+      return success(succeeded(run(forVerifier,
+                                   [&](PassManager &passes) {
+                                     addControlFlowPasses(passes);
+                                   })) &&
+                     succeeded(run(forVerifier, [&](PassManager &passes) {
+                       addLLVMPasses(passes, forVerifier);
+                     })));
     });
   }
 
@@ -161,7 +198,21 @@ public:
   gpu::GPUModuleOp device;
 
 private:
-  void addPasses(PassManager &passes, bool forVerifier) {
+  LogicalResult run(bool keepsBlocks,
+                    llvm::function_ref<void(PassManager &)> add) {
+    if (keepsBlocks)
+      labelBlocks(device);
+    PassManager passes = PassManager::on<ModuleOp>(device.getContext());
+    // Some `gpu` operations do not verify with a numbered address space.
+    passes.enableVerifier(false);
+    add(passes);
+    if (failed(passes.run(*wrapper)))
+      return failure();
+    eraseBlockLabels(device);
+    return success();
+  }
+
+  void addControlFlowPasses(PassManager &passes) const {
     passes.addPass(createConvertLinalgToLoopsPass());
     passes.addPass(createForallToForLoopPass());
     passes.addPass(createConvertNVGPUToNVVMPass());
@@ -171,6 +222,9 @@ private:
     passes.addPass(memref::createExpandStridedMetadataPass());
     passes.addPass(createLowerAffinePass());
     passes.addPass(createSCFToControlFlowPass());
+  }
+
+  static void addLLVMPasses(PassManager &passes, bool forVerifier) {
     passes.addPass(createConvertComplexToStandardPass());
     passes.addPass(arith::createArithExpandOpsPass());
     passes.addPass(createConvertNVVMToLLVMPass());

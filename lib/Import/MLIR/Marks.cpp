@@ -79,7 +79,11 @@ Error guarded(MLIRContext *context, llvm::function_ref<LogicalResult()> work) {
     if (cause || diagnostic.getSeverity() != DiagnosticSeverity::Error)
       return;
     std::string text = diagnostic.str();
-    cause = {StringRef(text).split('\n').first.take_front(longestCause).str(),
+    StringRef line = StringRef(text).split('\n').first;
+    cause = {line.consume_front("failed to legalize operation '")
+                 ? "'" + line.split('\'').first.str() +
+                       "' has no lowering to LLVM IR"
+                 : line.take_front(longestCause).str(),
              locationOf(diagnostic.getLocation())};
   });
   bool isDone = false;

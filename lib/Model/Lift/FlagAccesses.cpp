@@ -26,7 +26,7 @@ public:
         continue;
       if (isOnlyBesideFlag(event))
         candidates.push_back(&event);
-      else if (!event.instruction->use_empty())
+      else if (isPoll(event))
         flags[event.object].push_back(&event);
     }
     llvm::DenseSet<Term> renamed;
@@ -36,6 +36,7 @@ public:
           inOther.set(variable, model.pool.variable(*variable->symbol));
     };
     rename(model.threadVariables);
+    rename(model.blockVariables);
     for (const Event *event : candidates)
       rename(variablesOf({event->offset, event->guard}));
   }
@@ -52,9 +53,15 @@ public:
   }
 
 private:
+  bool isPoll(const Event &event) const {
+    return !event.has(Writes) ||
+           (event.loop >= 0 && event.result &&
+            mentions(model.loops[event.loop].continues, event.result));
+  }
+
   /// In `v[63 - t]` only one thread reads the flag, and the others read data.
   bool readsData(const Event &event) {
-    return !event.has(Writes) && event.offset.dependsOn(OnThread) &&
+    return !event.has(Writes) && event.offset.dependsOn(OnVariables | OnData) &&
            llvm::none_of(flags[event.object], [&](const Event *flag) {
              return flag->offset == event.offset;
            });
@@ -76,9 +83,16 @@ private:
         !other.has(Writes) || !event.has(IsAtomic) || !other.has(IsAtomic))
       return false;
     Term offset = inOther(event.offset);
+    Term isSameBlock = model.pool.number(1);
+    for (Term id : model.blockVariables)
+      isSameBlock = isSameBlock & equal(id, inOther(id));
+    Term isOtherThread =
+        ~equal(inOther(model.threadNumber), model.threadNumber);
+    Term areTwo = event.object->space == Space::Shared
+                      ? isSameBlock & isOtherThread
+                      : ~isSameBlock | isOtherThread;
     Term collide = inOther(event.guard) & other.guard &
-                   overlaps(event, offset, other) &
-                   ~equal(inOther(model.threadNumber), model.threadNumber);
+                   overlaps(event, offset, other) & areTwo;
     for (const Event *flag : flags[event.object]) {
       // Where each thread polls an element of its own, any may be a flag.
       if (flag->offset.dependsOn(OnVariables | OnData))

@@ -1,6 +1,7 @@
 #include "Model/Lift/IntegerArithmetic.h"
 
 #include "Model/Assumptions.h"
+#include "Model/Lift/Addresses.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 namespace kopt::lift {
@@ -293,7 +294,7 @@ Term IntegerArithmetic::binary(unsigned opcode, Term a, Term b, unsigned bits,
   // No term can wrap at 2^64. What may be an address stays as it is, and the
   // rest becomes unknown.
   bool mayBeAddress =
-      (result.dependsOn(OnBase) && !result.dependsOn(OnData)) ||
+      (holdsAddress(result) && !result.dependsOn(OnData)) ||
       opcode == Instruction::Add ||
       (opcode == Instruction::Shl && b->range.high < packingShift);
   return mayBeAddress
@@ -315,7 +316,7 @@ Term IntegerArithmetic::truncate(Term value, unsigned bits) {
         return !isInt<32>(part.second);
       });
   // An address is truncated only if it is in shared memory, and then it fits.
-  return bits < 32 || (mayUseHighBits && !value.dependsOn(OnBase))
+  return bits < 32 || (mayUseHighBits && !holdsAddress(value))
              ? wrapToSigned(value, bits)
              : value;
 }

@@ -40,6 +40,7 @@
 #include "Model/Lift/ParameterFacts.h"
 #include "Model/Lift/PrimitiveLifter.h"
 #include "Model/Normalize/Steps.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
 
 namespace kopt::lift {
@@ -54,15 +55,30 @@ using namespace llvm;
 /// access to the shared memory of other blocks.
 static bool findOutOfStepSync(const Function &kernel,
                               const DominatorTree &dominators) {
-  return any_of(instructions(kernel), [&](const Instruction &instruction) {
+  // Threads may go round a loop different numbers of times, and then meet at
+  // different barriers, although each of them runs every one.
+  unsigned pairingCount = 0;
+  bool isRepeated = false;
+  for (const Instruction &instruction : instructions(kernel)) {
     std::optional<Primitive> primitive = primitiveOf(instruction);
-    if (primitive != Primitive::Barrier)
-      return primitive == Primitive::MbarrierWait ||
-             primitive == Primitive::MapRank;
-    return hasThreadCount(instruction) ||
-           ((flagsOf(instruction) & AtAnySite) &&
-            !dominators.dominates(instruction.getParent(), &kernel.back()));
-  });
+    bool isBarrier = primitive == Primitive::Barrier;
+    if (primitive == Primitive::MbarrierWait ||
+        primitive == Primitive::MapRank ||
+        (isBarrier && hasThreadCount(instruction)))
+      return true;
+    if (!(isBarrier && (flagsOf(instruction) & AtAnySite)) &&
+        primitive != Primitive::ClusterWait)
+      continue;
+    const BasicBlock *block = instruction.getParent();
+    if (!dominators.dominates(block, &kernel.back()))
+      return true;
+    ++pairingCount;
+    isRepeated |= any_of(successors(block), [&](const BasicBlock *next) {
+      return isPotentiallyReachable(next, block, /*ExclusionSet=*/nullptr,
+                                    &dominators);
+    });
+  }
+  return isRepeated && pairingCount > 1;
 }
 
 /// Whether an address or a branch may depend on a local variable that has not

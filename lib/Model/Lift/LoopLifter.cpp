@@ -231,10 +231,10 @@ bool LoopLifter::mayStandStill(Term entry, const Induction &induction) {
     Substitution values;
     values.set(induction.counter, count);
     for (const Recurrence *recurrence : deciding)
-      values.set(recurrence->probe,
-                 number == 0 ? recurrence->initial
-                             : substitute(recurrence->closedForm,
-                                          induction.counter, count));
+      values.set(recurrence->probe, number == 0
+                                        ? recurrence->initial
+                                        : substitute(recurrence->closedForm,
+                                                     induction.counter, count));
     return values;
   };
   auto standsStillIn = [&](int64_t number) {

@@ -81,7 +81,8 @@ static bool expectsOtherValues(const SyncModel &model, KnownLaunch &launch,
   forEachPart(guards, OnArgument, [&](Term part) { isTested |= part == test; });
   for (int64_t power = 1; power <= INT32_MAX; power *= 2)
     others.push_back(~equal(parameter, power));
-  return isTested || launch.hostShows(parameter, allOf(*parameter->pool, others));
+  return isTested ||
+         launch.hostShows(parameter, allOf(*parameter->pool, others));
 }
 
 bool assumePowerOfTwoParameter(SyncModel &model, ValueLifter &values,

@@ -1,6 +1,7 @@
 #include "Model/Lift/PointerResolver.h"
 
 #include "Model/Assumptions.h"
+#include "Model/Lift/Addresses.h"
 #include "Model/Lift/GivenValues.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "llvm/IR/Function.h"
@@ -140,6 +141,17 @@ static bool mayBePointer(Term part, int64_t factor) {
   return factor == 1 && part->range.contains(Interval());
 }
 
+/// Whether a pointer may be in `rest` that is no plain summand: one that was
+/// rounded or swizzled, or put together from two words.
+static bool mayHidePointer(Term rest) {
+  return holdsAddress(rest) || any_of(Linear(rest).parts, [](const auto &part) {
+           auto [term, factor] = part;
+           return factor == int64_t(1) << 32 ||
+                  (factor == 1 && term.dependsOn(OnData) &&
+                   !Interval::ofSigned(48).contains(term->range));
+         });
+}
+
 Place PointerResolver::resolveWithoutBase(Term address) {
   Term always = model.pool.number(1);
 
@@ -152,7 +164,9 @@ Place PointerResolver::resolveWithoutBase(Term address) {
   });
   if (!loaded.parts.empty())
     pointers = loaded;
-  if (pointers.parts.size() == 1) {
+  if (pointers.parts.size() == 1 &&
+      (!loaded.parts.empty() ||
+       !mayHidePointer(address - pointers.parts[0].first))) {
     Term base = pointers.parts[0].first;
     SymbolOrigin origin = model.origins.lookup(base->symbol);
     if (origin.kind == SymbolOrigin::Kind::ReadOnlyLoad)
@@ -199,6 +213,11 @@ SmallVector<Place, 1> PointerResolver::resolve(Term address) {
         return part.second == 1 && pointerSymbols.contains(part.first->symbol);
       }))
     found = real;
+  // In `a + (k & 1) * (b - a)` the offset leads to another object.
+  if (found.parts.size() == 1 &&
+      any_of(basesAddedIn(address - found.parts[0].first),
+             [&](Term other) { return objectByBase.contains(other); }))
+    found.parts.clear();
   if (found.parts.size() == 1) {
     Term base = found.parts[0].first;
     return {{model.pool.number(1), objectByBase[base], address - base}};
@@ -207,11 +226,11 @@ SmallVector<Place, 1> PointerResolver::resolve(Term address) {
   // Look for a choice between pointers, and resolve each side by itself.
   for (auto [part, factor] : sum.parts) {
     if (!found.parts.empty() || factor != 1 || !part.is(Kind::Select) ||
-        (part->range.isFinite() && !part.dependsOn(OnBase)))
+        (part->range.isFinite() && !holdsAddress(part)))
       continue;
     // Beside another pointer, a choice of 0 is an offset and no null pointer.
     bool isOnlyPointer =
-        part.dependsOn(OnBase) ||
+        holdsAddress(part) ||
         Linear(address - part).filter(mayBePointer).parts.empty();
     SmallVector<Place, 1> places;
     for (unsigned side : {1, 2}) {

@@ -93,11 +93,25 @@ Term PrimitiveLifter::resultOf(const CallBase &call, Primitive primitive,
   }
 }
 
+/// The result of `__activemask()` names the lanes that run an operation only
+/// until they may have parted. After that it is a mask like any other.
+Term PrimitiveLifter::distrustIfStale(Term mask) {
+  if (mask->symbol != model.activeMask)
+    return mask;
+  Term then = maskGuards.lookup(mask), now = recorder.guard();
+  bool isFresh = then && plainlyImplies(now, then) &&
+                 all_of(conjunctsOf(now), [&](Term test) {
+                   return !test.dependsOn(OnThread | OnProbe) ||
+                          plainlyImplies(then, test);
+                 });
+  return isFresh ? mask : unknowns.perThread(Interval::ofSigned(32));
+}
+
 Term PrimitiveLifter::liftSynchronization(const CallBase &call,
                                           Primitive primitive, Terms operands) {
   assert(hasEffects(primitive) && "a primitive with no effects has no event");
   if (isWarpCollective(primitive))
-    operands[1] = laneTables.simplifyMask(operands[1]);
+    operands[1] = laneTables.simplifyMask(distrustIfStale(operands[1]));
   Term result = resultOf(call, primitive, operands);
   if (primitive == Primitive::Ballot && result->symbol && !recorder.isDryRun())
     model.ballots[result->symbol] = model.events.size();
@@ -123,8 +137,12 @@ Term PrimitiveLifter::lift(const CallBase &call, Primitive primitive) {
     return unknowns.perThread(anyValue);
   case Primitive::GroupValue:
     return unknowns.perBlock(anyValue, operands);
-  case Primitive::ActiveMask:
-    return model.pool.apply(model.activeMask, unknowns.perThread(anyValue));
+  case Primitive::ActiveMask: {
+    Term mask =
+        model.pool.apply(model.activeMask, unknowns.perThread(anyValue));
+    maskGuards[mask] = recorder.guard();
+    return mask;
+  }
   case Primitive::MapRank:
     // The address may already be in another block, whose rank is dropped.
     return substitute(operands[0], model.remoteUnit, model.pool.number(0)) +

@@ -23,6 +23,7 @@ public:
   std::array<bool, 3> readBlockAxes() const { return readsBlockId; }
 
 private:
+  Term distrustIfStale(Term mask);
   Term readRegister(SpecialRegister which, unsigned axis);
   Term liftSpaceTest(ArrayRef<Term> operands);
   Term liftSynchronization(const llvm::CallBase &call, Primitive primitive,
@@ -41,6 +42,8 @@ private:
   PipeLifter &pipes;
   bool mayRunOutOfStep;
   std::array<bool, 3> readsBlockId{};
+  /// The guard under which each result of `__activemask()` was read.
+  llvm::DenseMap<Term, Term> maskGuards;
 };
 
 } // namespace kopt::lift

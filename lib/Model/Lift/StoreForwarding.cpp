@@ -63,11 +63,12 @@ Term StoreForwarding::forward(const Place &place, unsigned bits, Term unknown,
   return unknown;
 }
 
-/// The tests of the thread's id under which a block or warp barrier is run.
-/// Null for any other event.
+/// The tests of the thread's id under which a warp, block or cluster barrier is
+/// run. Null for any other event.
 static Term threadsAt(const Event &barrier) {
   if (barrier.kind != Primitive::Barrier &&
-      barrier.kind != Primitive::WarpBarrier)
+      barrier.kind != Primitive::WarpBarrier &&
+      barrier.kind != Primitive::ClusterWait)
     return {};
   Terms tests = conjunctsOf(barrier.guard);
   llvm::erase_if(tests, [](Term test) { return !test.dependsOn(OnThread); });

@@ -1,5 +1,6 @@
 #include "Model/Lift/ValueLifter.h"
 
+#include "Model/Lift/Addresses.h"
 #include "Model/Lift/GivenValues.h"
 #include "llvm/IR/GlobalVariable.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -123,7 +124,7 @@ Term ValueLifter::liftComparison(const ICmpInst &comparison,
     Term value = operands[side], other = operands[1 - side];
     const auto *step =
         dyn_cast<OverflowingBinaryOperator>(comparison.getOperand(side));
-    if (value.constant() || value.dependsOn(OnBase))
+    if (value.constant() || holdsAddress(value))
       continue;
     bool mayWrap = step && !step->hasNoSignedWrap();
     bool testsCarry =
@@ -161,7 +162,7 @@ Term ValueLifter::liftCast(const User &user, Term operand, unsigned bits) {
   case Instruction::ZExt:
     // An unsigned index with its sign bit set would be gigabytes out of bounds,
     // so that case is left out.
-    if (operand.dependsOn(OnBase) ||
+    if ((from >= 32 && holdsAddress(operand)) ||
         (from >= 32 && !operand.constant() && operand->range.high >= 0 &&
          all_of(user.users(), IsaPred<GetElementPtrInst>)))
       return operand;

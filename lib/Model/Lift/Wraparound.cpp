@@ -1,5 +1,6 @@
 #include "Model/Lift/Wraparound.h"
 
+#include "Model/Lift/Addresses.h"
 #include "Semantics/PrimitiveKinds.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -80,7 +81,7 @@ bool mustWrap(const Recurrence &recurrence, const PHINode &phi,
   Term form = recurrence.closedForm;
   // Narrow arithmetic always wraps, so its closed forms already do.
   if (!recurrence.isSteering || bits < 32 || bits > 64 ||
-      phi.getType()->isPointerTy() || form.dependsOn(OnBase) ||
+      phi.getType()->isPointerTy() || holdsAddress(form) ||
       !exceedsType(form, bits) || !hasWrappingStep(phi, shape.loop))
     return false;
   if (recurrence.isApproximate)

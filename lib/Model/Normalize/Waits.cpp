@@ -58,12 +58,14 @@ namespace {
 /// Follows every path from a test of an mbarrier that has failed.
 class FailedTest {
 public:
-  explicit FailedTest(CallInst &test) : test(test) {}
+  FailedTest(CallInst &test, const DominatorTree &dominators)
+      : test(test), dominators(dominators) {}
 
   /// Whether each path tests the same phase again before it does anything else.
   bool isAlwaysRetried() {
     return follow(test.getNextNode(),
-                  {{&test, ConstantInt::get(test.getType(), 0)}});
+                  {{&test, ConstantInt::get(test.getType(), 0)}}) &&
+           !leavesTrace();
   }
 
 private:
@@ -78,9 +80,23 @@ private:
            isSameValue(instruction.getOperand(2), test.getArgOperand(2));
   }
 
+  /// Whether a failure changes what is tested next, or a value that is used
+  /// after the wait, such as a count of the tries.
+  bool leavesTrace() {
+    for (size_t next = 0; next < changed.size(); ++next)
+      for (const User *user : changed[next]->users()) {
+        const auto *step = cast<Instruction>(user);
+        if (step == &test || !blocks.contains(step->getParent()))
+          return true;
+        changed.insert(step);
+      }
+    return false;
+  }
+
   bool follow(Instruction *next, Known known) {
     constexpr unsigned mostSteps = 2000;
     auto valueOf = [&](Value *value) { return known.lookup_or(value, value); };
+    blocks.insert(next->getParent());
     for (; !next->isTerminator(); next = next->getNextNode()) {
       if (isRetry(*next))
         return true;
@@ -107,6 +123,10 @@ private:
         Value *incoming =
             valueOf(phi.getIncomingValueForBlock(branch->getParent()));
         there[&phi] = isa<Constant>(incoming) ? incoming : &phi;
+        // A phi that comes before the test is run again only after a failure.
+        if (incoming != &phi && dominators.dominates(block, test.getParent()) &&
+            !isOutcome(phi.getIncomingValueForBlock(branch->getParent())))
+          changed.insert(&phi);
       }
       if (!follow(&*block->getFirstNonPHIIt(), std::move(there)))
         return false;
@@ -114,17 +134,33 @@ private:
     return true;
   }
 
+  /// Whether `value` is the test's result, converted or compared.
+  bool isOutcome(const Value *value) const {
+    if (const auto *choice = dyn_cast<SelectInst>(value))
+      return isa<Constant>(choice->getTrueValue()) &&
+             isa<Constant>(choice->getFalseValue()) &&
+             isOutcome(choice->getCondition());
+    return value == &test ||
+           (isa<CastInst, ICmpInst>(value) &&
+            isOutcome(cast<Instruction>(value)->getOperand(0)));
+  }
+
   CallInst &test;
+  const DominatorTree &dominators;
+  /// The blocks on the way to a retry, and the values that differ after it.
+  SmallPtrSet<const BasicBlock *, 8> blocks;
+  SmallSetVector<const Instruction *, 8> changed;
   unsigned steps = 0;
 };
 
 } // namespace
 
 static void turnSpinsIntoWaits(Function &kernel) {
+  DominatorTree dominators(kernel);
   SmallVector<CallInst *> waits;
   for (Instruction &instruction : instructions(kernel))
     if (primitiveOf(instruction) == Primitive::MbarrierTest &&
-        FailedTest(cast<CallInst>(instruction)).isAlwaysRetried())
+        FailedTest(cast<CallInst>(instruction), dominators).isAlwaysRetried())
       waits.push_back(cast<CallInst>(&instruction));
   for (CallInst *test : waits) {
     IRBuilder<> builder(test);
@@ -174,9 +210,28 @@ static bool followsCounter(const Value *value, const Loop &loop) {
   return false;
 }
 
-/// Whether `load` decides a branch of `loop`, other than as the bound of a
+/// The blocks that one iteration of `loop` can reach from only one side of
+/// `branch`, and the branch's own.
+static SmallPtrSet<const BasicBlock *, 8> armsOf(const BranchInst &branch,
+                                                 const Loop &loop) {
+  SmallPtrSet<const BasicBlock *, 8> arms;
+  for (const BasicBlock *side : branch.successors()) {
+    SmallSetVector<const BasicBlock *, 8> reached;
+    reached.insert(side);
+    for (size_t next = 0; next < reached.size(); ++next)
+      if (reached[next] != loop.getHeader() && loop.contains(reached[next]))
+        reached.insert_range(successors(reached[next]));
+    for (const BasicBlock *block : reached)
+      if (block != loop.getHeader() && !arms.insert(block).second)
+        arms.erase(block);
+  }
+  arms.insert(branch.getParent());
+  return arms;
+}
+
+/// Whether `load` decides when `loop` ends, other than as the bound of a
 /// counter. `for (i = 0; i < *n; ++i)` waits for nothing.
-static bool isAwaited(const LoadInst &load, const Loop &loop) {
+static bool isAwaited(const Instruction &load, const Loop &loop) {
   SmallSetVector<const Instruction *, 8> work;
   work.insert(&load);
   for (size_t next = 0; next < work.size(); ++next)
@@ -188,9 +243,16 @@ static bool isAwaited(const LoadInst &load, const Loop &loop) {
                      });
       if (!loop.contains(step) || isBound)
         continue;
-      if (isa<BranchInst>(step))
-        return true;
       work.insert(step);
+      const auto *branch = dyn_cast<BranchInst>(step);
+      if (!branch)
+        continue;
+      for (const BasicBlock *arm : armsOf(*branch, loop)) {
+        if (!loop.contains(arm) || loop.isLoopExiting(arm))
+          return true;
+        for (const BasicBlock *join : successors(arm))
+          work.insert_range(make_pointer_range(join->phis()));
+      }
     }
   return false;
 }
@@ -221,6 +283,7 @@ static bool isFirstGuess(const LoadInst &load, const LoopInfo &loops) {
       const auto *swap = dyn_cast<AtomicCmpXchgInst>(user);
       if (swap && swap->getCompareOperand() == work[next] &&
           loops.getLoopFor(swap->getParent()) &&
+          isAwaited(*swap, *loops.getLoopFor(swap->getParent())) &&
           isSameValue(swap->getPointerOperand(), load.getPointerOperand()))
         return true;
       if (isa<PHINode, CastInst>(user))

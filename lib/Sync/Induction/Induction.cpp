@@ -64,7 +64,7 @@ public:
         assume(model, Assumption::WgmmaEndsForWarpgroup);
   }
 
-  ExecutionProof prove() {
+  ExecutionProof prove(bool stopsEarly) {
     if (const Event *obstacle = periods.obstacle())
       return failAtObstacle(*obstacle);
     proof.settled.accesses = periods.eventsToRun();
@@ -86,7 +86,16 @@ public:
       ModelRun run(model, periods, path, isPipeline ? &unplaced : nullptr,
                    threadCount(), prover.budget);
       HappensBeforeMachine machine(setup, prover.budget);
-      bool isFinished = machine.run(run, [&] { return run.isOver(); });
+      bool isLost = false;
+      size_t seen = 0;
+      bool isFinished = machine.run(run, [&] {
+        while (stopsEarly && !isLost && seen < machine.hazards.size())
+          isLost = !isLeftToRaceProver(machine.hazards[seen++]) &&
+                   canHappen(conditionOf(model.pool, path.decisions()));
+        return isLost || run.isOver();
+      });
+      if (isLost)
+        return fail(firstSync(), "a run of the model goes wrong");
       if (const Event *obstacle = run.obstacle())
         return failAtObstacle(*obstacle);
       if (count == mostRuns || prover.budget.isSpent())
@@ -241,8 +250,9 @@ private:
 
 } // namespace
 
-ExecutionProof proveByExecution(Prover &prover, bool isPipeline) {
-  return Induction(prover, isPipeline).prove();
+ExecutionProof proveByExecution(Prover &prover, bool isPipeline,
+                                bool stopsEarly) {
+  return Induction(prover, isPipeline).prove(stopsEarly);
 }
 
 } // namespace kopt

@@ -45,7 +45,9 @@ struct ExecutionProof {
 /// Runs one block, or one cluster, whose size must be known. `isPipeline` says
 /// that the race prover cannot follow the kernel's synchronisation, so a race
 /// that a run shows ends the proof and is not left for the prover to refute.
-/// A proof sets the sizes of the model's tiles (TileTerms.h).
-ExecutionProof proveByExecution(Prover &prover, bool isPipeline);
+/// A proof sets the sizes of the model's tiles (TileTerms.h). With
+/// `stopsEarly`, a run ends at the first hazard that rules out a proof.
+ExecutionProof proveByExecution(Prover &prover, bool isPipeline,
+                                bool stopsEarly = false);
 
 } // namespace kopt

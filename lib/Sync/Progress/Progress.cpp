@@ -4,8 +4,35 @@
 #include "Sync/Progress/DoubtfulWaits.h"
 #include "Sync/Progress/FinalValue.h"
 #include "Sync/Prover/FlagOrder.h"
+#include "Sync/Prover/Writers.h"
+#include "llvm/IR/Instructions.h"
 
 namespace kopt {
+
+/// Whether a try that fails may destroy what a later one needs, as
+/// `atomicExch(&count, 0)` does to a sum, or as taking the first of two locks
+/// does. The final values allow only for a poll that writes as it succeeds.
+static bool mayUndoProgress(Prover &prover, const SpinLoop &spin) {
+  return llvm::any_of(spin.polls, [&](const Poll &poll) {
+    const Event &read = *poll.read;
+    bool accumulates = llvm::any_of(poll.writes, [&](const Event *write) {
+      return write != &read &&
+             (write->increment || isUpdate(*write, llvm::AtomicRMWInst::Sub) ||
+              isUpdate(*write, llvm::AtomicRMWInst::Or));
+    });
+    if (!read.has(Writes) || keepsValue(read) ||
+        (spin.polls.size() == 1 && !accumulates))
+      return false;
+    Term changes = ~equal(poll.value, read.value());
+    if (const auto *swap =
+            llvm::dyn_cast<llvm::AtomicCmpXchgInst>(read.instruction))
+      if (const auto *old =
+              llvm::dyn_cast<llvm::ConstantInt>(swap->getCompareOperand());
+          old && old->getBitWidth() <= 64)
+        changes = changes & equal(poll.value, old->getSExtValue());
+    return prover.canHold(spin.stays & changes) != Solver::Answer::No;
+  });
+}
 
 /// A condition that can hold if the model's own thread never leaves `spin`.
 /// Null if it surely does leave.
@@ -15,6 +42,8 @@ static Term mayNeverEnd(Prover &prover, const BarrierOrder &barriers,
   bool pollsGlobal = llvm::any_of(spin.polls, [](const Poll &poll) {
     return poll.read->object->space != Space::Shared;
   });
+  if (mayUndoProgress(prover, spin))
+    return spin.loop->entry;
   Term isStuck;
   // The initial value is used last, since that needs an assumption.
   for (bool usesInitialValue : {false, true})

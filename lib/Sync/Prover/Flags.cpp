@@ -71,7 +71,12 @@ bool Flags::isOutsideAdditions(const Event &store,
     return event.kind == Primitive::Barrier && !event.has(OnlyArrives) &&
            event.operands[1].isFalse() && event.guard.isTrue();
   };
-  return firstHandOver >= first ||
+  // A hand-over later in a loop comes before the next iteration's access.
+  auto endOf = [&](const Event &event) {
+    SmallVector<int, 4> around = model.loopsAround(event);
+    return around.empty() ? event.position : model.loops[around[0]].end;
+  };
+  return firstHandOver >= std::min(endOf(store), endOf(addition)) ||
          (addition.object->space == Space::Shared &&
           llvm::any_of(ArrayRef(model.events).slice(first, last - first),
                        holdsBackWholeBlock));

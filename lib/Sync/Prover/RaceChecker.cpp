@@ -45,7 +45,8 @@ public:
     // A repair can order different blocks only through flags or a wide barrier,
     // so without those it has no use for a list of their races.
     bool hasOtherBlocks =
-        !model.blockVariables.empty() && (!options.listsAll || ordersBlocks());
+        !model.blockVariables.empty() &&
+        (!options.listsAll || options.listsOtherBlocks || ordersBlocks());
     for (const auto &[object, accesses] : byObject) {
       if (!object->isWritten)
         continue;
@@ -158,8 +159,11 @@ private:
   /// Before sm_70 a warp runs one instruction at a time, so program order holds
   /// between its lanes. The two sides of a branch still run in no fixed order.
   Term isInLockstep(const EventInstance &a, const EventInstance &b) const {
-    if (!prover.isLockstep || (a.event.guard & b.event.guard).isFalse() ||
-        ((a.event.flags | b.event.flags) & IsNonCoherent))
+    Term first = a.event.guard, second = b.event.guard;
+    if (!prover.isLockstep || ((a.event.flags | b.event.flags) & IsNonCoherent))
+      return pool.number(0);
+    if (!plainlyImplies(first, second) && !plainlyImplies(second, first) &&
+        prover.canHold(first & second) != Answer::Maybe)
       return pool.number(0);
     return prover.isSameWarp(a.thread, b.thread) &
            (prover.precedes(a, b) | prover.precedes(b, a));

@@ -23,6 +23,8 @@ struct RaceOptions {
   bool ordersAtomics = false;
   /// The caller lists every potential race, and needs no reason for any.
   bool listsAll = false;
+  /// The list has races between blocks that no repair could order.
+  bool listsOtherBlocks = false;
 };
 
 /// How the pairs of families that conflict were proved free of races.

@@ -54,20 +54,30 @@ static bool startTrial(Trial &trial, SyncPlan &most,
                        const std::set<unsigned> &boundaries) {
   constexpr size_t fewSites = 24;
   if (trial.ownSites.size() > fewSites) {
+    trial.skipRaceFreeArrays();
     SyncPlan coarse = most;
     std::erase_if(coarse, [&](const auto &entry) {
       return trial.ownSites.contains(entry.first) &&
              !boundaries.contains(entry.first);
     });
-    if (trial.verify(coarse).report.isProved()) {
-      most = std::move(coarse);
-      trial.calibrate(most, /*onlyAdds=*/true);
-      return true;
-    }
+    // Most kernels lack only barriers.
+    SyncPlan barriers = coarse;
+    for (auto &[site, action] : barriers)
+      if (trial.ownSites.contains(site))
+        action = {.barrier = action.barrier};
+    SmallVector<SyncPlan, 2> starts{barriers};
+    if (coarse != barriers)
+      starts.push_back(coarse);
+    for (const SyncPlan &plan : starts)
+      if (trial.verify(plan).report.isProved()) {
+        most = plan;
+        trial.calibrate(most, /*isProved=*/true);
+        return true;
+      }
   }
   if (trial.verify(most).report.isFault())
     return false;
-  trial.calibrate(most, /*onlyAdds=*/true);
+  trial.calibrate(most);
   return true;
 }
 
@@ -91,7 +101,7 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
   SyncPlan most;
   std::map<unsigned, size_t> depths;
   std::set<unsigned> boundaries;
-  for (const Trial &trial : llvm::make_filter_range(all, isTouched))
+  for (Trial &trial : llvm::make_filter_range(all, isTouched))
     boundaries.merge(addAllThatMayHelp(trial, most, depths));
   std::erase_if(
       most, [&](const auto &entry) { return !wanted.contains(entry.first); });
@@ -114,7 +124,7 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
   // A kernel that is left alone may have taken sites away from the others.
   for (Trial &trial : trials)
     if (!trial.accepts(most))
-      trial.calibrate(most, /*onlyAdds=*/true);
+      trial.calibrate(most);
   result.plan = minimizePlan(most, trials, depths);
   if (isOverBudget(trials))
     return {};
@@ -138,7 +148,7 @@ SyncPlan planRemovals(ArrayRef<NormalKernel> kernels, ArrayRef<SyncSite> sites,
   for (const NormalKernel &kernel : kernels) {
     Trial &trial = trials.emplace_back(kernel, sites, careful);
     addAllThatMayHelp(trial, most, depths);
-    trial.calibrate(existing, /*onlyAdds=*/false);
+    trial.calibrate(existing);
     // A kernel with a fault keeps what it has.
     trial.isJudged &= trial.toleratedKeys.empty() ||
                       !hasFault(kernel, sites, existing, options);

@@ -34,7 +34,9 @@ class Search {
 public:
   Search(std::deque<Trial> &trials, const std::map<unsigned, size_t> &depths)
       : trials(trials), depths(depths),
-        timing(timingOf(trials.front().options.arch)) {}
+        timing(timingOf(trials.front().options.arch)),
+        isPipeline(llvm::all_of(
+            trials, [](const Trial &trial) { return trial.runsPipeline; })) {}
 
   /// The cheaper of sweeping the barriers forwards, which keeps the last place
   /// that works, and backwards, which keeps the first.
@@ -105,6 +107,18 @@ private:
     }
   }
 
+  /// With the same result, by trying ever shorter runs of `sites`. That has the
+  /// fewest trials that succeed. In a pipeline, one that fails ends at its
+  /// first hazard, and takes a thirtieth of the time.
+  void applyToRuns(ArrayRef<unsigned> sites, Change change) {
+    while (!sites.empty()) {
+      size_t length = sites.size();
+      while (length > 0 && !tryChange(sites.take_front(length), change))
+        --length;
+      sites = sites.drop_front(std::min(length + 1, sites.size()));
+    }
+  }
+
   void applyWhere(ArrayRef<unsigned> order, Change change) {
     SmallVector<unsigned> sites;
     for (unsigned site : order) {
@@ -113,7 +127,10 @@ private:
       if (changed != plan[site])
         sites.push_back(site);
     }
-    if (!sites.empty())
+    constexpr size_t fewSites = 16;
+    if (isPipeline && sites.size() <= fewSites)
+      applyToRuns(sites, change);
+    else if (!sites.empty())
       apply(sites, change);
   }
 
@@ -130,8 +147,9 @@ private:
             SyncAction{.fencesProxy = true},
             SyncAction{.barrier = Level::Block}})
         batches.push_back({part, sites, costOf(part, sites.front())});
-    llvm::stable_sort(
-        batches, [](const Batch &a, const Batch &b) { return a.cost > b.cost; });
+    llvm::stable_sort(batches, [](const Batch &a, const Batch &b) {
+      return a.cost > b.cost;
+    });
     return batches;
   }
 
@@ -145,7 +163,8 @@ private:
     constexpr int mostGroups = 7;
     // Waiting for the groups that the kernel commits is better than adding a
     // commit.
-    if (llvm::any_of(sites, [&](unsigned site) { return plan[site].copyWait; }) &&
+    if (llvm::any_of(sites,
+                     [&](unsigned site) { return plan[site].copyWait; }) &&
         !tryChange(sites, [](SyncAction &action) { action.copyWait.reset(); }))
       tryChange(llvm::to_vector(llvm::make_first_range(plan)),
                 [](SyncAction &action) {
@@ -163,6 +182,9 @@ private:
   /// A wait is always swept forwards: the later it is, the more it overlaps.
   SyncPlan sweep(const SyncPlan &start, bool isBackwards) {
     plan = start;
+    // Most kernels lack only barriers.
+    tryChange(llvm::to_vector(llvm::make_first_range(plan)),
+              [](SyncAction &action) { action = {.barrier = action.barrier}; });
     SmallVector<unsigned> barrierSites;
     for (Batch &batch : rankBatches()) {
       if (batch.part.copyWait)
@@ -192,6 +214,7 @@ private:
   std::deque<Trial> &trials;
   const std::map<unsigned, size_t> &depths;
   Timing timing;
+  bool isPipeline;
   SyncPlan plan;
 };
 

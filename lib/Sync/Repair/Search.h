@@ -1,4 +1,5 @@
-// Takes from a plan all that the verifier does not miss, the dearest part first.
+// Takes from a plan all that the verifier does not miss, the dearest part
+// first.
 //
 // Parts can stand in for each other. In a pipelined loop, a wait for every copy
 // saves a barrier, but it exposes the latency of global memory in each

@@ -3,6 +3,7 @@
 
 #include "Semantics/PrimitiveKinds.h"
 #include "Sync/Repair/FaultKeys.h"
+#include "llvm/ADT/SetOperations.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -123,8 +124,7 @@ std::optional<std::set<std::string>> Trial::listFaultKeys(const SyncPlan &plan,
     own.tolerated = &toleratedKeys;
   std::set<std::string> open;
   Budget budget(options.budgetSteps);
-  for (auto [launch, arrays] : zip_equal(launches, raceFreeArrays)) {
-    own.raceFreeArrays = &arrays;
+  for (const Launch &launch : launches) {
     int64_t before = budget.stepsLeft();
     LaunchVerdict verdict = verifyLaunch(planned.function, kernel.kernel,
                                          launch, own, Effort::List, budget);
@@ -136,18 +136,24 @@ std::optional<std::set<std::string>> Trial::listFaultKeys(const SyncPlan &plan,
   return open;
 }
 
-void Trial::findRaceFreeArrays() {
+void Trial::skipRaceFreeArrays() {
   PlannedKernel bare(*kernel.function, sites, {});
-  for (auto [launch, arrays] : zip_equal(launches, raceFreeArrays)) {
+  VerifyOptions own = options;
+  own.listsRacesBetweenBlocks = true;
+  std::optional<std::set<std::string>> inAll;
+  for (const Launch &launch : distinctLaunches(kernel.kernel, options.arch)) {
     Budget budget(options.budgetSteps);
-    arrays = verifyLaunch(bare.function, kernel.kernel, launch, options,
-                          Effort::List, budget)
-                 .raceFreeArrays;
+    std::set<std::string> arrays =
+        verifyLaunch(bare.function, kernel.kernel, launch, own, Effort::List,
+                     budget)
+            .raceFreeArrays;
     stepsSpent += options.budgetSteps - budget.stepsLeft();
+    inAll = inAll ? set_intersection(*inAll, arrays) : arrays;
   }
+  options.raceFreeArrays = inAll.value_or(std::set<std::string>());
 }
 
-void Trial::calibrate(const SyncPlan &plan, bool onlyAdds) {
+void Trial::calibrate(const SyncPlan &plan, bool isProved) {
   PlannedKernel planned(*kernel.function, sites, plan);
   launches.clear();
   answers.clear();
@@ -163,14 +169,9 @@ void Trial::calibrate(const SyncPlan &plan, bool onlyAdds) {
       launches.push_back(launch);
     append_range(launches, ArrayRef(sized).take_back(2));
   }
-  raceFreeArrays.assign(launches.size(), {});
-  // Races between blocks are listed only once a barrier could order them.
-  if (onlyAdds && none_of(make_second_range(plan), [](const SyncAction &action) {
-        return action.barrier == Level::Cluster;
-      }))
-    findRaceFreeArrays();
   std::optional<std::set<std::string>> open =
-      listFaultKeys(plan, /*mayStop=*/false);
+      isProved ? std::set<std::string>()
+               : listFaultKeys(plan, /*mayStop=*/false);
   isJudged = open && !launches.empty();
   toleratedKeys = open.value_or(std::set<std::string>());
   answers[ownPartOf(plan)] = isJudged;
@@ -229,9 +230,9 @@ static void combine(SyncAction &action, const SyncAction &other) {
             barrier};
 }
 
-/// A site counts if the accesses on its two sides differ in their space or their
-/// kind, or if anything else lies between them. Of several sites in a row, the
-/// last stands for all.
+/// A site counts if the accesses on its two sides differ in their space or
+/// their kind, or if anything else lies between them. Of several sites in a
+/// row, the last stands for all.
 static void findBoundaries(const SyncModel &model, const PlannedKernel &planned,
                            std::set<unsigned> &boundaries) {
   const Event *previous = nullptr, *pending = nullptr;
@@ -245,7 +246,8 @@ static void findBoundaries(const SyncModel &model, const PlannedKernel &planned,
   };
   for (const Event &event : model.events) {
     if (planned.siteOf.contains(event.instruction)) {
-      if (pending && (pending->loop != event.loop || pending->guard != event.guard))
+      if (pending &&
+          (pending->loop != event.loop || pending->guard != event.guard))
         keepPending();
       pending = &event;
     } else if (event.object ? event.object->isWritten
@@ -259,8 +261,8 @@ static void findBoundaries(const SyncModel &model, const PlannedKernel &planned,
   keepPending();
 }
 
-std::set<unsigned> addAllThatMayHelp(const Trial &trial, SyncPlan &most,
-                       std::map<unsigned, size_t> &depths) {
+std::set<unsigned> addAllThatMayHelp(Trial &trial, SyncPlan &most,
+                                     std::map<unsigned, size_t> &depths) {
   std::set<unsigned> boundaries;
   SyncPlan everywhere;
   for (unsigned site : trial.ownSites)
@@ -276,6 +278,7 @@ std::set<unsigned> addAllThatMayHelp(const Trial &trial, SyncPlan &most,
             .value_or(nullptr);
     if (!model)
       continue;
+    trial.runsPipeline = isPipeline(*model);
     findBoundaries(*model, planned, boundaries);
     Prover prover(*model, budget, /*isLockstep=*/false);
     const SymbolicThread &sameBlock =

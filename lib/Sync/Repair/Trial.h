@@ -30,10 +30,12 @@ public:
   Trial(const NormalKernel &kernel, ArrayRef<SyncSite> sites,
         VerifyOptions options);
 
+  /// For a search that only adds: a global array that has no race without a
+  /// plan has none with one, so it is not checked again.
+  void skipRaceFreeArrays();
   /// Chooses the launches to judge by, and from now on tolerates the potential
-  /// faults that the kernel has with `plan`. With `onlyAdds`, a global array
-  /// that has no race without a plan is not checked again.
-  void calibrate(const SyncPlan &plan, bool onlyAdds);
+  /// faults that the kernel has with `plan`. If `isProved`, it has none.
+  void calibrate(const SyncPlan &plan, bool isProved = false);
   /// Whether the kernel has only tolerated potential faults with `plan`.
   bool accepts(const SyncPlan &plan);
   Verdict verify(const SyncPlan &plan) const;
@@ -46,6 +48,8 @@ public:
   /// False if the verifier cannot list the potential faults. No plan is then
   /// accepted.
   bool isJudged = false;
+  /// Whether its proof is a run of the model, as that of a pipeline is.
+  bool runsPipeline = false;
   int64_t stepsSpent = 0;
 
 private:
@@ -54,19 +58,16 @@ private:
   std::optional<std::set<std::string>> listFaultKeys(const SyncPlan &plan,
                                                      bool mayStop);
 
-  void findRaceFreeArrays();
   SyncPlan ownPartOf(const SyncPlan &whole) const;
 
   std::vector<Launch> launches;
-  /// For each launch.
-  std::vector<std::set<std::string>> raceFreeArrays;
   std::map<SyncPlan, bool> answers;
 };
 
 /// Puts at each of the kernel's sites all that might help and can run there.
-/// Also counts the loops around each site. Returns the sites at which the kernel
-/// goes from one kind of access or operation to another.
-std::set<unsigned> addAllThatMayHelp(const Trial &trial, SyncPlan &most,
-                       std::map<unsigned, size_t> &depths);
+/// Also counts the loops around each site. Returns the sites at which the
+/// kernel goes from one kind of access or operation to another.
+std::set<unsigned> addAllThatMayHelp(Trial &trial, SyncPlan &most,
+                                     std::map<unsigned, size_t> &depths);
 
 } // namespace kopt
