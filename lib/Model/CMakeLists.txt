@@ -31,6 +31,7 @@ kopt_add_library(Model
     Lift/PrimitiveLifter.cpp
     Lift/Recurrences.cpp
     Lift/Regions.cpp
+    Lift/Remainders.cpp
     Lift/ShuffleLifter.cpp
     Lift/StoreForwarding.cpp
     Lift/StoredPointers.cpp

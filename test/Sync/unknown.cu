@@ -28,3 +28,17 @@ __global__ void indirectCall(void (*step)(float *), float *data) {
 __global__ void unmodelledAssembly(float *data) {
   asm volatile("future.store [%0];" ::"l"(data) : "memory"); // unknown: future.store
 }
+
+TWINS(branchOutOfAssembly, float *data) {
+  __shared__ float tile[128];
+  tile[TID] = data[GID];
+  if (!Fixed) asm volatile("bra SKIP;"); // unknown: a branch out of inline PTX
+  __syncthreads();
+  asm volatile("SKIP:");
+  data[GID] = tile[127 - TID];
+}
+
+// Every coordinate beyond the edge is clamped to one element.
+TWINS(clampedSurfaceStore, cudaSurfaceObject_t surface) {
+  surf1Dwrite(TID, surface, 4 * GID, Fixed ? cudaBoundaryModeTrap : cudaBoundaryModeClamp); // unknown: sust
+}

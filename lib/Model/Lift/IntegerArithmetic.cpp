@@ -2,6 +2,7 @@
 
 #include "Model/Assumptions.h"
 #include "Model/Lift/Addresses.h"
+#include "Model/Lift/Remainders.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 namespace kopt::lift {
@@ -264,10 +265,10 @@ Term IntegerArithmetic::binary(unsigned opcode, Term a, Term b, unsigned bits,
            : b.isFalse() ? a
                          : divide(Instruction::UDiv, a, pow2(b), bits);
   case Instruction::Add:
-    result = a + b;
+    result = foldRemainders(a + b);
     break;
   case Instruction::Sub:
-    result = a - b;
+    result = foldRemainders(a - b);
     break;
   case Instruction::Mul:
     result = a * b;

@@ -29,7 +29,10 @@ LaunchUse findLaunchUse(const Function &kernel) {
     auto which = static_cast<SpecialRegister>(operand(0));
     using enum SpecialRegister;
     use.threadAxes[operand(1)] |= which == ThreadId || which == Lane;
-    use.blockAxes[operand(1)] |= which == BlockId || which == ClusterRank;
+    // Blocks that take tickets count each other, and may never read their ids.
+    // The other two extents are read by any code that flattens a grid.
+    use.blockAxes[operand(1)] |= which == BlockId || which == ClusterRank ||
+                                 (which == GridSize && operand(1) == 0);
     use.usesCluster |= which == ClusterRank || which == ClusterSize;
   }
   // A kernel that counts arrivals depends on the size of its block, even if it

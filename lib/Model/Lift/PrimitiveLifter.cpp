@@ -35,6 +35,7 @@ Term PrimitiveLifter::readRegister(SpecialRegister which, unsigned axis) {
     readsBlockId[axis] |= !recorder.isDryRun();
     return model.blockId[axis];
   case SpecialRegister::GridSize:
+    readsBlockId[axis] |= axis == 0 && !recorder.isDryRun();
     return model.gridSize[axis];
   case SpecialRegister::ClusterRank:
     readsBlockId[axis] |= !recorder.isDryRun();

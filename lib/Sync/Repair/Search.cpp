@@ -138,11 +138,17 @@ private:
     std::map<size_t, SmallVector<unsigned>> byDepth;
     for (unsigned site : llvm::make_first_range(plan))
       byDepth[depthOf(site)].push_back(site);
+    // A wait in a loop can serve for the copies before the loop, but then it
+    // cannot be at the end of the body. So these go in one batch, from the top.
     std::vector<Batch> batches;
+    if (!plan.empty()) {
+      SyncAction wait{.copyWait = 0};
+      batches.push_back({wait, llvm::to_vector(llvm::make_first_range(plan)),
+                         costOf(wait, byDepth.rbegin()->second.front())});
+    }
     for (const SmallVector<unsigned> &sites : llvm::make_second_range(byDepth))
       for (const SyncAction &part :
-           {SyncAction{.copyWait = 0}, SyncAction{.waitsForBulk = true},
-            SyncAction{.waitsForGrid = true},
+           {SyncAction{.waitsForBulk = true}, SyncAction{.waitsForGrid = true},
             SyncAction{.waitsForProducts = true}, SyncAction{.fences = true},
             SyncAction{.fencesProxy = true},
             SyncAction{.barrier = Level::Block}})

@@ -175,3 +175,58 @@ gpu.module @kernels {
     gpu.return
   }
 }
+
+gpu.module @arms {
+  memref.global @last : memref<f32> = uninitialized
+
+  // Upstream's lowering would merge the two arms, and so the two barriers.
+  // CHECK: in_both_arms: fault barrier-divergence
+  gpu.func @in_both_arms() kernel {
+    %t = gpu.thread_id x
+    %c32 = arith.constant 32 : index
+    %isFirst = arith.cmpi ult, %t, %c32 : index
+    scf.if %isFirst {
+      gpu.barrier
+    } else {
+      gpu.barrier
+    }
+    gpu.return
+  }
+
+  // CHECK: in_both_arms_fixed: proved
+  gpu.func @in_both_arms_fixed(%isFirst: i1) kernel {
+    scf.if %isFirst {
+      gpu.barrier
+    } else {
+      gpu.barrier
+    }
+    gpu.return
+  }
+
+  // CHECK: body: unknown at line [[#@LINE+4]]: {{.*}}the body of this reduction has side effects
+  gpu.func @body(%out: !data) kernel {
+    %t = gpu.thread_id x
+    %v = memref.load %out[%t] : !data
+    %sum = gpu.all_reduce %v uniform {
+    ^bb0(%a: f32, %b: f32):
+      %last = memref.get_global @last : memref<f32>
+      memref.store %a, %last[] : memref<f32>
+      %c = arith.addf %a, %b : f32
+      "gpu.yield"(%c) : (f32) -> ()
+    } : (f32) -> f32
+    gpu.return
+  }
+
+  // CHECK: body_fixed: proved
+  gpu.func @body_fixed(%out: !data) kernel {
+    %t = gpu.thread_id x
+    %v = memref.load %out[%t] : !data
+    %sum = gpu.all_reduce %v uniform {
+    ^bb0(%a: f32, %b: f32):
+      %c = arith.addf %a, %b : f32
+      "gpu.yield"(%c) : (f32) -> ()
+    } : (f32) -> f32
+    memref.store %sum, %out[%t] : !data
+    gpu.return
+  }
+}

@@ -289,3 +289,28 @@ __global__ void localIndexFromInput(const signed char *in, int *out) {
   ++counts[in[TID] - 64];
   out[TID] = counts[in[0] % 16];
 }
+
+// A volatile read that only chooses what to store waits for nothing.
+TWINS(testedButNotAwaited, int *out, int n) {
+  __shared__ volatile int v[64];
+  v[TID] = TID; // unproved
+  if (Fixed) __syncthreads();
+  for (int i = 0; i < n; ++i)
+    if (v[63 - TID] > i) out[64 * i + TID] = i;
+}
+
+// Nothing retries the swap, so the plain read is more than a first guess.
+TWINS(swapInLoopThatIsNotRetried, int *out, int n) {
+  for (int i = 0; i < n; ++i) {
+    int old = Fixed ? atomicAdd(out, 0) : *out; // unproved
+    atomicCAS(out, old, old + 1);
+  }
+}
+
+// The register is wider than the load, whose top bit must not be extended.
+TWINS(narrowLoadIntoWideRegister, int *out, const unsigned *in) {
+  unsigned long long value;
+  asm volatile("ld.global.u32 %0, [%1];" : "=l"(value) : "l"(in));
+  if (value >> 31 == 1)
+    out[Fixed ? TID : 0] = TID; // unproved
+}

@@ -103,3 +103,28 @@ TWINS(roundsUpDynamicShared, int *out) {
     __syncthreads();
   out[TID] = ((int *)raw)[TID]; // fault: shared-race
 }
+
+// The byte depends on a pointer through a test, and is still no address.
+TWINS(byteBehindNullTest, int *out, const unsigned char *table) {
+  unsigned char v = table ? table[TID] : 0;
+  if (v > 200)
+    out[Fixed ? TID : 0] = TID; // unproved
+}
+
+TWINS(offsetBehindNullTest, int *out, const int *flag) {
+  long offset = flag ? 0 : 64;
+  (out + offset)[Fixed ? TID : 0] = TID; // fault: global-race
+}
+
+TWINS(roundedPointerAndOffset, int *data, size_t offset) {
+  char *rounded = (char *)(((size_t)data + 15) & ~size_t(15));
+  int *out = Fixed ? data : (int *)(rounded + offset);
+  out[TID] = data[Fixed ? TID : 63 - TID] + 1; // unproved
+}
+
+TWINS(choiceByArithmetic, int *out, int n) {
+  __shared__ int a[64], b[64];
+  int *chosen = Fixed ? a : a + (n & 1) * (b - a);
+  chosen[TID] = TID; // unproved
+  out[TID] = b[63 - TID];
+}

@@ -227,3 +227,25 @@ TWINS(pollWithMax, int *ready) {
   while (atomicMax(ready, 0) == 0) {} // fault: barrier-deadlock
   if (!Fixed && TID == 32) atomicExch(ready, 1);
 }
+
+// A try that fails takes away what the others have added so far.
+TWINS(pollThatDrains, int *out) {
+  __shared__ int count;
+  if (TID == 0) count = 0;
+  __syncthreads();
+  atomicAdd(&count, 1);
+  if (TID == 0)
+    while ((Fixed ? atomicAdd(&count, 0) : atomicExch(&count, 0)) < 64) {} // unproved
+}
+
+// A thread that gets only the first lock keeps it, and then fails on it.
+TWINS(twoLocksInOneTest, int *out) {
+  __shared__ int first, second;
+  if (TID == 0) first = second = 0;
+  __syncthreads();
+  if (TID % 32 == 0) {
+    while (atomicCAS(&first, 0, 1) != 0 || (!Fixed && atomicCAS(&second, 0, 1) != 0)) {} // unproved
+    atomicExch(&first, 0);
+    atomicExch(&second, 0);
+  }
+}

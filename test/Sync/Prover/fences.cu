@@ -244,3 +244,14 @@ TWINS(ldgAfterFlag, float *message, float *out) {
     out[GID] = Fixed ? *message : __ldg(message); // unproved
   }
 }
+
+// The reset of one round is not ordered with the tickets of the next.
+TWINS(ticketResetInLoop, float *out, int rounds) {
+  if (TID != 0) return;
+  do
+    if (atomicAdd(&finished, 1) == gridDim.x - 1) { // fault: global-race
+      __threadfence();
+      finished = 0; // fault: global-race
+    }
+  while (!Fixed && --rounds > 0);
+}

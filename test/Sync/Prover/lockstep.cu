@@ -24,3 +24,16 @@ TWINS(oneInstruction, float *data) {
   __shared__ volatile float tile[128];
   tile[Fixed ? TID : TID / 2] = data[GID]; // fault: shared-race
 }
+
+// The guards look alike, but each is another branch for the hardware.
+TWINS(acrossArms, float *data) {
+  __shared__ volatile float tile[128];
+  if (Fixed) {
+    tile[TID] = 1;
+    data[GID] = tile[TID ^ 1];
+  } else if (TID % 2) {
+    tile[TID] = 1; // unproved
+  } else {
+    data[GID] = tile[TID ^ 1];
+  }
+}

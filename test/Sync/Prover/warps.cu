@@ -201,3 +201,13 @@ TWINS(butterfly, const float *in, float *out) {
     sum += __shfl_xor_sync(Full, sum, step);
   out[GID / 32] = sum; // fault: global-race
 }
+
+// The mask names lanes that have since gone another way.
+TWINS(staleActiveMask, float *data) {
+  unsigned mask = __activemask();
+  if (TID % 2 == 0) {
+    if (Fixed) mask = __activemask();
+    __syncwarp(mask); // unproved
+  }
+  __syncthreads();
+}

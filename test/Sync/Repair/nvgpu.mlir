@@ -46,9 +46,9 @@ gpu.module @kernels {
   // The stage that is being filled stays in flight.
   // CHECK-LABEL: gpu.func @two_stages(
   // CHECK: scf.for
-  // CHECK: nvgpu.device_async_wait
   // CHECK: nvgpu.device_async_copy
   // CHECK-NEXT: nvgpu.device_async_create_group
+  // CHECK-NEXT: nvgpu.device_async_wait {{.*}}numGroups = 1
   // CHECK-NEXT: memref.load
   gpu.func @two_stages(%in: memref<?xf32>, %out: memref<?xf32>, %n: index) kernel
       attributes {known_block_size = array<i32: 64, 1, 1>, known_grid_size = array<i32: 1, 1, 1>} {

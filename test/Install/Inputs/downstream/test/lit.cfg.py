@@ -4,7 +4,8 @@ import os
 import lit.formats
 
 config.name = "downstream"
-config.test_format = lit.formats.ShTest()
+config.test_format = lit.formats.ShTest(execute_external=True)
 config.suffixes = [".mlir"]
 config.test_exec_root = lit_config.params["build"]
-config.environment["PATH"] = os.pathsep.join([lit_config.params[key] for key in ("build", "llvm")])
+config.environment["PATH"] = os.pathsep.join(
+    [lit_config.params["build"], lit_config.params["llvm"], os.environ["PATH"]])
