@@ -54,10 +54,13 @@ public:
         newest = *arch;
       inputs.emplace_back(device, SyncInput::copySource(device), **arch,
                           options);
+      size_t before = kernels.size();
       for (NormalKernel &kernel : inputs.back().prepareAll())
         if (options.selects(kernel.kernel.name, kernel.kernel.symbol))
           kernels.push_back(std::move(kernel));
+      hasAll &= kernels.size() - before == device.kernels.size();
     }
+    hasAll &= lowered.remarks.empty();
     verifyOptions.emplace(
         VerifyOptions{*newest, options.assumptions,
                       options.syncBudget.value_or(1) * Budget::defaultSteps});
@@ -70,6 +73,8 @@ private:
 
 public:
   std::vector<NormalKernel> kernels;
+  /// No kernel is left out, by an option or because it cannot be lowered.
+  bool hasAll = true;
   std::optional<VerifyOptions> verifyOptions;
 };
 
@@ -140,6 +145,17 @@ Expected<SyncEdits> insertSync(mlir::Operation *root, const Options &options) {
   return edits;
 }
 
+static bool isInCalledFunction(mlir::Operation *op, mlir::Operation *root) {
+  auto function = op->getParentOfType<mlir::FunctionOpInterface>();
+  return root
+      ->walk([&](mlir::CallOpInterface call) {
+        return call.resolveCallable() == function
+                   ? mlir::WalkResult::interrupt()
+                   : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
 Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
                                         const Options &options) {
   Snapshot copy = takeSnapshot(root);
@@ -156,12 +172,19 @@ Expected<SyncEdits> removeRedundantSync(mlir::Operation *root,
   MarkedKernels marked;
   if (Error error = marked.load(copy.root, options))
     return error;
-  SyncPlan kept =
-      planRemovals(marked.kernels, sites, existing, *marked.verifyOptions,
-                   options.trustsAssumptions);
+  // Mapping a loop adds barriers to the copy, which a compiler may not add.
+  std::vector<NormalKernel> judged = marked.kernels;
+  marked.hasAll &=
+      std::erase_if(judged, [&](const NormalKernel &each) {
+        return !options.trustsAssumptions && !each.kernel.assumptions.empty();
+      }) == 0;
+  SyncPlan kept = planRemovals(judged, sites, existing, *marked.verifyOptions,
+                               options.trustsAssumptions);
   SyncEdits edits;
   for (auto [site, barrier] : llvm::enumerate(findBarriers(root))) {
-    if (kept[site] == existing[site])
+    // A kernel that is left out may need a barrier in a function that it calls.
+    if (kept[site] == existing[site] ||
+        (!marked.hasAll && isInCalledFunction(barrier, root)))
       continue;
     edits.remarks.push_back({"redundant-sync", Severity::Remark,
                              kept[site].barrier == Level::Warp

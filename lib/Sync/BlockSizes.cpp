@@ -160,8 +160,12 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
   });
   // With an intended size, the kernel must be right at that size. Without one,
   // it must be right at one or more of 64 to 1,024 threads.
+  // A parallel loop that races with many threads is not mended by fewer.
   bool mayAssume =
-      llvm::all_of(trials, isRight) || mayChooseSize(launch, trials);
+      llvm::all_of(trials, isRight) ||
+      (mayChooseSize(launch, trials) &&
+       !llvm::is_contained(kernel.assumptions,
+                           spell(Assumption::IterationsAreDealtInTurn)));
   if (!mayAssume && isRight(*shown))
     shown = &*llvm::find_if_not(trials, isRight);
   if (!right.empty() && mayAssume &&

@@ -40,10 +40,9 @@ static Size sizeOf(Type type) {
   };
   if (type.isIntOrFloat())
     return natural(type.getIntOrFloatBitWidth());
-  if (auto vector = dyn_cast<VectorType>(type);
-      vector && vector.getRank() > 0) {
+  if (auto vector = dyn_cast<VectorType>(type)) {
     Type element = vector.getElementType();
-    int64_t width = vector.getShape().back();
+    int64_t width = vector.getRank() > 0 ? vector.getShape().back() : 1;
     return repeated(natural(multiply(element.isIntOrFloat()
                                          ? element.getIntOrFloatBitWidth()
                                          : 64,

@@ -104,6 +104,7 @@ public:
     markFunctions();
     if (Error error = bufferize())
       return error;
+    dropResults();
     if (containsOperation(root, isMappedParallelLoop))
       if (Error error = runPass(root, createConvertParallelLoopToGpuPass()))
         return makeError("cannot map scf.parallel to gpu.launch: " +
@@ -119,6 +120,7 @@ public:
       return makeError("cannot outline gpu.launch: " +
                        toString(std::move(error)));
     markChosenFunctions();
+    dropResults();
     return Error::success();
   }
 
@@ -129,11 +131,19 @@ private:
 
   static void markKernel(func::FuncOp function) {
     function->setAttr("gpu.kernel", UnitAttr::get(function.getContext()));
-    // A kernel returns nothing.
-    function.setFunctionType(FunctionType::get(
-        function.getContext(), function.getArgumentTypes(), {}));
-    function.removeResAttrsAttr();
-    function.walk([](func::ReturnOp exit) { exit->setOperands({}); });
+  }
+
+  /// A kernel returns nothing. Its callers are left as they are, since the
+  /// host's code is only read from here on.
+  void dropResults() {
+    root.walk([](func::FuncOp function) {
+      if (!isKernel(function))
+        return;
+      function.setFunctionType(FunctionType::get(
+          function.getContext(), function.getArgumentTypes(), {}));
+      function.removeResAttrsAttr();
+      function.walk([](func::ReturnOp exit) { exit->setOperands({}); });
+    });
   }
 
   static void setExtents(Operation *function, StringRef name,
@@ -262,7 +272,11 @@ private:
                          own.grid ? own.grid : given.grid}};
     launch.isPerThread = given.block != Dim3();
     launch.choosesBlock =
-        !own.block && given.block == Dim3() && hasThreadForall(kernel);
+        !own.block && given.block == Dim3() &&
+        (hasThreadForall(kernel) ||
+         containsOperation(
+             kernel,
+             llvm::IsaPred<gpu::ThreadIdOp, gpu::LaneIdOp, gpu::GlobalIdOp>));
     launch.choosesGrid = !own.grid && given.grid == Dim3() &&
                          containsOperation(kernel, isBlockForall);
     return launch;
@@ -370,13 +384,18 @@ private:
     mapLaunch(launch, isGridExact);
   }
 
-  /// Copies the definition of a workgroup buffer, or of a view of one, into the
-  /// launch: the host has no such memory to pass.
-  static Value sinkShared(Value value, OpBuilder &builder, IRMapping &copies) {
+  static bool isShared(Value value) {
     auto type = dyn_cast<MemRefType>(value.getType());
+    return type && nvgpu::NVGPUDialect::hasSharedMemoryAddressSpace(type);
+  }
+
+  /// Copies the definition of a workgroup buffer, or of a view of one, into the
+  /// launch: the host has no such memory to pass. So too for a cast to an
+  /// unranked memref, which would hide the buffer.
+  static Value sinkShared(Value value, OpBuilder &builder, IRMapping &copies) {
     Operation *definer = value.getDefiningOp();
-    if (!copies.contains(value) && type && definer &&
-        nvgpu::NVGPUDialect::hasSharedMemoryAddressSpace(type) &&
+    if (!copies.contains(value) && definer &&
+        (isShared(value) || isa<UnrankedMemRefType>(value.getType())) &&
         definer->getNumRegions() == 0 &&
         (isMemoryEffectFree(definer) ||
          isa<memref::AllocOp, memref::AllocaOp>(definer))) {
@@ -401,6 +420,11 @@ private:
       for (Value value : captured)
         replaceAllUsesInRegionWith(value, sinkShared(value, builder, copies),
                                    launch.getBody());
+      for (Value value : captured)
+        if (isShared(value) && value.getDefiningOp() && !copies.contains(value))
+          markObstacle(&launch.getBody().front().front(),
+                       "the launch uses a workgroup buffer of the host that "
+                       "cannot be followed to its allocation");
     }
     SmallVector<ModuleOp> modules;
     root.walk([&](ModuleOp module) { modules.push_back(module); });

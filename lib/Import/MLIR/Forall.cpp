@@ -150,6 +150,10 @@ public:
     // Everything is decided before the first loop is rewritten, since a loop's
     // place among the others is then lost.
     std::vector<Loop> loops;
+    std::array<bool, 3> readAxes{};
+    kernel->walk([&](gpu::ThreadIdOp id) {
+      readAxes[static_cast<unsigned>(id.getDimension())] = true;
+    });
     bool canMap = true;
     kernel->walk<WalkOrder::PreOrder>([&](scf::ForallOp forall) {
       if (!isMappedForall(forall) || !canMap)
@@ -160,8 +164,11 @@ public:
       markObstacle(forall, toString(loop.takeError()));
       canMap = false;
     });
+    bool hasThreadLoop =
+        llvm::any_of(loops, [](Loop &loop) { return !loop.mapping.isBlock(); });
     if (launch.choosesBlock)
-      shape.block = chooseExtents(loops, /*ofGrid=*/false);
+      shape.block =
+          hasThreadLoop ? chooseExtents(loops, /*ofGrid=*/false) : std::nullopt;
     if (launch.choosesGrid)
       shape.grid = chooseExtents(loops, /*ofGrid=*/true);
     if (!canMap || !llvm::all_of(loops, [&](Loop &loop) { return fits(loop); }))
@@ -171,10 +178,14 @@ public:
       if (loop.mapping.threads > 1 && !isWrittenForThreads(loop.op))
         runOnce(loop.op, loop.mapping.threads, kernel);
     if (!launch.isPerThread && !isWrittenForThreads(kernel) &&
-        llvm::any_of(loops, [](Loop &loop) { return !loop.mapping.isBlock(); }))
+        (hasThreadLoop || shape.block != Dim3()))
       runOnce(kernel, /*threads=*/0, kernel);
+    else if (hasThreadLoop && isBufferized())
+      markUnsharedBuffers(kernel);
     for (Loop &loop : loops)
       rewrite(loop);
+    if (launch.choosesBlock && !shape.block)
+      dropUnusedAxes(loops, readAxes);
     return shape;
   }
 
@@ -190,6 +201,33 @@ private:
     /// It is all that a loop of the same level has in its body.
     bool continuesParent = false;
   };
+
+  bool isBufferized() const {
+    Operation *function = isa<FunctionOpInterface>(kernel)
+                              ? kernel
+                              : kernel->getParentOfType<FunctionOpInterface>();
+    return function &&
+           llvm::is_contained(assumptionsOf(function),
+                              spell(Assumption::TensorsAreBufferized));
+  }
+
+  /// A block whose size is open would be tried with every axis that is read,
+  /// and so with few threads along the one that matters.
+  void dropUnusedAxes(ArrayRef<Loop> loops, std::array<bool, 3> isUsed) const {
+    isUsed[0] = true;
+    for (const Loop &loop : loops)
+      if (!loop.mapping.isBlock() && !loop.mapping.isLinear)
+        for (unsigned axis : loop.mapping.axes)
+          isUsed[axis] = true;
+    auto fix = [&](auto op, int64_t value) {
+      if (isUsed[static_cast<unsigned>(op.getDimension())])
+        return;
+      op.replaceAllUsesWith(IndexBuilder(op).number(value));
+      op.erase();
+    };
+    kernel->walk([&](gpu::ThreadIdOp id) { fix(id, 0); });
+    kernel->walk([&](gpu::BlockDimOp extent) { fix(extent, 1); });
+  }
 
   Expected<Loop> describe(scf::ForallOp forall) const {
     std::optional<Mapping> mapping = mappingOf(forall);
@@ -269,6 +307,9 @@ private:
     }
     int64_t width = llvm::divideCeil(total, extents[1] * extents[2]);
     extents.extents[0] = llvm::alignTo(std::max(extents[0], width), unit);
+    constexpr int64_t mostThreads = 1024;
+    if (!ofGrid && extents.count() > mostThreads)
+      return std::nullopt;
     return extents;
   }
 
@@ -276,6 +317,13 @@ private:
   /// those.
   bool fits(Loop &loop) const {
     const Mapping &mapping = loop.mapping;
+    if (isa<gpu::GPULaneMappingAttr>((*loop.op.getMapping())[0]) &&
+        loop.groupThreads != warpSize &&
+        (!shape.block || shape.block->count() > warpSize)) {
+      markObstacle(loop.op, "this scf.forall over lanes is in no loop over "
+                            "warps, so every warp may run it");
+      return false;
+    }
     if (mapping.threads <= 1 || loop.groupThreads != 0 ||
         (shape.block &&
          (mapping.isLinear ? shape.block->count() : (*shape.block)[0]) %

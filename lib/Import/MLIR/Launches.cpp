@@ -12,8 +12,7 @@ namespace {
 
 class ArgumentReader {
 public:
-  ArgumentReader(gpu::LaunchFuncOp op, Operation *kernel)
-      : operands(op.getKernelOperands()) {
+  ArgumentReader(ValueRange operands, Operation *kernel) : operands(operands) {
     // A kernel that is already lowered may take a bare pointer for a memref.
     auto lowered = dyn_cast_or_null<LLVM::LLVMFuncOp>(kernel);
     hasBarePointers = lowered && lowered.getNumArguments() == operands.size();
@@ -32,6 +31,22 @@ public:
         arguments.push_back({positions[index], "arg" + std::to_string(index),
                              host.valueOf(operand)});
     return arguments;
+  }
+
+  /// Adds the strides that the host fixes and the types leave open.
+  void addKnownStrides(std::vector<LaunchArgument> &arguments,
+                       HostExpressions &host) const {
+    for (auto [index, operand] : llvm::enumerate(operands)) {
+      auto type = dyn_cast<MemRefType>(operand.getType());
+      if (!hasDescriptor(index) || type.getLayout().isIdentity())
+        continue;
+      int64_t position = positions[index] + 3 + type.getRank();
+      for (const Expr &stride : host.layoutOf(operand).strides) {
+        if (stride.constant())
+          arguments.push_back({position, "", stride});
+        ++position;
+      }
+    }
   }
 
   /// Null if no two arguments share a buffer.
@@ -133,10 +148,33 @@ Launch readLaunch(gpu::LaunchFuncOp op, Operation *kernel) {
   launch.location = locationOf(op.getLoc());
   // MLIR's CUDA runtime sets the attribute before each launch.
   launch.optsIn = true;
-  ArgumentReader reader(op, kernel);
+  ArgumentReader reader(op.getKernelOperands(), kernel);
   launch.arguments = reader.readScalars(host);
+  reader.addKnownStrides(launch.arguments, host);
   launch.hostValues = reader.readAliases();
   return launch;
+}
+
+std::vector<Launch> readCalls(Operation *kernel, Operation *root) {
+  std::vector<Launch> launches;
+  LaunchBounds bounds = readBounds(kernel);
+  root->walk([&](CallOpInterface call) {
+    if (call.resolveCallable() != kernel)
+      return;
+    Launch &launch = launches.emplace_back();
+    if (bounds.knownBlock)
+      launch.block = toExprs(*bounds.knownBlock);
+    if (bounds.knownGrid)
+      launch.grid = toExprs(*bounds.knownGrid);
+    launch.location = locationOf(call.getLoc());
+    launch.hostValues =
+        ArgumentReader(call.getArgOperands(), kernel).readAliases();
+  });
+  if (llvm::none_of(launches, [](const Launch &launch) {
+        return launch.hostValues != nullptr;
+      }))
+    launches.clear();
+  return launches;
 }
 
 } // namespace kopt

@@ -9,4 +9,8 @@ namespace kopt {
 /// `kernel` is the function that it launches, or null for one in a binary.
 Launch readLaunch(mlir::gpu::LaunchFuncOp op, mlir::Operation *kernel);
 
+/// A `func.func` that is a kernel is launched by calls. They give no extents,
+/// so they count only if one passes a buffer twice.
+std::vector<Launch> readCalls(mlir::Operation *kernel, mlir::Operation *root);
+
 } // namespace kopt

@@ -19,6 +19,7 @@
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Support/Text.h"
 #include "mlir/Bytecode/BytecodeWriter.h"
+#include "mlir/Dialect/Func/IR/FuncOps.h"
 #include "mlir/Dialect/LLVMIR/NVVMDialect.h"
 #include "mlir/InitAllDialects.h"
 #include "mlir/InitAllExtensions.h"
@@ -198,6 +199,8 @@ public:
       Options own = options.forKernel(displayName(symbol), symbol);
       overrideKnownSize(op, "known_block_size", own.block);
       overrideKnownSize(op, "known_grid_size", own.grid);
+      if (isa<func::FuncOp>(op))
+        llvm::append_range(launches[op], readCalls(op, copy));
       byModule[op->getParentOp()].push_back(op);
     }
     for (auto [index, entry] : llvm::enumerate(byModule)) {

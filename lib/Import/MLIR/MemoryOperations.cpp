@@ -87,6 +87,50 @@ static Error checkAllocation(Operation *op) {
   return Error::success();
 }
 
+/// Upstream lowers a vector access to one of consecutive, packed bytes, even
+/// where the memref's elements are not laid out in that way.
+static Error checkVectorAccess(Operation *op) {
+  for (Type operand : op->getOperandTypes()) {
+    auto type = dyn_cast<MemRefType>(operand);
+    if (!type)
+      continue;
+    if (type.getElementType().isIntOrFloat() &&
+        type.getElementTypeBitWidth() < CHAR_BIT)
+      return obstacleAt(op, "a vector access to elements of less than a byte "
+                            "needs the emulation of narrow types first");
+    if (!isa<VectorTransferOpInterface>(op) && type.getRank() > 0 &&
+        !type.isLastDimUnitStride() &&
+        llvm::any_of(
+            llvm::concat<Type>(op->getOperandTypes(), op->getResultTypes()),
+            [](Type each) {
+              auto vector = dyn_cast<VectorType>(each);
+              return vector && vector.getNumElements() > 1;
+            }))
+      return obstacleAt(op, "this vector access needs a stride of 1");
+  }
+  return Error::success();
+}
+
+/// Upstream's conversions delete a load whose value goes unused, but it races
+/// like any other.
+static void keepUnusedLoads(gpu::GPUModuleOp module, StandIns &standIns) {
+  DenseSet<Operation *> unused;
+  SmallVector<Operation *> all = collectOperations(
+      module, [](Operation *op) { return op->getNumResults() > 0; });
+  for (Operation *op : llvm::reverse(all)) {
+    if (!wouldOpBeTriviallyDead(op) ||
+        !llvm::all_of(op->getUsers(),
+                      [&](Operation *user) { return unused.contains(user); }))
+      continue;
+    unused.insert(op);
+    if (!hasEffect<MemoryEffects::Read>(op))
+      continue;
+    IndexBuilder build(op);
+    build.setInsertionPointAfter(op);
+    standIns.call(build, StandIn::AnyValue, {}, op->getResults());
+  }
+}
+
 /// Upstream lowers such a copy to a call of its runtime for the host.
 static void expandStridedCopy(memref::CopyOp copy) {
   auto from = dyn_cast<MemRefType>(copy.getSource().getType()),
@@ -133,6 +177,13 @@ Error prepareMemoryOperations(gpu::GPUModuleOp module) {
            llvm::IsaPred<memref::AllocOp, memref::AllocaOp, memref::GlobalOp>))
     if (Error error = checkAllocation(op))
       return error;
+  for (Operation *op : collectOperations(
+           module,
+           llvm::IsaPred<vector::LoadOp, vector::StoreOp, vector::MaskedLoadOp,
+                         vector::MaskedStoreOp, vector::ExpandLoadOp,
+                         vector::CompressStoreOp, VectorTransferOpInterface>))
+    if (Error error = checkVectorAccess(op))
+      return error;
   hoistSharedAllocations(module);
   numberAddressSpaces(module);
   module.walk(expandStridedCopy);
@@ -141,6 +192,7 @@ Error prepareMemoryOperations(gpu::GPUModuleOp module) {
 }
 
 void modelMemoryOperations(gpu::GPUModuleOp module, StandIns &standIns) {
+  keepUnusedLoads(module, standIns);
   auto exchange = [&](Operation *op, Value buffer, ValueRange indices,
                       ValueRange used) {
     IndexBuilder build(op);

@@ -13,6 +13,10 @@ namespace kopt {
 
 using namespace mlir;
 
+static constexpr StringRef unsharedBuffer =
+    "the iterations of an scf.forall share this buffer, but it is not in "
+    "workgroup memory";
+
 bool isSiteMarker(Operation *op) {
   auto assembly = dyn_cast<LLVM::InlineAsmOp>(op);
   return assembly && assembly.getAsmString().starts_with(siteInstruction);
@@ -27,33 +31,50 @@ static bool isForThreads(Operation *op) {
                          NVVM::NVVMDialect>(op->getDialect()) &&
          !isa<gpu::BarrierOp, gpu::BlockIdOp, gpu::BlockDimOp, gpu::GridDimOp,
               gpu::DynamicSharedMemoryOp, gpu::PrintfOp, gpu::ReturnOp,
-              gpu::TerminatorOp, gpu::GPUFuncOp, gpu::LaunchOp>(op);
+              gpu::TerminatorOp, gpu::GPUFuncOp, gpu::LaunchOp,
+              gpu::SubgroupSizeOp, gpu::NumSubgroupsOp, gpu::ClusterIdOp,
+              gpu::ClusterDimOp, gpu::ClusterBlockIdOp,
+              gpu::ClusterDimBlocksOp>(op);
+}
+
+/// Whether `op` passes `test`, or calls a function with an operation that does.
+static bool isOrCalls(Operation *op, OperationTest test) {
+  auto call = dyn_cast<CallOpInterface>(op);
+  Operation *callee = call ? call.resolveCallable() : nullptr;
+  return test(op) ||
+         (callee &&
+          llvm::any_of(reachableSymbols(callee), [&](Operation *each) {
+            return containsOperation(each, test);
+          }));
 }
 
 bool isWrittenForThreads(Operation *owner) {
   auto launch = dyn_cast<gpu::LaunchOp>(owner);
   if (!launch)
     launch = owner->getParentOfType<gpu::LaunchOp>();
-  auto isThreadId = [&](Value value) {
+  // A value from before a warp's loop may still differ by lane in it.
+  DenseSet<Value> varying;
+  if (launch) {
     gpu::KernelDim3 ids = launch.getThreadIds();
-    return value == ids.x || value == ids.y || value == ids.z;
+    varying = {ids.x, ids.y, ids.z};
+  }
+  auto usesVarying = [&](Operation *op) {
+    return llvm::any_of(op->getOperands(),
+                        [&](Value value) { return varying.contains(value); });
   };
+  if (auto function = owner->getParentOfType<FunctionOpInterface>())
+    function->walk([&](Operation *op) {
+      if (isa<gpu::ThreadIdOp, gpu::LaneIdOp, gpu::GlobalIdOp>(op) ||
+          containsOperation(op, usesVarying))
+        varying.insert_range(op->getResults());
+    });
   return owner
       ->walk<WalkOrder::PreOrder>([&](Operation *op) {
         if (op != owner && isThreadForall(op))
           return WalkResult::skip();
-        // An id that is read before a warp's loop still differs by lane in it.
-        bool isFound = isForThreads(op) ||
-                       llvm::any_of(op->getOperands(), [&](Value operand) {
-                         return (launch && isThreadId(operand)) ||
-                                isa_and_nonnull<gpu::ThreadIdOp, gpu::LaneIdOp>(
-                                    operand.getDefiningOp());
-                       });
-        if (auto call = dyn_cast<CallOpInterface>(op))
-          if (Operation *callee = call.resolveCallable())
-            for (Operation *symbol : reachableSymbols(callee))
-              isFound |= containsOperation(symbol, isForThreads);
-        return isFound ? WalkResult::interrupt() : WalkResult::advance();
+        return isOrCalls(op, isForThreads) || usesVarying(op)
+                   ? WalkResult::interrupt()
+                   : WalkResult::advance();
       })
       .wasInterrupted();
 }
@@ -61,7 +82,18 @@ bool isWrittenForThreads(Operation *owner) {
 /// Whether all threads must go through `op`, to get to something in it.
 static bool needsAllThreads(Operation *op) {
   return containsOperation(op, [](Operation *inner) {
-    return isMappedForall(inner) || isa<gpu::BarrierOp>(inner);
+    return isMappedForall(inner) ||
+           isOrCalls(inner, llvm::IsaPred<gpu::BarrierOp>);
+  });
+}
+
+void markUnsharedBuffers(Operation *kernel) {
+  kernel->walk<WalkOrder::PreOrder>([](Operation *op) {
+    if (isa<memref::AllocOp, memref::AllocaOp>(op) &&
+        !nvgpu::NVGPUDialect::hasSharedMemoryAddressSpace(
+            cast<MemRefType>(op->getResult(0).getType())))
+      markObstacle(op, unsharedBuffer);
+    return isThreadForall(op) ? WalkResult::skip() : WalkResult::advance();
   });
 }
 
@@ -100,8 +132,7 @@ struct Sequencer {
     if (isa<memref::AllocOp, memref::AllocaOp>(op)) {
       if (!nvgpu::NVGPUDialect::hasSharedMemoryAddressSpace(
               cast<MemRefType>(op->getResult(0).getType())))
-        markObstacle(op, "the iterations of an scf.forall share this buffer, "
-                         "but it is not in workgroup memory");
+        markObstacle(op, unsharedBuffer);
       return;
     }
     if (isMemoryEffectFree(op))

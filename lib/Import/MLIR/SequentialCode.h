@@ -14,6 +14,10 @@ bool isWrittenForThreads(mlir::Operation *owner);
 /// block. `kernel` is `owner` or is around it, and gets the assumption.
 void runOnce(mlir::Operation *owner, int64_t threads, mlir::Operation *kernel);
 
+/// Makes an obstacle of each buffer that `kernel` allocates outside its thread
+/// loops, and of which each thread would get a copy.
+void markUnsharedBuffers(mlir::Operation *kernel);
+
 /// Whether `op` marks a place where a repair may go.
 bool isSiteMarker(mlir::Operation *op);
 
