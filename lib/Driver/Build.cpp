@@ -220,7 +220,7 @@ Expected<int> runBuild(const Session &given, ArrayRef<std::string> arguments) {
   if (!command->isNvcc)
     command->flags.insert(command->flags.begin(), "-O0");
   // An analysis that breaks off fails no build, unless that needs a proof.
-  bool fails = session.options.werror && session.options.requiresProof;
+  bool fails = session.options.werror && session.options.requiresAnyProof();
   if (Error error = analyzeAfterBuild(session, *command).moveInto(fails))
     printDiagnostics(Diagnostic{"not-analysed", Severity::Remark,
                                 toString(std::move(error))},

@@ -50,7 +50,7 @@ Strings Session::archsFor(const Command &command) const {
 
 Options Session::reviewOptions() const {
   Options review = options;
-  review.requiresProof = false;
+  review.requiresProof = review.requiresSharedProof = false;
   review.kernelOptions.reset();
   return review;
 }

@@ -103,6 +103,19 @@ static Entry entryOf(Assumption assumption) {
     return {"a tensor copy brings the bytes that its mbarrier expects, and a "
             "tile ends where the next one or its array does",
             Kind::Standing};
+  case Assumption::AccessesAreAligned:
+    return {"vector accesses are aligned", Kind::Standing};
+  case Assumption::GlobalMemoryHasNoRace:
+    return {"global memory has no race", Kind::Standing};
+  case Assumption::MagicNumbersDivide:
+    return {"the host gives a division by multiplication the right constants",
+            Kind::Standing};
+  case Assumption::TensorSlotsAreKept:
+    return {"a tensor memory address is read back as 'tcgen05.alloc' wrote it",
+            Kind::Standing};
+  case Assumption::TensorFencesAreThere:
+    return {"barriers order 'tcgen05' operations with no 'tcgen05.fence'",
+            Kind::Standing};
   case Assumption::TensorMapsDoNotRace:
     return {"what tensor maps describe in global memory has no race",
             Kind::Standing};

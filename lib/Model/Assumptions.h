@@ -25,6 +25,8 @@ enum class Assumption : uint8_t {
   // What every proof rests on.
   InBounds,
   NoOverflow,
+  AccessesAreAligned,
+  GlobalMemoryHasNoRace,
   LoopsEnd,
   AssertionsHold,
   LocalsAreInitialized,
@@ -43,6 +45,7 @@ enum class Assumption : uint8_t {
   PowerOfTwo,
   PositiveDivisor,
   TopBitIsClear,
+  MagicNumbersDivide,
   // Flags, and other kernels.
   FlagStartsAtInitialValue,
   VolatileReadNeedsNoFence,
@@ -58,12 +61,14 @@ enum class Assumption : uint8_t {
   TensorMapsDoNotRace,
   RegistersAtStart,
   WgmmaEndsForWarpgroup,
+  TensorSlotsAreKept,
   // Formal faults: what PTX forbids, and NVIDIA's libraries or Triton rely on.
   CopyNeedsNoProxyFence,
   MbarrierScopeIsCluster,
   RegisterChangesMayDiffer,
   UnchangedRegistersNeedNoBarrier,
   NonCoherentReadIsOver,
+  TensorFencesAreThere,
   // MLIR before it is mapped to threads, and a compiler's own operations.
   ForallEndsInBarrier,
   SequentialCodeRunsOnce,

@@ -48,9 +48,11 @@ kopt_add_library(Model
     Normalize/Aborts.cpp
     Normalize/DataFlow.cpp
     Normalize/Layout.cpp
+    Normalize/MagicDivision.cpp
     Normalize/Normalize.cpp
     Normalize/NormalizeAscend.cpp
     Normalize/Printf.cpp
+    Normalize/TensorMemory.cpp
     Normalize/Waits.cpp
   LINKS KernelOpt::Report KernelOpt::Semantics KernelOpt::Symbolic)
 target_precompile_headers(KernelOptModel REUSE_FROM KernelOptSemantics)

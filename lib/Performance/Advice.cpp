@@ -69,6 +69,13 @@ std::vector<Advice> adviseOn(const AdviceInput &input) {
     changes.push_back(fewer(demand.barriers - eased.barriers, "barrier"));
     kinds.emplace_back("barriers");
   }
+  if (llvm::is_contained(now.limiters, Limiter::TensorMemory)) {
+    eased.tensorColumns =
+        llvm::bit_floor<uint64_t>(tensorColumnsPerSM / blocks);
+    changes.push_back(fewer(demand.tensorColumns - eased.tensorColumns,
+                            "tensor memory column"));
+    kinds.emplace_back("tensor");
+  }
   bool isPossible =
       !kinds.empty() && eased.sharedBytes >= 0 &&
       (eased.registersPerThread > 0 || demand.registersPerThread == 0);

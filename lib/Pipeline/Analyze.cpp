@@ -79,6 +79,7 @@ static void estimateResources(KernelAnalysis &analysis,
   const Arch &arch = analysis.arch;
   const LaunchBounds &bounds = analysis.kernel.bounds;
   resources.barriers = countBarriers(function);
+  resources.tensorColumns = countTensorColumns(function);
   if (!analysis.kernel.declaredShared)
     analysis.kernel.declaredShared = measureShared(built);
 

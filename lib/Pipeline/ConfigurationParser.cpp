@@ -20,10 +20,11 @@ namespace yaml = llvm::yaml;
 
 /// The options that may be set for one kernel, as well as for the project.
 static constexpr StringRef kernelKeys[] = {
-    "block",     "grid",          "cluster",       "dynamic-smem",
-    "carve-out", "cores",         "assume",        "sync-budget",
-    "registers", "min-occupancy", "max-registers", "max-shared",
-    "max-local", "require-proof"};
+    "block",         "grid",          "cluster",
+    "dynamic-smem",  "carve-out",     "cores",
+    "assume",        "sync-budget",   "registers",
+    "min-occupancy", "max-registers", "max-shared",
+    "max-local",     "require-proof", "require-shared-proof"};
 
 /// The options that may be set only for the whole project. The file is read
 /// without being asked for, so none of them names a program to run or a file to

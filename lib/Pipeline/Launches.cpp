@@ -138,6 +138,7 @@ void analyzeLaunch(KernelAnalysis &analysis, const Launch &launch) {
                                INT64_MAX / 2);
   };
   BlockDemand demand{0, resources.registers, 0, resources.barriers};
+  demand.tensorColumns = resources.tensorColumns;
   demand.carveOutPercent = options.carveOutPercent
                                ? options.carveOutPercent
                                : kernel.settings.carveOutPercent;

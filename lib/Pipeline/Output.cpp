@@ -39,9 +39,12 @@ static Expected<BlockDemand> addMember(const Report &report, StringRef member,
     entry.kernels.push_back(kernel.name);
     entry.threads.push_back(threads > 0 ? threads : launch.block.count());
     return BlockDemand{
-        entry.threads.back(), kernel.resources.registers,
+        entry.threads.back(),
+        kernel.resources.registers,
         sharedBytesOf(kernel.resources, launch.dynamicSharedBytes),
-        kernel.resources.barriers};
+        kernel.resources.barriers,
+        /*carveOutPercent=*/std::nullopt,
+        kernel.resources.tensorColumns};
   }
   if (llvm::is_contained(names, name))
     return makeError("co-resident: '" + printable(name) +
@@ -111,6 +114,7 @@ static Report withSweeps(Report report) {
       BlockDemand demand{launch.block.count(), resources.registers,
                          sharedBytesOf(resources, launch.dynamicSharedBytes),
                          resources.barriers};
+      demand.tensorColumns = resources.tensorColumns;
       if (launch.sweep || !arch || demand.threads < 1 ||
           demand.threads > (*arch)->threadsPerBlock() ||
           demand.registersPerThread < 1 ||

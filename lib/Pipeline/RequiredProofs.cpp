@@ -24,9 +24,10 @@ void requireProofs(Report &report, const Options &options) {
   };
 
   for (const KernelReport &kernel : report.kernels) {
-    if (isProved(kernel) ||
-        !options.forKernel(kernel.name, kernel.symbol).requiresProof ||
-        isUnused(kernel, report))
+    Options own = options.forKernel(kernel.name, kernel.symbol);
+    bool isSharedProved = kernel.sync && kernel.sync->isSharedProved;
+    if (isProved(kernel) || isUnused(kernel, report) ||
+        !(own.requiresProof || (own.requiresSharedProof && !isSharedProved)))
       continue;
     Diagnostic &finding = add("'" + kernel.name + "' is not proved");
     finding.kernel = kernel.name;
@@ -43,10 +44,10 @@ void requireProofs(Report &report, const Options &options) {
     auto isNamed = [&](const KernelReport &kernel) {
       return kernel.name == name && kernel.location == remark.location;
     };
-    if (name.empty() ? !options.requiresProof
+    if (name.empty() ? !options.requiresAnyProof()
                      : llvm::any_of(report.kernels, isNamed) ||
                            !options.selects(name, name) ||
-                           !options.forKernel(name, name).requiresProof)
+                           !options.forKernel(name, name).requiresAnyProof())
       continue;
     std::string subject =
         name.empty() ? llvm::sys::path::filename(remark.location.file).str()

@@ -78,10 +78,13 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   own.assumptions = options.assumptions;
   own.budgetSteps = options.syncBudget.value_or(1) * Budget::defaultSteps;
   own.isPedantic = options.pedantic;
+  own.showsPossibleRaces = options.checks.has_value();
   // A build that prints only faults has little use for a long proof.
   if (!options.checks && !options.syncBudget && !options.werror &&
-      !options.requiresProof && !options.hasBaseline())
+      !options.requiresAnyProof() && !options.hasBaseline())
     own.budgetSteps /= 4;
+  else
+    own.judgesSharedMemory = true;
   Inspection inspection(options.printsModel, options.stats);
   own.inspection = &inspection;
   own.checksProofs = options.checksProofs;

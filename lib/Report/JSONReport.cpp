@@ -112,6 +112,7 @@ void mapFields(IO &io, Resources &value) {
   io("local_bytes", value.localBytes);
   io("spill_bytes", value.spillBytes);
   io("barriers", value.barriers);
+  io.sparse("tensor_columns", value.tensorColumns);
   io.sparse("shared_variables", value.sharedVariables);
   io.sparse("local_arrays", value.localArrays);
   io.sparse("peak_pressure", value.peakPressure);
@@ -295,6 +296,8 @@ void mapFields(IO &io, SyncReport &value) {
   io.sparse("remedy", value.remedy);
   io.sparse("milliseconds", value.milliseconds);
   io("assumptions", value.assumptions);
+  io.sparse("shared_proved", value.isSharedProved);
+  io.sparse("shared_assumptions", value.sharedAssumptions);
   io.sparse("model", value.model);
   io.sparse("stats", value.stats);
 }

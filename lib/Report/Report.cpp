@@ -84,6 +84,8 @@ StringRef spell(Limiter limiter) {
     return "shared";
   case Limiter::Barriers:
     return "barriers";
+  case Limiter::TensorMemory:
+    return "tensor";
   }
   llvm_unreachable("every limiter is handled");
 }

@@ -119,6 +119,11 @@ ArrayRef<Rule> allRules() {
       {"ignored-dimension", warning,
        "The launch uses a dimension that the kernel never reads.",
        "Read that dimension's id, or launch with an extent of 1."},
+      {"possible-race", warning,
+       "Two threads race for some arguments, block sizes or contents of "
+       "memory.",
+       "Rule those out in the host code or with --assume, or order the "
+       "accesses."},
       {"sync-unknown", remark,
        "The verifier can neither prove the kernel nor show a fault.",
        "Give the launch or the assumption that its note asks for."},

@@ -1,8 +1,6 @@
 // Rules for the asynchronous instructions: copies, mbarriers and wgmma.
 #include "Semantics/Rules.h"
 
-#include "llvm/Transforms/Utils/BasicBlockUtils.h"
-
 namespace kopt {
 
 using namespace llvm;
@@ -40,12 +38,27 @@ static void copy(Site &site) {
             {site.in(0), bytes, content});
 }
 
+void forEachBlockIn(Site &site, Value *mask,
+                    function_ref<void(Value *rank)> emit) {
+  constexpr int64_t largestCluster = 16;
+  IRBuilderBase &builder = site.builder;
+  for (int64_t rank = 0; rank < largestCluster; ++rank)
+    site.emitIf(
+        builder.CreateIsNotNull(builder.CreateAnd(mask, int64_t(1) << rank)),
+        [&] { emit(site.number(rank)); });
+}
+
+Value *addressInDescriptor(Site &site, size_t index) {
+  constexpr int64_t addressMask = 0x3FFF, addressUnitBytes = 16;
+  return site.builder.CreateNSWMul(
+      site.builder.CreateAnd(site.in(index), addressMask),
+      site.number(addressUnitBytes));
+}
+
 /// The shared side of a bulk copy into shared memory. With a multicast `mask`,
 /// it is one copy for each block of the cluster that the mask names.
 static void copyToShared(Site &site, unsigned flags, Value *barrier,
                          Value *bytes, Value *mask) {
-  constexpr int64_t largestCluster = 16;
-  IRBuilderBase &builder = site.builder;
   auto deliver = [&](Value *destination, Value *where) {
     site.emit(Primitive::Access, flags | OnMbarrier | InAsyncProxy,
               {destination, bytes, site.anyValue()});
@@ -53,23 +66,15 @@ static void copyToShared(Site &site, unsigned flags, Value *barrier,
   };
   if (!mask)
     return deliver(site.in(0), barrier);
-  Instruction *next = &*builder.GetInsertPoint();
-  DebugLoc location = builder.getCurrentDebugLocation();
-  for (int64_t rank = 0; rank < largestCluster; ++rank) {
-    Value *isNamed =
-        builder.CreateIsNotNull(builder.CreateAnd(mask, int64_t(1) << rank));
-    builder.SetInsertPoint(SplitBlockAndInsertIfThen(
-        isNamed, next->getIterator(), /*Unreachable=*/false));
-    builder.SetCurrentDebugLocation(location);
+  // A multicast for pairs signals only one mbarrier of each pair.
+  site.isUnderstood &= site.after("group") != "2";
+  forEachBlockIn(site, mask, [&](Value *rank) {
     auto there = [&](Value *address) {
-      return emitPrimitive(builder, Primitive::MapRank,
-                           {address, site.number(rank)});
+      return emitPrimitive(site.builder, Primitive::MapRank, {address, rank});
     };
     Value *destination = there(site.in(0));
     deliver(destination, there(barrier));
-    builder.SetInsertPoint(next);
-    builder.SetCurrentDebugLocation(location);
-  }
+  });
 }
 
 /// The multicast mask of a bulk copy, or null.
@@ -182,8 +187,6 @@ static void mbarrier(Site &site) {
 
 /// "Asynchronous Warpgroup Level Matrix Instructions".
 static void wgmma(Site &site) {
-  // The low bits of a matrix descriptor hold its operand's shared address.
-  constexpr int64_t addressMask = 0x3FFF, addressUnitBytes = 16;
   site.require(site.has("wait") ? NeedsWholeWarp : NeedsWarpgroup);
   if (site.has("fence")) {
     site.emit(Primitive::WgmmaFence, /*flags=*/0);
@@ -197,14 +200,42 @@ static void wgmma(Site &site) {
   size_t descriptorB = isAInRegisters ? site.firstVectorLength : 1;
   for (size_t index = isAInRegisters ? descriptorB : 0; index <= descriptorB;
        ++index)
-    site.emit(Primitive::Access,
-              Reads | InWgmmaQueue | InAsyncProxy | IsUnsized,
-              {site.builder.CreateNSWMul(
-                   site.builder.CreateAnd(site.in(index), addressMask),
-                   site.number(addressUnitBytes)),
-               site.number(0), site.number(0)});
+    site.emit(
+        Primitive::Access, Reads | InWgmmaQueue | InAsyncProxy | IsUnsized,
+        {addressInDescriptor(site, index), site.number(0), site.number(0)});
   for (Value *accumulator : site.accumulators)
     site.give(site.emit(Primitive::Accumulate, /*flags=*/0, accumulator));
+}
+
+/// "Parallel Synchronization and Communication Instructions:
+/// clusterlaunchcontrol". The response to a request arrives as a copy does.
+static void controlLaunch(Site &site) {
+  constexpr int64_t responseBytes = 16;
+  if (!site.has("try"))
+    return;
+  Value *everyBlock = nullptr;
+  if (site.has("multicast"))
+    everyBlock = site.builder.CreateNSWSub(
+        site.builder.CreateShl(site.number(1),
+                               readSpecialRegister(site, "cluster_nctarank")),
+        site.number(1));
+  copyToShared(site, Writes, site.in(1), site.number(responseBytes),
+               everyBlock);
+}
+
+/// "Data Movement and Conversion Instructions: tensormap.replace", and
+/// "tensormap.cp_fenceproxy", by which a warp copies a map to global memory.
+static void changeTensorMap(Site &site) {
+  constexpr int64_t mapBytes = 128;
+  Value *bytes = site.number(mapBytes);
+  unsigned flags = site.has("replace") ? 0 : IsCollective;
+  if (flags) {
+    site.require(NeedsWholeWarp);
+    site.emit(Primitive::Access, Reads | flags,
+              {site.in(1), bytes, site.number(0)});
+  }
+  site.emit(Primitive::Access, Writes | flags,
+            {site.in(0), bytes, site.anyValue()});
 }
 
 ArrayRef<RewriteRule> asyncRules() {
@@ -212,6 +243,8 @@ ArrayRef<RewriteRule> asyncRules() {
       {"cp", asyncCopy},
       {"mbarrier", mbarrier},
       {"wgmma", wgmma},
+      {"clusterlaunchcontrol", controlLaunch},
+      {"tensormap", changeTensorMap},
   };
   return rules;
 }

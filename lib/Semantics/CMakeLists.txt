@@ -4,12 +4,14 @@ kopt_add_library(Semantics
     AsyncRules.cpp
     Expand.cpp
     ExpandPtx.cpp
+    HalfRules.cpp
     InlinePtx.cpp
     MemoryRules.cpp
     Operation.cpp
     PipeRules.cpp
     Primitive.cpp
     SyncRules.cpp
+    TensorCoreRules.cpp
     WholeKernelRules.cpp
   LINKS KernelOpt::Target
   PRECOMPILE <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h>

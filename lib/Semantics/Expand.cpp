@@ -10,6 +10,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/Support/xxhash.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
 
 namespace kopt {
 
@@ -72,6 +73,17 @@ Value *Site::emit(Primitive primitive, unsigned flags,
   return emitPrimitive(builder, primitive, all);
 }
 
+void Site::emitIf(Value *condition, function_ref<void()> emit) const {
+  Instruction *next = &*builder.GetInsertPoint();
+  DebugLoc location = builder.getCurrentDebugLocation();
+  builder.SetInsertPoint(SplitBlockAndInsertIfThen(
+      condition, next->getIterator(), /*Unreachable=*/false));
+  builder.SetCurrentDebugLocation(location);
+  emit();
+  builder.SetInsertPoint(next);
+  builder.SetCurrentDebugLocation(location);
+}
+
 bool isPure(StringRef mnemonic) {
   std::optional<Operation> operation = describePtx(mnemonic);
   return operation && !operation->reads && !operation->writes &&
@@ -82,7 +94,8 @@ void expandSite(Site &site) {
   static const StringMap<void (*)(Site &)> table = [] {
     StringMap<void (*)(Site &)> byOpcode;
     for (ArrayRef<RewriteRule> group :
-         {arithmeticRules(), syncRules(), memoryRules(), asyncRules()})
+         {arithmeticRules(), syncRules(), memoryRules(), asyncRules(),
+          tensorCoreRules()})
       for (const RewriteRule &rule : group)
         for (StringRef opcode : split(rule.opcodes, ' ')) {
           assert(!byOpcode.contains(opcode) && "an opcode has one rule");
@@ -90,6 +103,8 @@ void expandSite(Site &site) {
         }
     return byOpcode;
   }();
+  if (expandHalfArithmetic(site))
+    return;
   if (auto *expand = table.lookup(site.words[0]))
     expand(site);
   else
@@ -157,8 +172,11 @@ static size_t resultCountOf(Type *type) {
 static SmallVector<Value *> expandIntrinsic(CallBase &call, StringRef name) {
   IRBuilder<> builder(&call);
   Site site(builder, name, /*isIntrinsic=*/true);
-  for (Value *operand : call.args())
+  for (Value *operand : call.args()) {
+    if (operand->getType()->isPointerTy())
+      site.addressInputs.push_back(site.inputs.size());
     site.inputs.push_back(toBits(builder, operand));
+  }
   site.resultCount = resultCountOf(call.getType());
   if (site.words[0] == "ldu" || site.words[0] == "ldg") {
     LoadInst *load = builder.CreateLoad(call.getType(), call.getArgOperand(0));

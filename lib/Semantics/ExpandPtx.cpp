@@ -210,6 +210,8 @@ private:
     StringRef opcode = site.words[0];
     if (opcode == "bar" || opcode == "barrier")
       return site.has("red");
+    if (opcode == "tcgen05")
+      return site.words.size() > 1 && site.words[1] == "ld";
     return opcode == "wgmma"
                ? site.has("mma")
                : !is_contained({"cp", "kopt", "nanosleep", "setmaxnreg"},
@@ -245,6 +247,8 @@ private:
     for (StringRef operand : operands)
       for (StringRef element :
            elementsOf(operand, site.has("suld") || site.has("sust"))) {
+        if (operand.starts_with("["))
+          site.addressInputs.push_back(site.inputs.size());
         site.inputs.push_back(read(element));
         site.spellings.push_back(element);
       }

@@ -22,10 +22,14 @@ static Value *elementAt(Site &site, size_t index) {
       site.builder.getPtrTy());
 }
 
+static bool isAtomic(const Site &site) {
+  return site.has("relaxed") || site.has("acquire") || site.has("release");
+}
+
 template <typename Access>
 static void qualify(const Site &site, Access *access) {
   access->setVolatile(site.has("volatile"));
-  if (site.has("relaxed") || site.has("acquire") || site.has("release"))
+  if (isAtomic(site))
     access->setAtomic(orderingOf(site), site.scopeId());
 }
 
@@ -33,15 +37,29 @@ static Type *elementType(const Site &site) {
   return site.builder.getIntNTy(std::max(site.typeBits(), 8U));
 }
 
+/// The type of a vector that is accessed as one, which must then be aligned as
+/// one. Null for a scalar, and where each element is atomic by itself.
+static Type *wholeVectorType(const Site &site, size_t length) {
+  return length < 2 || site.has("volatile") || isAtomic(site)
+             ? nullptr
+             : FixedVectorType::get(elementType(site), length);
+}
+
 /// "Data Movement and Conversion Instructions: ld", "ld.global.nc" and "ldu".
 /// Cache operators such as `.cg` are hints, which order nothing.
 static void load(Site &site) {
-  for (size_t index = 0; index < site.resultCount; ++index) {
-    LoadInst *value =
-        site.builder.CreateLoad(elementType(site), elementAt(site, index));
+  auto read = [&](Type *type, size_t index) {
+    LoadInst *value = site.builder.CreateLoad(type, elementAt(site, index));
     qualify(site, value);
     if (site.has("nc") || site.has("ldu"))
       markNonCoherent(*value);
+    return value;
+  };
+  Type *vector = wholeVectorType(site, site.resultCount);
+  Value *whole = vector ? read(vector, 0) : nullptr;
+  for (size_t index = 0; index < site.resultCount; ++index) {
+    Value *value = whole ? site.builder.CreateExtractElement(whole, index)
+                         : read(elementType(site), index);
     site.give(site.typeBits() < 32 && !site.words.back().starts_with("s")
                   ? site.builder.CreateZExt(value, site.builder.getInt32Ty())
                   : value);
@@ -70,6 +88,15 @@ static void store(Site &site) {
   if (site.has("bulk")) {
     site.emit(Primitive::Access, Writes,
               {site.in(0), site.in(1), site.number(0)});
+    return;
+  }
+  if (Type *vector = wholeVectorType(site, vectorLength(site))) {
+    Value *whole = PoisonValue::get(vector);
+    for (size_t index = 0; index < vectorLength(site); ++index)
+      whole = site.builder.CreateInsertElement(
+          whole, fromBits(site.builder, site.in(index + 1), elementType(site)),
+          index);
+    site.builder.CreateStore(whole, elementAt(site, 0));
     return;
   }
   for (size_t index = 0; index < vectorLength(site); ++index)
@@ -121,6 +148,21 @@ static void atomic(Site &site) {
                                       MaybeAlign(), orderingOf(site),
                                       site.scopeId()));
   }
+}
+
+/// "Data Movement and Conversion Instructions: multimem". An address stands for
+/// one place on each GPU, and is checked as a single place.
+static void accessAllDevices(Site &site) {
+  StringRef operation = site.words.size() > 1 ? site.words[1] : "";
+  site.isUnderstood &= !site.has("async") && !site.has("cp");
+  if (operation == "st")
+    return store(site);
+  if (operation == "red")
+    return atomic(site);
+  site.isUnderstood &= operation == "ld";
+  load(site);
+  // The result is a reduction over the GPUs, and not what a store left here.
+  site.results.clear();
 }
 
 /// "Warp Level Matrix Multiply-Accumulate Instructions: mma", "movmatrix" and
@@ -226,6 +268,7 @@ ArrayRef<RewriteRule> memoryRules() {
       {"ld ldu", load},
       {"st", store},
       {"atom atomic red", atomic},
+      {"multimem", accessAllDevices},
       {"ldmatrix stmatrix", loadOrStoreMatrix},
       {"mma movmatrix", computeWithWarp},
       {"wmma", loadOrStoreFragment},

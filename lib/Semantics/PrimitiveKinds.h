@@ -47,6 +47,23 @@ inline bool isMbarrierOperation(Primitive kind) {
                             kind);
 }
 
+/// The flags that say which queue an access, a commit or a wait is in.
+inline unsigned queueIn(unsigned flags) {
+  return flags &
+         (flags & InCopyQueue ? InAnyQueue | InAnyTensorQueue : InAnyQueue);
+}
+
+/// Whether it is an access of `tcgen05.mma`, `cp` or `shift`.
+inline bool isInTensorCore(unsigned flags) {
+  return queueIn(flags) & InTensorCore;
+}
+
+/// Whether it reads a tile through a matrix descriptor.
+inline bool readsMatrix(unsigned flags) {
+  return (flags & InWgmmaQueue) ||
+         (isInTensorCore(flags) && (flags & IsUnsized));
+}
+
 /// Whether every thread of scope `inner` is also in scope `outer`.
 inline bool includes(Scope outer, Scope inner) {
   switch (inner) {

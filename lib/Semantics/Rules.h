@@ -16,8 +16,8 @@
 // which leaves those bytes undefined, and so is a write:
 //
 // 1. Write a function of a Site in ArithmeticRules.cpp, MemoryRules.cpp,
-//    SyncRules.cpp or AsyncRules.cpp. Its comment names the section of the PTX
-//    ISA manual that it follows.
+//    SyncRules.cpp, AsyncRules.cpp or TensorCoreRules.cpp. Its comment names
+//    the section of the PTX ISA manual that it follows.
 //
 //      /// "Data Movement and Conversion Instructions: discard".
 //      static void discard(Site &site) {
@@ -84,6 +84,12 @@ struct Site {
   void require(PrimitiveFlag threads) const {
     emit(Primitive::Ballot, threads, {number(-1), number(0)});
   }
+  /// Emits code that runs only if `condition` holds.
+  void emitIf(llvm::Value *condition, llvm::function_ref<void()> emit) const;
+  /// Whether an input is a pointer, or is in PTX's brackets.
+  bool isAddress(size_t index) const {
+    return llvm::is_contained(addressInputs, index);
+  }
   /// Sets the instruction's next result.
   void give(llvm::Value *value) { results.push_back(toBits(builder, value)); }
 
@@ -97,6 +103,7 @@ struct Site {
   bool isIntrinsic;
   /// An address is one input, and a vector one for each element.
   SmallVector<llvm::Value *> inputs;
+  SmallVector<size_t, 2> addressInputs;
   /// For PTX, the text of each input.
   SmallVector<StringRef> spellings;
   /// For PTX, how many inputs its first source operand makes.
@@ -120,6 +127,18 @@ ArrayRef<RewriteRule> arithmeticRules();
 ArrayRef<RewriteRule> syncRules();
 ArrayRef<RewriteRule> memoryRules();
 ArrayRef<RewriteRule> asyncRules();
+ArrayRef<RewriteRule> tensorCoreRules();
+
+/// Rewrites PTX that computes with 16-bit floats, or that packs or unpacks a
+/// register. Returns false for any other instruction.
+bool expandHalfArithmetic(Site &site);
+
+/// Emits code for each block of the cluster that a multicast `mask` names.
+void forEachBlockIn(Site &site, llvm::Value *mask,
+                    llvm::function_ref<void(llvm::Value *rank)> emit);
+
+/// The shared address in the matrix descriptor that is input `index`.
+llvm::Value *addressInDescriptor(Site &site, size_t index);
 
 /// The value of a special register such as "tid.x"; null for any other name.
 llvm::Value *readSpecialRegister(const Site &site, StringRef name);

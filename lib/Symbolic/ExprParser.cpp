@@ -95,6 +95,14 @@ private:
     rest = rest.drop_front(word.size());
     if (isNumber)
       return value;
+    // This is a fact about an array, and stands as a symbol of its own.
+    if (word == "distinct" && accept("(")) {
+      Expr array = parseOperand();
+      expect(")");
+      return array.is(Expr::Op::Symbol)
+                 ? Expr::symbol("distinct(" + array.name().str() + ")")
+                 : fail("the name of an array");
+    }
     if ((word != "min" && word != "max") || !accept("("))
       return Expr::symbol(word);
     Expr left = parseConditional();

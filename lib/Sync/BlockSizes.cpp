@@ -77,6 +77,17 @@ static std::string sizesOf(ArrayRef<SizeTrial> trials,
   return listed(sizes, "or");
 }
 
+/// Nothing for a fault that is no race.
+static std::optional<Diagnostic> asPossibleRace(Diagnostic fault,
+                                                const std::string &condition) {
+  if (!StringRef(fault.id).ends_with("-race"))
+    return std::nullopt;
+  fault.id = "possible-race";
+  fault.severity = Severity::Warning;
+  fault.message += ", " + condition;
+  return fault;
+}
+
 /// Whether the host's code leaves it open to assume one of the right sizes.
 static bool mayChooseSize(const Launch &launch, ArrayRef<SizeTrial> trials) {
   const ArgumentCase *own = soleCaseOf(launch);
@@ -196,6 +207,11 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
             " here" +
             (right.empty() ? "" : ", and one of " + right + " does not"),
         "", verdict.faults[0].location};
+    if (options.showsPossibleRaces)
+      verdict.unknown->possibleRace = asPossibleRace(
+          verdict.faults[0], "with a block of " + shown->block.str());
+    verdict.unknown->isAboutGlobalMemory =
+        verdict.faults[0].id == "global-race";
     verdict.faults.clear();
   }
   if (verdict.unknown && verdict.unknown->remedy.empty() &&

@@ -52,6 +52,7 @@ kopt_add_library(Sync
     Ordering/ReleaseAcquire.cpp
     Ordering/Scheduler.cpp
     Ordering/ShadowMemory.cpp
+    Ordering/TensorColumns.cpp
     Ordering/ThreadClocks.cpp
     Ordering/TileSizes.cpp
     Ordering/VectorClock.cpp
@@ -71,8 +72,10 @@ kopt_add_library(Sync
     Prover/Concretize.cpp
     Prover/Conflicts.cpp
     Prover/Convergence.cpp
+    Prover/Digits.cpp
     Prover/FlagOrder.cpp
     Prover/Flags.cpp
+    Prover/Locks.cpp
     Prover/Pitches.cpp
     Prover/Prover.cpp
     Prover/RaceChecker.cpp

@@ -36,6 +36,7 @@ bool isPipeline(const SyncModel &model) {
            event.kind == Primitive::ClusterArrive ||
            event.kind == Primitive::ClusterWait ||
            event.kind == Primitive::SetRegisters ||
+           event.kind == Primitive::AllocateTensorMemory ||
            isMbarrierOperation(event.kind);
   });
 }
@@ -100,10 +101,13 @@ public:
     }
     if (!verdict.unknown || effort != Effort::Prove)
       runEngines();
-    if (budget.isSpent()) {
+    if (budget.isSpent() &&
+        !(verdict.unknown && verdict.unknown->possibleRace)) {
       verdict.unknown = describeSpent(budget);
       verdict.unknown->location = kernel.location;
     }
+    if (verdict.unknown)
+      verdict.unknown->isAboutGlobalMemory = isProvedButForGlobal;
     verdict.assumptions = model.assumptions;
     // An operation that is not modelled may need any barrier that is there, so
     // the removal of barriers cannot use the list.
@@ -175,19 +179,28 @@ private:
       if (options.raceFreeArrays.contains(event.object->name))
         settled.accesses.set(event.position);
     }
-    RaceCounts counts =
-        checkRaces(prover, barriers, raceOptions, settled,
-                   [&](const PotentialFault &fault) {
-                     meter.count("potential faults");
-                     for (const Event *event : {fault.first, fault.second})
-                       if (event && event->object)
-                         raceFree.erase(event->object->name);
-                     return take(fault);
-                   });
+    bool goesOn = true;
+    // Shared memory comes first, so that no hard global question starves it.
+    for (bool isGlobal : {false, true}) {
+      if (!goesOn || (isGlobal && options.skipsGlobalRaces))
+        break;
+      isProvedButForGlobal =
+          isGlobal && verdict.isProved() && !budget.isSpent();
+      RaceOptions own = raceOptions;
+      own.isGlobal = isGlobal;
+      RaceCounts counts = checkRaces(
+          prover, barriers, own, settled, [&](const PotentialFault &fault) {
+            meter.count("potential faults");
+            for (const Event *event : {fault.first, fault.second})
+              if (event && event->object)
+                raceFree.erase(event->object->name);
+            return goesOn = take(fault);
+          });
+      meter.count("pairs separated by a barrier", counts.separatedByBarriers);
+      meter.count("pairs refuted by the solver", counts.refutedBySolver);
+    }
     if (effort == Effort::List && !hasNewKey && !budget.isSpent())
       verdict.raceFreeArrays = std::move(raceFree);
-    meter.count("pairs separated by a barrier", counts.separatedByBarriers);
-    meter.count("pairs refuted by the solver", counts.refutedBySolver);
     if (verdict.isProved() && effort != Effort::List)
       if (std::optional<FormalFault> fault = findOverwrittenReadOnly(prover))
         take(*fault);
@@ -286,13 +299,18 @@ private:
   }
 
   std::optional<Witness> replay(const PotentialFault &fault) {
+    // One possible race is enough to show why the verdict is unknown.
+    bool allowsPossible = options.showsPossibleRaces &&
+                          !(verdict.unknown && verdict.unknown->possibleRace);
     if (effort == Effort::Prove || !fault.condition ||
+        (fault.needsCertainArguments && !allowsPossible) ||
         replayCount++ >= mostReplays)
       return std::nullopt;
     EngineMeter meter = measure("replay");
     std::optional<Witness> witness =
-        confirm(prover, fault, /*isThorough=*/replayCount <= 2);
-    meter.count(witness ? "faults confirmed" : "not confirmed");
+        confirm(prover, fault, /*isThorough=*/replayCount <= 2, allowsPossible);
+    meter.count(witness && witness->isCertain() ? "faults confirmed"
+                                                : "not confirmed");
     return witness;
   }
 
@@ -311,10 +329,13 @@ private:
     if (causes.contains(causeOf(fault)))
       return true;
     std::optional<Witness> witness = replay(fault);
-    if (!witness) {
+    if (!witness || !witness->isCertain()) {
       setUnknown(fault.second && fault.second->has(Writes) ? *fault.second
                                                            : *fault.first,
                  fault.reason, fault.remedy);
+      if (witness)
+        verdict.unknown->possibleRace =
+            describe(*witness, model, {kernel.isMLIR()});
       return effort != Effort::Prove && ++unconfirmedCount < 2 * mostReplays;
     }
     causes.insert(causeOf(fault));
@@ -346,6 +367,7 @@ private:
   unsigned replayCount = 0, unconfirmedCount = 0;
   /// The list has a key that `options.tolerated` lacks.
   bool hasNewKey = false;
+  bool isProvedButForGlobal = false;
 };
 
 } // namespace

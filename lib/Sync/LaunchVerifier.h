@@ -12,6 +12,10 @@ namespace kopt {
 struct Uncertainty {
   std::string reason, remedy;
   Location location;
+  /// A race that a replay shows for some values that the code leaves open.
+  std::optional<Diagnostic> possibleRace;
+  /// Nothing was in doubt until the races in global memory were looked for.
+  bool isAboutGlobalMemory = false;
 };
 
 /// Says whether it was the steps or the deadline that ended `budget`.

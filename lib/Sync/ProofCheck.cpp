@@ -23,8 +23,9 @@ public:
                const std::set<std::string> &assumptions, Budget &budget)
       : model(model), kernel(kernel), budget(budget),
         prover(model, budget, /*isLockstep=*/arch.major() < 7),
-        assumesPitches(
-            assumptions.contains(spell(Assumption::PitchCoversRow))) {
+        assumesPitches(assumptions.contains(spell(Assumption::PitchCoversRow))),
+        assumesAlignment(
+            assumptions.contains(spell(Assumption::AccessesAreAligned))) {
     for (const Event &event : model.events)
       lifted.insert(event.instruction);
   }
@@ -130,7 +131,7 @@ private:
   }
 
   /// False for a race that one of the proof's assumptions may rule out. Those
-  /// that are facts of the model hold in every sample, which leaves two.
+  /// that are facts of the model hold in every sample, which leaves three.
   bool keepsAssumptions(const Witness &witness) const {
     const Hazard &hazard = witness.hazard;
     if (!isBetweenAccesses(hazard))
@@ -143,7 +144,11 @@ private:
       bool isOutOfBounds =
           bytes && witness.object == event.object->value &&
           (witness.offsetBytes < 0 || witness.offsetBytes >= *bytes);
-      return isOutOfBounds ||
+      // Two aligned vectors of one size overlap in whole or not at all.
+      bool isMisaligned =
+          assumesAlignment &&
+          (witness.offsetBytes | hazard.bytes) % alignmentOf(&event) != 0;
+      return isOutOfBounds || isMisaligned ||
              (assumesPitches &&
               !isInSameRow(event.offset - prover.otherBlockThread(event.offset))
                    .isTrue());
@@ -196,7 +201,7 @@ private:
   const Kernel &kernel;
   Budget &budget;
   Prover prover;
-  const bool assumesPitches;
+  const bool assumesPitches, assumesAlignment;
   /// The instructions that have an event.
   llvm::DenseSet<const llvm::Instruction *> lifted;
   std::optional<Diagnostic> found;

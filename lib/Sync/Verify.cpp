@@ -24,6 +24,11 @@ Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown) {
   if (!unknown.remedy.empty())
     remark.related.push_back({unknown.remedy, location});
   verdict.diagnostics.push_back(std::move(remark));
+  if (unknown.possibleRace) {
+    Diagnostic &race = verdict.diagnostics.emplace_back(*unknown.possibleRace);
+    race.kernel = kernel.name;
+    race.location = race.location ? race.location : location;
+  }
   return verdict;
 }
 
@@ -118,6 +123,8 @@ static void allowForUnreadCode(LaunchVerdict &verdict, const Launch &launch) {
     verdict.faults.clear();
   }
   if (launch.isUnread && verdict.unknown)
+    verdict.unknown->possibleRace.reset();
+  if (launch.isUnread && verdict.unknown)
     verdict.unknown->remedy = "the kernel may be launched from line " +
                               std::to_string(launch.location.line) +
                               " in a way that could not be read";
@@ -186,6 +193,28 @@ static void confirmWithLikelyValues(LaunchVerdict &verdict,
                        "", fault.location};
 }
 
+/// For a kernel whose global memory is in doubt, verifies the rest by itself.
+/// That may prove it, or show a fault that the budget had not reached.
+static void verifySharedMemory(Verdict &verdict, const llvm::Function &function,
+                               const Kernel &kernel, VerifyOptions options) {
+  options.skipsGlobalRaces = true;
+  options.showsPossibleRaces = false;
+  options.inspection = nullptr;
+  options.checksProofs = false;
+  options.budgetSteps /= 2;
+  Verdict rest = verifyKernel(function, kernel, options);
+  if (rest.report.isFault()) {
+    verdict = std::move(rest);
+    return;
+  }
+  if (!rest.report.isProved())
+    return;
+  verdict.report.isSharedProved = true;
+  verdict.report.sharedAssumptions = std::move(rest.report.assumptions);
+  verdict.report.sharedAssumptions.push_back(
+      spell(Assumption::GlobalMemoryHasNoRace));
+}
+
 Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
                      const VerifyOptions &options) {
   Budget budget(options.budgetSteps, options.timeUsed);
@@ -214,6 +243,8 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
       }
     canRun |= !own.isImpossible;
     assumptions.merge(own.assumptions);
+    if (unknown && own.unknown && !unknown->possibleRace)
+      unknown->possibleRace = own.unknown->possibleRace;
     unknown = unknown ? unknown : own.unknown;
     llvm::append_range(formalFaults, own.formalFaults);
     for (Diagnostic &fault : own.faults) {
@@ -238,8 +269,13 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
   if (!canRun)
     return unverifiable(kernel, "no launch of it can run, given the launch's "
                                 "limits, the assumptions and its assertions");
-  if (unknown)
-    return toVerdict(kernel, *unknown);
+  if (unknown) {
+    verdict = toVerdict(kernel, *unknown);
+    if (unknown->isAboutGlobalMemory && options.judgesSharedMemory &&
+        !options.skipsGlobalRaces)
+      verifySharedMemory(verdict, function, kernel, options);
+    return verdict;
+  }
   verdict.report.assumptions = {assumptions.begin(), assumptions.end()};
   for (Diagnostic &remark : formalFaults) {
     remark.kernel = kernel.name;

@@ -76,6 +76,9 @@ private:
            (arch.barriersPerSM() == 0 || total([&](size_t kernel) {
                                            return kernels[kernel].barriers;
                                          }) <= arch.barriersPerSM()) &&
+           total([&](size_t kernel) {
+             return kernels[kernel].tensorColumns;
+           }) <= tensorColumnsPerSM &&
            registersFit();
   }
 

@@ -101,6 +101,9 @@ Occupancy computeOccupancy(const Arch &arch, const BlockDemand &asked) {
   if (demand.barriers > 0 && arch.barriersPerSM() > 0)
     result.limits.push_back(
         {Limiter::Barriers, arch.barriersPerSM() / demand.barriers});
+  if (demand.tensorColumns > 0)
+    result.limits.push_back(
+        {Limiter::TensorMemory, tensorColumnsPerSM / demand.tensorColumns});
 
   result.blocksPerSM = arch.blocksPerSM;
   for (const Limit &limit : result.limits)

@@ -94,11 +94,13 @@ static Expected<Plan> readPlan(const mlir::MlirOptMainConfig &config) {
 /// The first option on the command line that describes the verifier, or "". A
 /// configuration file's are meant only for the runs that verify.
 static StringRef findVerifierOption(const Options &options) {
-  for (auto [name, isOn] : {std::pair("print-model", options.printsModel),
-                            {"stats", options.stats},
-                            {"require-proof", options.requiresProof},
-                            {"check-proofs", options.checksProofs},
-                            {"pedantic", options.pedantic}})
+  for (auto [name, isOn] :
+       {std::pair("print-model", options.printsModel),
+        {"stats", options.stats},
+        {"require-proof", options.requiresProof},
+        {"require-shared-proof", options.requiresSharedProof},
+        {"check-proofs", options.checksProofs},
+        {"pedantic", options.pedantic}})
     if (isOn && llvm::is_contained(options.given, name))
       return name;
   return "";

@@ -188,6 +188,8 @@ struct SyncModel {
   llvm::DenseMap<const Symbol *, SymbolOrigin> origins;
   /// The pointers, struct members and tables that the host gives the launch.
   std::shared_ptr<GivenValues> given;
+  /// The names of the arrays whose elements the user says are all different.
+  std::set<std::string> distinctArrays;
 
   /// Nothing unless all three extents of the block are constants.
   std::optional<Dim3> constantBlock() const;

@@ -46,6 +46,8 @@ defvar verifierOptions = [
   Text<"autoSync", "auto-sync", "Ascend: the vendor's automatic synchronisation">,
   Text<"syncBudget", "sync-budget", "Give the verifier N times its usual work">,
   Switch<"requireProof", "require-proof", "A kernel that is not proved is a fault">,
+  Switch<"requireSharedProof", "require-shared-proof",
+         "The same, but races in global memory may stay unknown">,
   Switch<"pedantic", "pedantic", "A formal-fault is an error">,
   Switch<"checkProofs", "check-proofs", "Test each proof with replays">,
   Switch<"printModel", "print-model", "Show the verifier's model of each kernel">,

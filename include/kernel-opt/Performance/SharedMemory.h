@@ -27,4 +27,8 @@ SharedUsage measureShared(const llvm::Function &kernel);
 /// One more than the highest barrier id; all 16 if an id is not a constant.
 int64_t countBarriers(const llvm::Function &kernel);
 
+/// The columns of tensor memory that the kernel allocates. A number that is not
+/// a constant counts as the least, 32.
+int64_t countTensorColumns(const llvm::Function &kernel);
+
 } // namespace kopt

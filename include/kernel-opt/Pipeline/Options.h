@@ -141,7 +141,10 @@ struct Options {
   /// Adds passes that run before those. The pass manager is that of a
   /// `builtin.module`.
   std::function<void(mlir::OpPassManager &)> addLoweringPasses;
+  /// As `requiresProof`, but a proof may leave out races in global memory.
+  bool requiresSharedProof = false;
 
+  bool requiresAnyProof() const { return requiresProof || requiresSharedProof; }
   bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }
   /// Side files, and what describes the run itself, cannot come from an earlier
   /// run.

@@ -155,6 +155,8 @@ struct Resources {
   /// The kernel could not be lowered, so `registers` is a guess from liveness
   /// on its MLIR. No budget, baseline or launch check fails on such a figure.
   bool registersAreRough = false;
+  /// Of Blackwell's tensor memory, for each block.
+  int64_t tensorColumns = 0;
 };
 
 /// A change, and the occupancy that it would give.
@@ -327,6 +329,10 @@ struct SyncReport {
   Strings model;
   /// Only with the `stats` option.
   std::vector<EngineStats> stats;
+  /// Of an unknown verdict: everything is proved but that global memory has no
+  /// race. `sharedAssumptions` are those of that proof.
+  bool isSharedProved = false;
+  Strings sharedAssumptions;
 
   static SyncReport of(VerdictKind kind) { return {spell(kind).str()}; }
   /// A spelling that this version does not know counts as `Unknown`.

@@ -96,6 +96,10 @@ enum class Primitive : uint8_t {
   /// (group): any value, which the threads of a block that give the same
   /// `group` agree on. It is the result of a reduction, with no memory order.
   GroupValue,
+  /// (flags, columns, first column, unused): Acquires columns of tensor memory
+  /// and returns the first, Releases them, or with OnlyArrives gives up the
+  /// permit to allocate.
+  AllocateTensorMemory,
 
   // The names that release 0.1.0 gave to some of these.
   PhaseInit = MbarrierInit,
@@ -182,6 +186,13 @@ enum PrimitiveFlag : unsigned {
   NeedsWholeBlock = 1U << 31,
 
   InAnyQueue = InCopyQueue | InBulkQueue | InWgmmaQueue | OnMbarrier,
+
+  /// With InCopyQueue, these choose one of `tcgen05`'s queues in place of that
+  /// of `cp.async`. They reuse bits that only barriers and their waits have.
+  InTensorLoads = NeedsEveryThread,
+  InTensorStores = AtAnySite,
+  InTensorCore = ByParity,
+  InAnyTensorQueue = InTensorLoads | InTensorStores | InTensorCore,
 
   // The names that release 0.1.0 gave to two of these.
   InMmaQueue = InWgmmaQueue,

@@ -53,6 +53,14 @@ struct VerifyOptions {
   std::set<std::string> raceFreeArrays;
   /// A listing has the races between blocks, even if nothing could order them.
   bool listsRacesBetweenBlocks = false;
+
+  /// A race that needs particular arguments or data is replayed too, for a
+  /// `possible-race`.
+  bool showsPossibleRaces = false;
+  /// If only global memory is in doubt, the rest gets a verdict of its own.
+  bool judgesSharedMemory = false;
+  /// Races in global memory are not looked for.
+  bool skipsGlobalRaces = false;
 };
 
 struct Verdict {

@@ -15,6 +15,8 @@ struct BlockDemand {
   int64_t barriers = 0;
   /// The preferred share of the largest carve-out.
   std::optional<unsigned> carveOutPercent;
+  /// Of the SM's `tensorColumnsPerSM`.
+  int64_t tensorColumns = 0;
 
   /// A partial warp counts whole.
   int64_t warps() const {
@@ -22,7 +24,11 @@ struct BlockDemand {
   }
 };
 
-enum class Limiter { Warps, Blocks, Registers, Shared, Barriers };
+/// Blackwell's tensor memory. A block that finds too few columns free is
+/// resident, but waits for another to exit.
+inline constexpr int64_t tensorColumnsPerSM = 512;
+
+enum class Limiter { Warps, Blocks, Registers, Shared, Barriers, TensorMemory };
 
 /// The blocks that one resource alone would allow.
 struct Limit {

@@ -84,6 +84,11 @@ public:
       if (!is_contained(assumptions, fact))
         model.facts.push_back(translate(fact, /*namesParameters=*/false));
     for (const Expr &fact : assumptions) {
+      if (StringRef name = fact.is(Expr::Op::Symbol) ? fact.name() : "";
+          name.consume_front("distinct(")) {
+        model.distinctArrays.insert(name.drop_back().str());
+        continue;
+      }
       // The user's assumptions are for all kernels, so some are not about this.
       if (!fact.mentions([&](StringRef name) {
             return kernelNames.contains(name) || hostNames.contains(name);

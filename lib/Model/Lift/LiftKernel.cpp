@@ -240,6 +240,8 @@ bool KernelLifter::needsAnotherPass() {
 
 bool KernelLifter::lift() {
   size_t launchFacts = model.threadFacts.size();
+  for (Assumption assumption : notedAssumptions(model.kernel))
+    relyOn(model, assumption);
   if (steersByUndef(steering))
     relyOn(model, Assumption::LocalsAreInitialized);
   do {

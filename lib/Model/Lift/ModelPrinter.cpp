@@ -2,6 +2,7 @@
 // loops, each with the guard under which it runs.
 #include "Model/Lift/ModelPrinter.h"
 
+#include "Semantics/PrimitiveKinds.h"
 #include "Symbolic/TermPrinter.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "llvm/ADT/StringExtras.h"
@@ -55,6 +56,8 @@ static StringRef nameOf(Primitive kind) {
     return "griddepcontrol.wait";
   case Primitive::SetRegisters:
     return "setmaxnreg";
+  case Primitive::AllocateTensorMemory:
+    return "tcgen05.alloc";
   case Primitive::PipeBuffer:
     return "pipe.buffer";
   case Primitive::PipeAccess:
@@ -136,9 +139,15 @@ static Strings qualifiersOf(const Event &event) {
           event.kind))
     return {"flags 0x" + llvm::utohexstr(event.flags)};
   Strings found;
+  unsigned flags = event.flags;
+  if (unsigned queue = queueIn(flags); queue & InAnyTensorQueue) {
+    found.emplace_back(queue & InTensorLoads    ? "tcgen05.ld"
+                       : queue & InTensorStores ? "tcgen05.st"
+                                                : "tcgen05.mma");
+    flags &= ~queue;
+  }
   for (auto [flag, name] : names)
-    if (event.has(flag) &&
-        !(flag == IsAtomic && event.kind == Primitive::Fence))
+    if ((flags & flag) && !(flag == IsAtomic && event.kind == Primitive::Fence))
       found.push_back(name.str());
   if (event.has(IsAtomic) || event.kind == Primitive::Fence)
     found.push_back(nameOf(event.scope).str());
@@ -171,6 +180,8 @@ static SmallVector<StringRef, 3> operandNamesOf(Primitive kind) {
     return {"address", "phase"};
   case Primitive::SetRegisters:
     return {"registers", "at start"};
+  case Primitive::AllocateTensorMemory:
+    return {"columns", "first", "unused"};
   default:
     return {};
   }

@@ -62,6 +62,21 @@ Term PrimitiveLifter::liftSpaceTest(ArrayRef<Term> operands) {
   return holds;
 }
 
+/// Whether a ballot of all lanes asks each warp the same question, so that they
+/// all get one answer. That needs every lane to take part.
+bool PrimitiveLifter::isSameInEveryWarp(const CallBase &call,
+                                        ArrayRef<Term> operands) const {
+  std::optional<Dim3> block = model.constantBlock();
+  Term predicate = operands[2];
+  return block && block->count() % warpSize == 0 && !mayRunOutOfStep &&
+         flagsOf(call) == 0 && operands[1].constant() == -1 &&
+         predicate.dependsOn(OnData) && !predicate.dependsOn(OnProbe) &&
+         !recorder.guard().dependsOn(OnThread) &&
+         !substitute(predicate, floorMod(model.threadNumber, warpSize),
+                     model.pool.variable({"lane", {0, warpSize - 1}, OnProbe}))
+              .dependsOn(OnThread);
+}
+
 /// Of a primitive that synchronises. 0 if it returns nothing.
 Term PrimitiveLifter::resultOf(const CallBase &call, Primitive primitive,
                                ArrayRef<Term> operands) {
@@ -82,6 +97,8 @@ Term PrimitiveLifter::resultOf(const CallBase &call, Primitive primitive,
   case Primitive::Shuffle:
     return shuffles.valueInLane(operands[2], operands[3]);
   case Primitive::Ballot:
+    if (isSameInEveryWarp(call, operands))
+      return unknowns.perBlock(Interval::ofSigned(32));
     return operands[2].isFalse() ? none : perWarp(Interval::ofSigned(32));
   case Primitive::WarpCombine:
     return flagsOf(call) & IsWarpUniform ? perWarp(anyValue)
@@ -119,6 +136,8 @@ Term PrimitiveLifter::liftSynchronization(const CallBase &call,
   Event &event = recorder.record(call, primitive, flagsOf(call),
                                  ArrayRef(operands).drop_front());
   event.result = result;
+  if (primitive == Primitive::Ballot && isSameInEveryWarp(call, operands))
+    event.flags |= NeedsWholeWarp;
   return result;
 }
 

@@ -24,6 +24,8 @@ public:
 
 private:
   Term distrustIfStale(Term mask);
+  bool isSameInEveryWarp(const llvm::CallBase &call,
+                         ArrayRef<Term> operands) const;
   Term readRegister(SpecialRegister which, unsigned axis);
   Term liftSpaceTest(ArrayRef<Term> operands);
   Term liftSynchronization(const llvm::CallBase &call, Primitive primitive,

@@ -179,7 +179,7 @@ private:
         return {};
       start.push_back(member->initial);
     }
-    state = start;
+    std::vector<Terms> states{state = start};
     for (int64_t step = 1; step <= longestPeriod; ++step) {
       history.push_back(state[0]);
       Substitution now;
@@ -190,8 +190,15 @@ private:
         if (value = now(member->next);
             value->depth > member->initial->depth + mostAddedDepth)
           return {};
-      if (step % stepPeriod == 0 && state == start)
-        return cycleThrough(history);
+      // An index that starts at -1 enters its cycle only after a step.
+      for (int64_t first = 0; first < std::min<int64_t>(step, 2); ++first) {
+        if ((step - first) % stepPeriod != 0 || state != states[first])
+          continue;
+        Terms cycle(llvm::drop_begin(history, first));
+        std::rotate(cycle.begin(), cycle.end() - first, cycle.end());
+        return select(less(counter, first), history[0], cycleThrough(cycle));
+      }
+      states.push_back(state);
     }
     return {};
   }

@@ -2,6 +2,7 @@
 // the variables in shared memory.
 #include "kernel-opt/Model/Normalize.h"
 
+#include "Semantics/TensorMemory.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/InstIterator.h"
@@ -107,6 +108,8 @@ SharedLayout::SharedLayout(const Function &kernel) {
       const DataLayout &layout = kernel.getDataLayout();
       add(*global, layout.getTypeAllocSize(global->getValueType()),
           layout.getPreferredAlign(global).value());
+      if (global->getName() == tensorMemoryName)
+        continue;
       staticBytes = alignTo(staticBytes, global->getAlign().valueOrOne()) +
                     std::min(variables.back().bytes.value_or(0), remoteUnit);
     }

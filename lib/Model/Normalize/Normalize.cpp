@@ -39,6 +39,25 @@ using namespace llvm;
 /// Inlining and unrolling stop when a function has grown to this size.
 static constexpr size_t mostInstructions = 200000;
 
+static constexpr StringRef assumptionAttribute = "kopt.assumes.";
+
+void noteAssumption(Function &kernel, Assumption assumption) {
+  kernel.addFnAttr(
+      (assumptionAttribute + Twine(static_cast<unsigned>(assumption))).str());
+}
+
+SmallVector<Assumption> notedAssumptions(const Function &kernel) {
+  SmallVector<Assumption> noted;
+  for (Attribute attribute : kernel.getAttributes().getFnAttrs()) {
+    StringRef name =
+        attribute.isStringAttribute() ? attribute.getKindAsString() : "";
+    if (unsigned number = 0; name.consume_front(assumptionAttribute) &&
+                             !name.getAsInteger(10, number))
+      noted.push_back(static_cast<Assumption>(number));
+  }
+  return noted;
+}
+
 /// Promotes local variables, and folds constants and branches. SimplifyCFG is
 /// not used, since it would also hoist loads above their guards, and merge the
 /// barriers of two branches into one.
@@ -168,6 +187,16 @@ static bool foldSpaceTests(Function &kernel) {
     if (primitiveOf(test) != Primitive::IsSpace)
       continue;
     const Value *object = objectBehind(test.getOperand(0));
+    // A choice between shared variables is as good as any of them.
+    SmallVector<const Value *> choices;
+    if (object->getType()->isPointerTy())
+      getUnderlyingObjects(object, choices);
+    if (choices.size() > 1 && all_of(choices, [](const Value *choice) {
+          return isa<GlobalVariable>(choice) &&
+                 choice->getType()->getPointerAddressSpace() ==
+                     NVPTXAS::ADDRESS_SPACE_SHARED;
+        }))
+      object = choices.front();
     const auto *global = dyn_cast<GlobalVariable>(object);
     const auto *parameter = dyn_cast<Argument>(object);
     if (!global && !(parameter && parameter->getType()->isPointerTy() &&
@@ -294,8 +323,10 @@ void Normalizer::normalize(Function &kernel) {
     cleanUp(kernel);
     preparer.run(kernel, loopForm);
   }
-  if (foldSpaceTests(kernel))
+  bool usesTensorMemory = placeTensorMemory(kernel);
+  if (foldSpaceTests(kernel) || usesTensorMemory)
     cleanUp(kernel);
+  recognizeMagicDivisions(kernel);
   recognizeWaits(kernel);
   cleanUp(kernel);
   preparer.run(kernel, loopForm);

@@ -1,6 +1,7 @@
 // The normaliser's steps that have files of their own.
 #pragma once
 
+#include "Model/Assumptions.h"
 #include "kernel-opt/Model/Normalize.h"
 
 namespace kopt {
@@ -11,6 +12,17 @@ inline constexpr StringRef besideFlagMetadata = "kopt.beside_flag";
 /// Marks an `llvm.assume` that stands for an abort, on the way to which the
 /// thread has done something that can race.
 inline constexpr StringRef afterWorkMetadata = "kopt.after_work";
+
+/// Records that a step has taken a shortcut, for the lifter to list.
+void noteAssumption(llvm::Function &kernel, Assumption assumption);
+SmallVector<Assumption> notedAssumptions(const llvm::Function &kernel);
+
+/// Rewrites a multiplication and a shift that stand for a division as that.
+void recognizeMagicDivisions(llvm::Function &kernel);
+
+/// Makes constants of the addresses that `tcgen05.alloc` gives. Returns whether
+/// the kernel uses tensor memory.
+bool placeTensorMemory(llvm::Function &kernel);
 
 /// Makes a return of PTX's `exit`, and an `unreachable` of `trap`.
 void lowerExitsAndTraps(llvm::Function &kernel);

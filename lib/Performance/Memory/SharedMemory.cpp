@@ -10,6 +10,7 @@
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Semantics/InlinePtx.h"
 #include "kernel-opt/Semantics/Operation.h"
+#include "kernel-opt/Target/Occupancy.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/InstIterator.h"
@@ -153,6 +154,42 @@ int64_t countBarriers(const Function &kernel) {
     }
   }
   return count;
+}
+
+/// The columns that `call` allocates.
+static int64_t tensorColumnsOf(const CallBase &call) {
+  constexpr int64_t fewest = 32;
+  auto valueOf = [](const Value *count) {
+    const auto *known = dyn_cast_or_null<ConstantInt>(count);
+    return known ? known->getSExtValue() : fewest;
+  };
+  const auto *code = dyn_cast<InlineAsm>(call.getCalledOperand());
+  if (!code)
+    return call.getCalledOperand()->getName().starts_with(
+               "llvm.nvvm.tcgen05.alloc")
+               ? valueOf(call.getArgOperand(1))
+               : 0;
+  int64_t total = 0;
+  if (code->getAsmString().contains("tcgen05.alloc"))
+    for (const PtxInstruction &each : parseInlinePtx(code->getAsmString())) {
+      if (!each.mnemonic.starts_with("tcgen05.alloc") ||
+          each.operands.size() != 2)
+        continue;
+      total += std::clamp<int64_t>(
+          asmConstant(call, each.operands[1]).value_or(fewest), 0,
+          tensorColumnsPerSM);
+    }
+  return total;
+}
+
+int64_t countTensorColumns(const Function &kernel) {
+  int64_t total = 0;
+  for (const Function *function : reachableFunctions(kernel))
+    for (const Instruction &instruction : instructions(function))
+      if (const auto *call = dyn_cast<CallBase>(&instruction))
+        total += tensorColumnsOf(*call);
+  // More can only be allocations that follow or exclude each other.
+  return std::clamp<int64_t>(total, 0, tensorColumnsPerSM);
 }
 
 } // namespace kopt

@@ -202,6 +202,8 @@ private:
     if (kernel.sync) {
       add("unknown, as", kernel.sync->reason);
       add("proved, if", llvm::join(kernel.sync->assumptions, "; "));
+      add("shared memory proved, if",
+          llvm::join(kernel.sync->sharedAssumptions, "; "));
       for (const EngineStats &stats : kernel.sync->stats) {
         std::string text = counted(stats.steps, "step");
         for (const NamedCount &each : stats.counts)

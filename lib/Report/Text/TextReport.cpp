@@ -27,7 +27,9 @@ std::string shortList(Strings items) {
 }
 
 std::string limiterName(Limiter limiter) {
-  return limiter == Limiter::Shared ? "shared memory" : spell(limiter).str();
+  bool isMemory =
+      limiter == Limiter::Shared || limiter == Limiter::TensorMemory;
+  return spell(limiter).str() + (isMemory ? " memory" : "");
 }
 
 std::string expressionOf(const LaunchReport &launch, StringRef name) {
@@ -91,7 +93,10 @@ private:
             (sync.location.line > 0 ? ", " + place(sync.location) : ""));
     if (!sync.remedy.empty())
       row("sync", sync.remedy);
-    for (const std::string &assumption : sync.assumptions)
+    if (sync.isSharedProved)
+      row("sync", "barriers and shared memory are proved");
+    for (const std::string &assumption :
+         sync.isSharedProved ? sync.sharedAssumptions : sync.assumptions)
       row("assuming", assumption);
     for (const EngineStats &stats : sync.stats) {
       std::string text = stats.engine + ": " + counted(stats.steps, "step");
@@ -213,6 +218,8 @@ private:
         grouped(resources.staticSharedBytes) + " B static" +
             (variables.empty() ? "" : " (" + shortList(variables) + ")") +
             "; " + counted(resources.barriers, "barrier"));
+    if (resources.tensorColumns > 0)
+      row("tensor", counted(resources.tensorColumns, "column"));
 
     if (resources.localBytes > 0)
       row("local",

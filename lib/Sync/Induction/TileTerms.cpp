@@ -1,5 +1,7 @@
 #include "Sync/Induction/TileTerms.h"
 
+#include "Semantics/PrimitiveKinds.h"
+
 namespace kopt {
 
 /// Tensor copies and matrix descriptors both count in units of this size.
@@ -16,7 +18,7 @@ static int64_t distanceToNextTile(const SyncModel &model, const Event &tile) {
   int64_t distance = offset.parts.empty() ? 0 : offset.content();
   for (const Event &other : model.events)
     if (isTile(other) && other.object == tile.object &&
-        other.has(InWgmmaQueue) == tile.has(InWgmmaQueue))
+        readsMatrix(other.flags) == readsMatrix(tile.flags))
       if (int64_t gap = (other.offset - tile.offset).constant().value_or(0);
           gap > 0 && (distance == 0 || gap < distance))
         distance = gap;

@@ -90,9 +90,10 @@ void AsyncQueues::completeTransactionAt(unsigned thread, const Moment &moment) {
   completeAt(std::exchange(queueOf(thread, OnMbarrier).open, {}), moment);
 }
 
-void AsyncQueues::completeCopiesAt(unsigned thread, const Moment &moment) {
+void AsyncQueues::completeCopiesAt(unsigned thread, const Moment &moment,
+                                   unsigned flags) {
   // The copies stay in their group, but later ones need tokens of their own.
-  Queue &queue = queueOf(thread, InCopyQueue);
+  Queue &queue = queueOf(thread, InCopyQueue | flags);
   if (queue.open.reads || queue.open.writes)
     queue.tracked.push_back(std::exchange(queue.open, {}));
   for (const Group &group : queue.committed)

@@ -12,6 +12,7 @@
 // for every time at which the hardware could have made it.
 #pragma once
 
+#include "Semantics/PrimitiveKinds.h"
 #include "Sync/Ordering/Scheduler.h"
 #include "Sync/Ordering/ThreadClocks.h"
 
@@ -45,8 +46,10 @@ public:
   /// The thread's accesses with the flag OnMbarrier, since the last such call,
   /// complete at `moment`.
   void completeTransactionAt(unsigned thread, const Moment &moment);
-  /// All its `cp.async` copies so far, committed or not, complete at `moment`.
-  void completeCopiesAt(unsigned thread, const Moment &moment);
+  /// All its `cp.async` copies so far, committed or not, complete at `moment`;
+  /// or those of the `tcgen05` queue in `flags`.
+  void completeCopiesAt(unsigned thread, const Moment &moment,
+                        unsigned flags = 0);
   /// Knowing any one of these moments orders a thread after the accesses.
   ArrayRef<Moment> completionsOf(AsyncToken token) const {
     assert(token != 0 && "a synchronous access has no completion");
@@ -101,7 +104,7 @@ private:
   };
 
   Queue &queueOf(unsigned thread, unsigned flags) {
-    return queues[thread][flags & InAnyQueue];
+    return queues[thread][queueIn(flags)];
   }
   void completeGroups(unsigned thread);
   void completeAt(const Batch &batch, const Moment &moment);

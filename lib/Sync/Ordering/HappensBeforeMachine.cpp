@@ -71,6 +71,8 @@ std::optional<AccessRecord> HappensBeforeMachine::access(unsigned thread,
                       .isCertain = action.isCertain};
   if (MachineSetup::isShared(start))
     checkLifetimeOf(record);
+  if (usesTensorMemory(flags))
+    tensorColumns.checkAccess(record.by, start, bytes);
   // A tile's size is a guess, which must not destroy an mbarrier next to it.
   if ((flags & Writes) && !(flags & (OnlyInits | IsUnsized)))
     mbarriers.overwrite(start, bytes);
@@ -124,6 +126,8 @@ void HappensBeforeMachine::dispatch(unsigned thread, const Action &action) {
     return clusters.wait(thread);
   case Primitive::WaitGroups:
     return queues.wait(thread);
+  case Primitive::AllocateTensorMemory:
+    return tensorColumns.perform(thread);
   // The rest never block.
   case Primitive::Fence:
     fences.fence(thread, action.flags, action.scope);
@@ -167,14 +171,16 @@ void HappensBeforeMachine::exit(unsigned thread) {
   barriers.onExit(thread);
   queues.onExit(thread);
   clusters.onExit(thread);
+  tensorColumns.onExit(thread);
 }
 
 bool HappensBeforeMachine::run(ThreadProgram &program,
                                llvm::function_ref<bool()> isDone) {
   auto resume = [&](unsigned thread) { program.resume(thread, *this); };
-  auto finishBackgroundWork = [&] {
+  auto finishBackgroundWork = [&](bool isIdle) {
     bool hasFinishedWgmma = queues.finishWgmmaWaits();
-    bool hasFinishedCopy = mbarriers.finishUnsizedCopies();
+    bool hasFinishedCopy =
+        isIdle && !hasFinishedWgmma && mbarriers.finishUnsizedCopies();
     return hasFinishedWgmma || hasFinishedCopy;
   };
   Scheduler::Outcome outcome =

@@ -31,6 +31,7 @@
 //   Barriers         block, named and grid barriers
 //   Clusters         the cluster barrier, and how long shared memory lasts
 //   Mbarriers        phases, arrivals and expected bytes
+//   TensorColumns    the allocations of Blackwell's tensor memory
 //   TileSizes        the sizes that tensor maps and descriptors hide
 //
 // A part uses only those above it in this list.
@@ -41,6 +42,7 @@
 #include "Sync/Ordering/Hazard.h"
 #include "Sync/Ordering/Mbarriers.h"
 #include "Sync/Ordering/ShadowMemory.h"
+#include "Sync/Ordering/TensorColumns.h"
 #include "Sync/Ordering/TileSizes.h"
 #include "Sync/Ordering/WarpCollectives.h"
 #include "Sync/Ordering/Warpgroups.h"
@@ -138,6 +140,7 @@ private:
   Barriers barriers{setup, scheduler, clocks, fences, log};
   Clusters clusters{setup, scheduler, clocks, fences, memory, log};
   Mbarriers mbarriers{setup, scheduler, clocks, fences, queues, log};
+  TensorColumns tensorColumns{setup, scheduler, log};
   TileSizes tiles{setup};
 
 public:

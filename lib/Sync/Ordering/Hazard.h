@@ -47,6 +47,8 @@ struct Hazard {
     Deadlock,
     /// An access to the shared memory of a block that may not be running.
     ClusterExit,
+    /// Tensor memory is allocated or freed wrongly, or used while it is free.
+    TensorColumns,
     /// Another schedule may count an arrival or a wait in another phase of its
     /// barrier. That is no fault, but this run no longer speaks for all others.
     LoosePhase,

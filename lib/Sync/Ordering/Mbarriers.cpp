@@ -111,7 +111,8 @@ void Mbarriers::release(Mbarrier &mbarrier, unsigned thread) {
   bool isRelaxed = action.flags & IsRelaxed;
   // The arrival of `cp.async.mbarrier.arrive.noinc` is made by the copies, and
   // so releases nothing else that the thread has done.
-  bool isByCopies = action.kind == Primitive::MbarrierArriveAfterCopies;
+  bool isByCopies = action.kind == Primitive::MbarrierArriveAfterCopies &&
+                    !isInTensorCore(action.flags);
   if (isRelaxed || isByCopies)
     clocks.publish(thread, mbarrier.unreleased);
   if (!isByCopies)
@@ -138,7 +139,7 @@ void Mbarriers::arrive(Mbarrier &mbarrier, unsigned thread) {
     mbarrier.pendingBytes -= action.operands[1];
     mbarrier.hasUnsizedCopy |= (action.flags & IsUnsized) != 0;
   } else if (action.kind == Primitive::MbarrierArriveAfterCopies) {
-    queues.completeCopiesAt(thread, endOfPhase);
+    queues.completeCopiesAt(thread, endOfPhase, action.flags);
     arrivals = action.flags & IsExtra ? 0 : 1;
   } else {
     arrivals = action.operands[1];
@@ -220,9 +221,17 @@ void Mbarriers::overwrite(int64_t start, int64_t bytes) {
 
 bool Mbarriers::finishUnsizedCopies() {
   bool hasFinished = false;
+  auto isReady = [](const Mbarrier &mbarrier) {
+    return mbarrier.hasUnsizedCopy && mbarrier.pendingArrivals == 0 &&
+           mbarrier.pendingBytes > 0;
+  };
+  // A phase that nobody waits for may have further copies to come.
+  bool isAnyAwaited = llvm::any_of(
+      llvm::make_second_range(mbarriers), [&](const Mbarrier &mbarrier) {
+        return isReady(mbarrier) && !mbarrier.waiting.empty();
+      });
   for (Mbarrier &mbarrier : llvm::make_second_range(mbarriers)) {
-    if (!mbarrier.hasUnsizedCopy || mbarrier.pendingArrivals != 0 ||
-        mbarrier.pendingBytes <= 0)
+    if (!isReady(mbarrier) || (isAnyAwaited && mbarrier.waiting.empty()))
       continue;
     mbarrier.hasUnsizedCopy = false;
     mbarrier.pendingBytes = 0;

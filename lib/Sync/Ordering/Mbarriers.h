@@ -56,6 +56,7 @@ public:
   void overwrite(int64_t start, int64_t bytes);
   /// A tensor copy's size is not known, so once a phase has all its arrivals,
   /// such a copy is taken to have brought the bytes that are still expected.
+  /// This is for when no thread can run, and so none can start another copy.
   /// Returns whether that completed any phase.
   bool finishUnsizedCopies();
 

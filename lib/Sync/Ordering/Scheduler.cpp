@@ -19,7 +19,7 @@ void Scheduler::exit(unsigned thread) {
 
 Scheduler::Outcome
 Scheduler::run(llvm::function_ref<void(unsigned)> resume,
-               llvm::function_ref<bool()> finishBackgroundWork,
+               llvm::function_ref<bool(bool)> finishBackgroundWork,
                llvm::function_ref<bool()> isDone) {
   // A thread that polls gets this many rounds to see a change.
   constexpr unsigned mostIdleRounds = 8;
@@ -49,7 +49,7 @@ Scheduler::run(llvm::function_ref<void(unsigned)> resume,
     budget.spend(order.size() / threadsPerStep);
     if (budget.isSpent())
       return Outcome::Unfinished;
-    if (!finishBackgroundWork() && !hasRun)
+    if (!finishBackgroundWork(/*isIdle=*/!hasProgressed) && !hasRun)
       break;
     idleRounds = hasProgressed ? 0 : idleRounds + 1;
   }

@@ -25,7 +25,7 @@ public:
   /// `finishBackgroundWork` returns whether any asynchronous work completed.
   /// `isDone`, which may be null, stops the run early.
   Outcome run(llvm::function_ref<void(unsigned)> resume,
-              llvm::function_ref<bool()> finishBackgroundWork,
+              llvm::function_ref<bool(bool isIdle)> finishBackgroundWork,
               llvm::function_ref<bool()> isDone);
 
   void block(unsigned thread, const Action &action) {

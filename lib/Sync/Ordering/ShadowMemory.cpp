@@ -17,7 +17,8 @@ bool ShadowMemory::happensBefore(const AccessRecord &old, unsigned thread,
            ((flags & (IsVolatile | IsAtomic)) &&
             fences.observedOnDevice(thread).knows(moment));
   };
-  if (old.token)
+  // The tensor core runs what it is given in order.
+  if (old.token && !(isInTensorCore(old.by.flags) && isInTensorCore(flags)))
     return llvm::any_of(queues.completionsOf(old.token), isKnown);
   return isKnown(clocks.momentOf(old.by.thread, old.epoch));
 }
@@ -111,7 +112,7 @@ ShadowMemory::Relation ShadowMemory::check(const AccessRecord &old,
   if (!isOrdered && needsNoOrder(old, added))
     return Relation::IsExcused;
   if (isOrdered && (old.by.flags & InCopyQueue) &&
-      (added.by.flags & InWgmmaQueue)) {
+      readsMatrix(added.by.flags)) {
     hazards.note({FormalFault::Kind::UnfencedCopy, added.by.site, old.by.site});
     return Relation::Other;
   }

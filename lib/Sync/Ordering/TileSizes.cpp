@@ -16,7 +16,7 @@ lastTileFrom(const std::map<int64_t, int64_t> &extents, int64_t address) {
 
 TileSizes::Tile TileSizes::resolve(int64_t location, unsigned flags) {
   int64_t address = location % SharedLayout::remoteUnit;
-  starts[address] |= !(flags & InWgmmaQueue);
+  starts[address] |= !readsMatrix(flags);
   std::optional<Tile> tile = lastTileFrom(setup.extents, address);
   if (!tile || tile->start + tile->bytes <= address)
     return {location, leastTileBytes};

@@ -2,6 +2,8 @@
 #include "Sync/Prover/AccessFamilies.h"
 
 #include "llvm/ADT/MapVector.h"
+#include "llvm/IR/IntrinsicInst.h"
+
 #include <numeric>
 
 namespace kopt {
@@ -98,6 +100,21 @@ bool haveDisjointBytes(Family family) {
         (family[index]->offset - family[index - 1]->offset).constant() < bytes)
       return false;
   return true;
+}
+
+int64_t alignmentOf(Family family) {
+  constexpr uint64_t widestVector = 32;
+  uint64_t least = widestVector;
+  for (const Event *member : family) {
+    llvm::MaybeAlign own;
+    if (llvm::isa<llvm::LoadInst, llvm::StoreInst>(member->instruction))
+      own = llvm::getLoadStoreAlignment(member->instruction);
+    else if (const auto *copy =
+                 llvm::dyn_cast<llvm::MemTransferInst>(member->instruction))
+      own = member->has(Writes) ? copy->getDestAlign() : copy->getSourceAlign();
+    least = std::min(least, own.valueOrOne().value());
+  }
+  return least;
 }
 
 } // namespace kopt

@@ -32,4 +32,8 @@ Event summarize(Family family, Term &constraint);
 /// Whether, in one thread, no two members touch the same byte.
 bool haveDisjointBytes(Family family);
 
+/// The bytes of which every member's address must be a multiple, or else the
+/// access traps.
+int64_t alignmentOf(Family family);
+
 } // namespace kopt

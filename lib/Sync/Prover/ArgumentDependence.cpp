@@ -33,8 +33,13 @@ bool dependsOnArguments(Prover &prover, Term bothRun,
                         const PotentialFault &race) {
   // Primes, so that no size divides them, and far enough apart that each pitch
   // exceeds whatever is indexed by the ones before.
-  constexpr int64_t usual = 4099,
-                    pitches[] = {100'003, 2'000'000'011, 40'000'000'000'013};
+  constexpr int64_t pitches[] = {100'003, 2'000'000'011, 40'000'000'000'013};
+  // The more sizes are multiplied, the smaller each is.
+  constexpr int64_t usualByDegree[] = {4099, 4099, 509, 131, 53, 19};
+  const int64_t usual =
+      usualByDegree[std::min<size_t>(degreeOf(race.condition),
+                                     std::size(usualByDegree)) -
+                    1];
   const SyncModel &model = prover.model;
   Terms inAddress = openValuesOf(race.differences), freeGrid;
   bool isGuarded = llvm::any_of(inAddress, [&](Term value) {

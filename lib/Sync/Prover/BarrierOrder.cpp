@@ -1,6 +1,8 @@
 // Builds the condition under which a barrier lies between two accesses.
 #include "Sync/Prover/BarrierOrder.h"
 
+#include "Semantics/PrimitiveKinds.h"
+
 namespace kopt {
 
 bool isWholeBarrier(const Event &event) {
@@ -155,7 +157,7 @@ Term BarrierOrder::isDrainedBefore(const EventInstance &a,
   Term isCommitted = pool.number(0);
   SmallVector<int, 4> loops = model.loopsAround(a.event);
   for (const Event &event : llvm::drop_begin(model.events, a.event.position)) {
-    if (!(event.flags & a.event.flags & InAnyQueue) ||
+    if (queueIn(event.flags) != queueIn(a.event.flags) ||
         (event.loop >= 0 && !llvm::is_contained(loops, event.loop)))
       continue;
     EventInstance run{event, a.thread};

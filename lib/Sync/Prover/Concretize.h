@@ -14,4 +14,7 @@ std::optional<Substitution>
 concretize(Prover &prover, Term &condition, ArrayRef<Term> differences,
            ArrayRef<std::pair<Term, int64_t>> preferred);
 
+/// The most factors that a product in `term` has.
+unsigned degreeOf(Term term);
+
 } // namespace kopt

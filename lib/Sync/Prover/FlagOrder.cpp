@@ -63,7 +63,8 @@ static bool isPlainlyFenced(const Prover &prover, const Event &read,
 
 /// Whether `b` sees what was released to `observation`.
 Term FlagOrder::isAcquired(const EventInstance &observation,
-                           const EventInstance &b, Scope scope) {
+                           const EventInstance &b, Scope scope,
+                           bool mayLackFence) {
   // `__ldg` reads through a cache that no fence refreshes.
   if (!includes(observation.event.scope, scope) ||
       b.event.instruction->hasMetadata(llvm::LLVMContext::MD_invariant_load))
@@ -74,7 +75,8 @@ Term FlagOrder::isAcquired(const EventInstance &observation,
   // before a volatile or atomic one, which no stale cache serves. NVIDIA's own
   // last-block pattern also writes with no fence after taking its ticket.
   bool isTicket = observation.event.has(Writes) && observation.event.loop < 0;
-  if (b.event.has(IsVolatile | IsAtomic) || (isTicket && !b.event.has(Reads))) {
+  if (mayLackFence && (b.event.has(IsVolatile | IsAtomic) ||
+                       (isTicket && !b.event.has(Reads)))) {
     if (!isPlainlyFenced(prover, observation.event, b.event, scope))
       relyOn(prover.model, b.event.has(Writes)
                                ? Assumption::DependentWriteNeedsNoFence

@@ -29,11 +29,13 @@ public:
   /// What must hold if no flag or counter orders `a` before `b`.
   Term ifUnordered(const EventInstance &a, const EventInstance &b);
 
-private:
   Term isReleased(const EventInstance &a, const EventInstance &write,
                   Scope scope) const;
+  /// With `mayLackFence`, the accesses that commonly go without one need none.
   Term isAcquired(const EventInstance &observation, const EventInstance &b,
-                  Scope scope);
+                  Scope scope, bool mayLackFence = true);
+
+private:
   const SymbolicThread &anyWriter(size_t index);
 
   Prover &prover;

@@ -22,9 +22,12 @@ public:
   std::vector<const Event *> observations;
   std::vector<const Event *> fences;
 
+  /// Whether a plain `store` comes before all executions of an atomic on the
+  /// same array, or after them all.
+  bool isOutsideAdditions(const Event &store, const Event &addition) const;
+
 private:
   bool onlyGrows(const Event &addition) const;
-  bool isOutsideAdditions(const Event &store, const Event &addition) const;
 
   const SyncModel &model;
   /// The position of the first event at which a thread may learn of what

@@ -186,13 +186,12 @@ bool hasOpenPitch(Prover &prover, Term difference) {
 }
 
 bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
-                                Term sameRow) {
+                                Term sameRow,
+                                llvm::function_ref<bool()> isRefutedInRow) {
   // Arguments that leave a single row avoid the race too, but say nothing of
   // whether the pitch can cover a row.
   if (boundsOwnColumn(*race.first, sameRow) ||
-      !hasOpenPitch(prover, race.differences[0]) ||
-      prover.canHold(race.condition & sameRow, race.differences) !=
-          Answer::No ||
+      !hasOpenPitch(prover, race.differences[0]) || !isRefutedInRow() ||
       (!differences.contains(race.differences[0]) &&
        !dependsOnArguments(prover, bothRun & ~sameRow, race)) ||
       !assume(prover.model, Assumption::PitchCoversRow))

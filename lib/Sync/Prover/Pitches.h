@@ -29,8 +29,9 @@ public:
 
   /// Takes the assumption if it removes `race`, the launch does not contradict
   /// it, and typical arguments avoid the race. `sameRow` is isInSameRow of the
-  /// race's difference.
-  bool tryAssume(const PotentialFault &race, Term bothRun, Term sameRow);
+  /// race's difference, and `isRefutedInRow` says whether that removes it.
+  bool tryAssume(const PotentialFault &race, Term bothRun, Term sameRow,
+                 llvm::function_ref<bool()> isRefutedInRow);
 
   /// A pitch that keeps the rows of one block apart may not do so for two.
   bool isAssumedFor(const MemoryObject *object, bool isOneBlock) const {

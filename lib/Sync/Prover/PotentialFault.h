@@ -36,6 +36,8 @@ struct PotentialFault {
   /// It may happen only for unusual arguments, so a replay with the solver's
   /// own values would not show that real launches have it.
   bool needsUsualSizes = false;
+  /// Some arguments or grids avoid it, so it is at most a `possible-race`.
+  bool needsCertainArguments = false;
 };
 
 /// Takes a potential fault, and returns whether to look for more.

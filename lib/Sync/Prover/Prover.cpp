@@ -124,6 +124,28 @@ static Term nearFacts(Term condition, ArrayRef<Term> facts) {
   return relevantFacts(condition, kept);
 }
 
+/// For the loads in `condition` from an array whose elements the user says are
+/// all different: equal values come from one element.
+static Term elementsDiffer(SyncModel &model, Term condition) {
+  constexpr size_t mostLoads = 16;
+  Terms loads, facts;
+  if (!model.distinctArrays.empty())
+    forEachPart(condition, OnData, [&](Term part) {
+      const MemoryObject *array = model.origins.lookup(part->symbol).object;
+      if (!array || !model.distinctArrays.contains(array->name) ||
+          loads.size() == mostLoads)
+        return;
+      relyOn(model, Assumption::UserFact, "distinct(" + array->name + ")");
+      for (Term other : loads)
+        if (other->symbol == part->symbol)
+          facts.push_back(
+              implies(equal(part, other),
+                      equal(part->operands[0], other->operands[0])));
+      loads.push_back(part);
+    });
+  return allOf(model.pool, facts);
+}
+
 Term Prover::complete(Term condition, bool onlyNearFacts) {
   constexpr unsigned mostRounds = 3;
   if (condition.constant())
@@ -140,7 +162,8 @@ Term Prover::complete(Term condition, bool onlyNearFacts) {
   for (const SymbolicThread *thread : involved)
     for (Term fact : model.threadFacts)
       facts.insert((*thread)(fact));
-  condition = condition & flags.ticketsDiffer(condition);
+  condition = condition & flags.ticketsDiffer(condition) &
+              elementsDiffer(model, condition);
   // The facts about one loop's end may mention the end of another.
   Term added = condition;
   for (unsigned round = 0; round < mostRounds; ++round) {

@@ -4,10 +4,13 @@
 #include "Model/Assumptions.h"
 #include "Semantics/PrimitiveKinds.h"
 #include "Sync/Prover/Aliases.h"
-#include "Sync/Prover/FlagOrder.h"
+#include "Sync/Prover/Digits.h"
+#include "Sync/Prover/Locks.h"
 #include "Sync/Prover/Pitches.h"
 #include "Sync/Prover/RaceReasons.h"
 #include "Sync/Prover/SimplerQuestions.h"
+
+#include <numeric>
 
 namespace kopt {
 namespace {
@@ -22,7 +25,7 @@ public:
       : prover(prover), model(prover.model), pool(prover.pool),
         barriers(barriers), options(options), settled(settled), sink(sink),
         byObject(groupByObject(model)), flagOrder(prover, barriers),
-        pitches(prover) {
+        locks(prover, flagOrder), pitches(prover) {
     unsigned interval = 0;
     for (const Event &event : model.events) {
       interval += event.kind != Primitive::Access ||
@@ -33,14 +36,17 @@ public:
 
   /// This and the other checks return false to stop the search.
   bool check() {
-    if (!checkUnresolvedAddresses(
+    // An address that is not resolved may be a shared one.
+    if (options.isGlobal != true &&
+        !checkUnresolvedAddresses(
             prover, barriers, byObject, options.listsAll,
             [&](const Event &a, const Event &b) {
               return (isSettled(a) && isSettled(b)) || settled.hasPair(a, b);
             },
-            sink) ||
-        (mayArgumentsAlias() &&
-         !checkAliasedArguments(prover, barriers, byObject, sink)))
+            sink))
+      return false;
+    if (mayArgumentsAlias() && options.isGlobal != false &&
+        !checkAliasedArguments(prover, barriers, byObject, sink))
       return false;
     // A repair can order different blocks only through flags or a wide barrier,
     // so without those it has no use for a list of their races.
@@ -48,7 +54,8 @@ public:
         !model.blockVariables.empty() &&
         (!options.listsAll || options.listsOtherBlocks || ordersBlocks());
     for (const auto &[object, accesses] : byObject) {
-      if (!object->isWritten)
+      if (!object->isWritten ||
+          options.isGlobal == (object->space != Space::Global))
         continue;
       relyOn(prover.model, Assumption::NoOverflow);
       relyOn(prover.model, Assumption::InBounds);
@@ -174,6 +181,11 @@ private:
     Term race, bothRun, unordered;
     /// The first offset minus the second.
     Term difference;
+    /// The condition that they are accesses of different agents.
+    Term areTwo;
+    /// The values of `difference` at which they overlap, if their sizes are
+    /// constants, and those of them that aligned addresses can have.
+    std::optional<Interval> window, alignedWindow;
   };
 
   /// Nothing if the bytes plainly cannot overlap.
@@ -196,12 +208,13 @@ private:
     if (overlaps.isFalse())
       return std::nullopt;
     Term bothRun = a.runs() & b.runs() & constraint;
-    Term race =
-        bothRun & overlaps & isInBounds(x) & other(isInBounds(y)) &
+    Term areTwo =
         (isAsyncFamily && isOneBlock &&
                  !(first.data() == second.data() && haveDisjointBytes(first))
              ? pool.number(1)
              : areDifferentAgents(prover, x, y, other, isOneBlock));
+    Term race =
+        bothRun & overlaps & isInBounds(x) & other(isInBounds(y)) & areTwo;
     // Two stores of the same value to the same bytes are no fault.
     if (isSingle && !((x.flags | y.flags) & Reads))
       race =
@@ -214,7 +227,35 @@ private:
       unordered = ~barriers.isOrdered(a, b) & ~barriers.isOrdered(b, a);
     if (isOneBlock && isSingle)
       unordered = unordered & ~isInLockstep(a, b);
-    return Question{race & unordered, bothRun, unordered, difference};
+    Question question{race & unordered, bothRun, unordered, difference, areTwo};
+    if (x.bytes().constant() && y.bytes().constant()) {
+      Interval window{1 - x.bytes()->value, y.bytes()->value - 1};
+      int64_t unit = std::min(alignmentOf(first), alignmentOf(second));
+      question.window = window;
+      question.alignedWindow = {window.low / unit * unit,
+                                window.high / unit * unit};
+    }
+    return question;
+  }
+
+  /// Whether the digits of the two addresses refute the race, given `sameRow`.
+  /// `digits` gets what they show in any case.
+  bool isRefutedByDigits(const Question &question, Term sameRow,
+                         DigitEquations &digits) {
+    digits = {pool.number(1)};
+    if (!question.window || !isNonLinear(question.difference))
+      return false;
+    digits = splitIntoDigits(prover, question.bothRun, question.difference,
+                             *question.alignedWindow, sameRow);
+    // Alignment adds nothing where the index steps by whole vectors anyway.
+    Linear steps(question.difference);
+    int64_t unit = std::gcd(steps.content(), steps.constant);
+    if (-question.window->low / unit != -question.alignedWindow->low / unit ||
+        question.window->high / unit != question.alignedWindow->high / unit)
+      relyOn(prover.model, Assumption::AccessesAreAligned);
+    return prover.canHold(question.bothRun & question.unordered &
+                              question.areTwo & digits.condition,
+                          digits.differences, /*isQuick=*/true) == Answer::No;
   }
 
   /// Tries the ways to refute a question, the cheapest first. If it fails,
@@ -224,6 +265,9 @@ private:
     Term difference = question.difference;
     Term sameRow = isSingle ? isInSameRow(difference) : pool.number(1);
     Term meet = question.bothRun & question.unordered;
+    DigitEquations digits;
+    if (isRefutedByDigits(question, /*sameRow=*/pool.number(1), digits))
+      return Answer::No;
     if (race.other == &prover.sameBlockThread
             ? isRefutedInSameIteration(prover, a, b, meet, race.condition,
                                        difference)
@@ -232,14 +276,26 @@ private:
     // A family can still be halved, and a pitch assumed, so neither gets the
     // solver's full effort at once.
     bool isQuick = !isSingle || !sameRow.isTrue();
+    race.condition = race.condition & digits.condition;
     Answer answer = prover.canHold(race.condition, difference, isQuick);
     if (isSingle && isQuick && answer != Answer::No) {
-      if (!model.isStrict && pitches.tryAssume(race, question.bothRun, sameRow))
+      auto isRefutedInRow = [&] {
+        return isRefutedByDigits(question, sameRow, digits) ||
+               prover.canHold(race.condition & sameRow, difference) ==
+                   Answer::No;
+      };
+      if (!model.isStrict &&
+          pitches.tryAssume(race, question.bothRun, sameRow, isRefutedInRow))
         return Answer::No;
       answer = prover.canHold(race.condition, difference);
     }
     if (answer == Answer::No || !prover.hasSignals())
       return answer;
+    if (Term isLocked = locks.exclude(a, b); !isLocked.isFalse()) {
+      race.condition = race.condition & ~isLocked;
+      if (prover.canHold(race.condition, difference) == Answer::No)
+        return Answer::No;
+    }
     race.condition = race.condition & flagOrder.ifUnordered(a, b) &
                      flagOrder.ifUnordered(b, a);
     answer = prover.canHold(race.condition, difference);
@@ -334,6 +390,7 @@ private:
   PotentialFaultSink sink;
   const AccessesByObject byObject;
   FlagOrder flagOrder;
+  Locks locks;
   PitchAssumption pitches;
   /// For each event, the number of synchronising events up to it. Accesses with
   /// the same number have none between them.

@@ -25,6 +25,8 @@ struct RaceOptions {
   bool listsAll = false;
   /// The list has races between blocks that no repair could order.
   bool listsOtherBlocks = false;
+  /// Only the arrays that are in global memory, or only the others.
+  std::optional<bool> isGlobal;
 };
 
 /// How the pairs of families that conflict were proved free of races.

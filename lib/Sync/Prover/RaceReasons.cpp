@@ -37,7 +37,7 @@ void explainRace(Prover &prover, PotentialFault &race, Term bothRun,
                race.needsUsualSizes = prover.budget.isSpent();
                return depends;
              })) {
-    race.condition = Term();
+    race.needsCertainArguments = true;
     race.reason = "whether threads meet in " + name +
                   " depends on the arguments or the grid";
     race.remedy =
@@ -47,7 +47,8 @@ void explainRace(Prover &prover, PotentialFault &race, Term bothRun,
         "an index into " + name +
         " depends on values in memory, or on arithmetic that is not modelled";
     race.remedy =
-        "no option settles it: only a run can check that the indices differ";
+        "--assume='distinct(NAME)' says that the elements of an index array "
+        "differ";
   } else if (a.guard.dependsOn(OnData) || b.guard.dependsOn(OnData)) {
     race.reason =
         "whether threads meet in " + name + " depends on values in memory";

@@ -10,7 +10,7 @@ namespace kopt {
 
 static bool isTensorCopy(const Event &event) {
   return event.kind == Primitive::Access && event.has(IsUnsized) &&
-         !event.has(InWgmmaQueue);
+         !readsMatrix(event.flags);
 }
 
 /// The event of a tensor copy is its shared side, and stands for both here.

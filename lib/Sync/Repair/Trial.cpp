@@ -107,6 +107,7 @@ Trial::Trial(const NormalKernel &kernel, ArrayRef<SyncSite> sites,
   // Trials are not part of the verdict that is explained or checked.
   this->options.inspection = nullptr;
   this->options.checksProofs = false;
+  this->options.showsPossibleRaces = this->options.judgesSharedMemory = false;
   ownSites.erase(ownSites.lower_bound(sites.size()), ownSites.end());
   numberInstructions(const_cast<Function &>(*kernel.function));
 }
@@ -204,7 +205,7 @@ static SyncAction findUsefulActions(const Prover &prover,
   for (const Event &event : prover.model.events) {
     if (event.kind != Primitive::Access)
       continue;
-    if (event.has(InCopyQueue))
+    if (queueIn(event.flags) == InCopyQueue)
       action.copyWait = SyncAction::allCopies;
     action.waitsForBulk |= event.has(InBulkQueue);
     action.waitsForProducts |= event.has(InWgmmaQueue);

@@ -67,9 +67,12 @@ static bool extendsPhase(const PotentialFault &fault) {
                                   event->operands[1].isFalse()));
 }
 
-/// A witness of `fault` in `scenario` that does not rest on made-up contents.
-static std::optional<Witness>
-replay(Prover &prover, const PotentialFault &fault, const Scenario &scenario) {
+/// A witness of `fault` in `scenario`. `needsContents` says that it rests on
+/// made-up contents, whatever further replays would show.
+static std::optional<Witness> replay(Prover &prover,
+                                     const PotentialFault &fault,
+                                     const Scenario &scenario,
+                                     bool needsContents) {
   Replayer replayer(prover, fault, scenario);
   Contents shown = Contents::Random;
   std::optional<Witness> witness = replayer.run(shown).witness;
@@ -96,16 +99,20 @@ replay(Prover &prover, const PotentialFault &fault, const Scenario &scenario) {
     witness = inOrder.run(shown).witness;
   }
   // The code that handles invalid input may not have run yet.
-  bool isGuardedByData = llvm::any_of(
-      std::array{fault.first, fault.second}, [](const Event *event) {
-        return event && event->guard.dependsOn(OnData);
-      });
-  for (Contents contents : {Contents::Negative, Contents::Spread})
-    if (!witness && fault.kind == PotentialFault::Kind::Race && isGuardedByData)
+  bool isRace = fault.kind == PotentialFault::Kind::Race;
+  for (Contents contents : {Contents::Negative, Contents::Spread,
+                            Contents::Compared, Contents::Few})
+    if (!witness && isRace && mayDataAffectRace(prover.model, fault))
       witness = replayer.run(shown = contents).witness;
-  if (!witness || (mayDependOnContents(prover.model, fault, witness->hazard) &&
-                   !persists(prover, fault, *witness, shown)))
+  if (!witness)
     return std::nullopt;
+  witness->needsArguments = fault.needsCertainArguments;
+  witness->needsContents =
+      needsContents ||
+      (mayDependOnContents(prover.model, fault, witness->hazard) &&
+       (witness->needsArguments || !persists(prover, fault, *witness, shown)));
+  if (!witness->isCertain())
+    return isRace ? witness : std::nullopt;
   if (witness->hazard.kind == Hazard::Kind::Race && prover.hasSignals()) {
     replayer.assumeFences();
     Replayer::Result fenced = replayer.run(shown);
@@ -115,22 +122,35 @@ replay(Prover &prover, const PotentialFault &fault, const Scenario &scenario) {
 }
 
 std::optional<Witness> confirm(Prover &prover, const PotentialFault &fault,
-                               bool isThorough) {
+                               bool isThorough, bool allowsPossible) {
   assert(fault.condition && "a fault with no condition is not for replay");
   if (fault.kind == PotentialFault::Kind::EndlessWait)
     return confirmEndlessWait(prover, fault);
-  if (needsRealInput(prover.model, fault))
+  bool needsContents = needsRealInput(prover.model, fault);
+  bool isAtMostPossible = needsContents || fault.needsCertainArguments;
+  if (isAtMostPossible && !allowsPossible)
     return std::nullopt;
+  std::optional<Witness> possible;
   // Looks for `fault` in a launch that satisfies the condition of `goal`.
-  auto attempt = [&](const PotentialFault &goal, int64_t preferredArgument) {
+  auto attempt = [&](const PotentialFault &goal,
+                     int64_t preferredArgument) -> std::optional<Witness> {
+    if (possible && isAtMostPossible)
+      return std::nullopt;
     std::optional<Scenario> scenario = prover.budget.withPart(
         /*divisor=*/4,
         [&] { return findScenario(prover, goal, preferredArgument); });
-    return scenario ? replay(prover, fault, *scenario) : std::nullopt;
+    std::optional<Witness> found =
+        scenario ? replay(prover, fault, *scenario, needsContents)
+                 : std::nullopt;
+    if (!found || found->isCertain())
+      return found;
+    if (!possible && allowsPossible)
+      possible = std::move(found);
+    return std::nullopt;
   };
   bool isRace = fault.kind == PotentialFault::Kind::Race;
   std::optional<Witness> witness;
-  if (!fault.needsUsualSizes) {
+  if (!fault.needsUsualSizes || isAtMostPossible) {
     witness = attempt(fault, smallArgument);
     // With tiny arrays, some of the contents may not reach the race.
     if (!witness && isThorough && isRace)
@@ -150,7 +170,7 @@ std::optional<Witness> confirm(Prover &prover, const PotentialFault &fault,
       fault.other == &prover.sameBlockThread &&
       attempt(anyLaunch, block->count()))
     witness = attempt(anyLaunch, 2 * block->count());
-  return witness;
+  return witness ? witness : possible;
 }
 
 bool isPlausibleLaunch(Prover &prover) {

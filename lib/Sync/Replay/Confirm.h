@@ -24,9 +24,10 @@
 namespace kopt {
 
 /// Nothing unless a replay shows the fault. With `isThorough`, a race that the
-/// smallest arguments do not show is also tried with larger ones.
+/// smallest arguments do not show is also tried with larger ones. Without
+/// `allowsPossible`, the witness is certain.
 std::optional<Witness> confirm(Prover &prover, const PotentialFault &fault,
-                               bool isThorough);
+                               bool isThorough, bool allowsPossible = false);
 
 /// Whether the kernel may be meant for this launch: a replay stays within its
 /// shared arrays, and reads no shared memory that it never writes.

@@ -1,12 +1,14 @@
 #include "Sync/Replay/Describe.h"
 
 #include "Semantics/PrimitiveKinds.h"
+#include "Semantics/TensorMemory.h"
 #include "Sync/Prover/BarrierOrder.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/GlobalVariable.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace kopt {
 
@@ -50,6 +52,8 @@ static std::string withArticle(const std::string &noun) {
 }
 
 static std::string verbOf(const Participant &party) {
+  if (usesTensorMemory(party.flags) && (party.flags & Writes))
+    return "starts to write";
   if (party.flags & InAnyQueue)
     return party.flags & Writes ? "starts a copy into" : "starts to read";
   return !(party.flags & Writes)  ? "reads"
@@ -79,6 +83,9 @@ public:
     case Kind::Abandoned:
       describeUnfinished();
       break;
+    case Kind::TensorColumns:
+      describeAllocation();
+      break;
     case Kind::ClusterExit:
       describeExit();
       break;
@@ -96,6 +103,8 @@ public:
     case Kind::LoosePhase:
       llvm_unreachable("a hazard that is no fault has no witness");
     }
+    if (!witness.isCertain())
+      makePossible();
     return finding;
   }
 
@@ -128,16 +137,25 @@ private:
           finding.related.push_back(call);
   }
 
-  void noteLaunch() {
+  void makePossible() {
+    finding.id = "possible-race";
+    finding.severity = Severity::Warning;
+    if (witness.needsArguments)
+      finding.message += ", " + launch();
+    if (witness.needsContents)
+      finding.message += ", for some contents of memory";
+  }
+
+  void noteLaunch() { finding.related.push_back({launch(), finding.location}); }
+
+  std::string launch() const {
     Strings values;
     for (auto [input, value] : llvm::zip(model.inputs, scenario.inputs))
       if (!input.term.constant() && isUsed(input.term))
         values.push_back(input.name + " = " + std::to_string(value));
-    finding.related.push_back(
-        {"with block " + scenario.block.str() + ", grid " +
-             scenario.grid.str() +
-             (values.empty() ? "" : ", " + llvm::join(values, ", ")),
-         finding.location});
+    return "with block " + scenario.block.str() + ", grid " +
+           scenario.grid.str() +
+           (values.empty() ? "" : ", " + llvm::join(values, ", "));
   }
 
   /// Whether an argument bears on a loop, on a barrier or on the two accesses.
@@ -155,6 +173,8 @@ private:
   /// "tile[3][5]" where the type allows, and else the array's name.
   std::string element() const {
     std::string text = witness.objectName;
+    if (text == tensorMemoryName)
+      return text;
     const auto *global =
         llvm::dyn_cast_or_null<llvm::GlobalVariable>(witness.object);
     int64_t offset = witness.offsetBytes;
@@ -175,6 +195,13 @@ private:
   }
 
   std::string bytes() const {
+    if (witness.objectName == tensorMemoryName) {
+      int64_t column = witness.offsetBytes % tensorColumns,
+              lane = witness.offsetBytes / tensorColumns * lanesPerTensorRow;
+      return llvm::formatv("columns {0}-{1} of lanes {2}-{3}", column,
+                           column + hazard.bytes - 1, lane,
+                           lane + lanesPerTensorRow - 1);
+    }
     return std::string(witness.isShared ? "shared" : "global") + " bytes " +
            std::to_string(witness.offsetBytes) + "-" +
            std::to_string(witness.offsetBytes + hazard.bytes - 1) + " of '" +
@@ -316,6 +343,14 @@ private:
            threadOf(first) +
                " returns with no 'cp.async.bulk.wait_group' that covers it");
     }
+    noteLaunch();
+  }
+
+  void describeAllocation() {
+    finding.id = isAccess(hazard.first) ? "async-race" : "barrier-deadlock";
+    finding.location = locationOf(*hazard.first.site);
+    finding.message = "in tensor memory, " + hazard.detail;
+    note(hazard.first, threadOf(hazard.first) + " runs it");
     noteLaunch();
   }
 

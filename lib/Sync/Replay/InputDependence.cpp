@@ -25,6 +25,26 @@ bool mayDataAffectRace(const SyncModel &model, const PotentialFault &race) {
   });
 }
 
+/// Whether the race is between two updates of one place, as `*total += 1` is.
+/// Nobody means that to run in one thread only, whatever test is around it.
+static bool updatesOnePlace(const SyncModel &model,
+                            const PotentialFault &fault) {
+  if (fault.kind != PotentialFault::Kind::Race ||
+      fault.first->offset != fault.second->offset ||
+      fault.first->offset.dependsOn(OnData | OnCounter))
+    return false;
+  const Event &write = fault.second->has(Writes) ? *fault.second : *fault.first;
+  return !write.has(IsAtomic) &&
+         llvm::any_of(model.events, [&](const Event &read) {
+           return read.object == write.object && read.offset == write.offset &&
+                  read.result && read.result.dependsOn(OnData) &&
+                  read.position < write.position &&
+                  (mentions(write.value(), read.result) ||
+                   (mentions(write.guard, read.result) &&
+                    write.value().dependsOn(OnThread)));
+         });
+}
+
 bool mayDependOnContents(const SyncModel &model, const PotentialFault &fault,
                          const Hazard &hazard) {
   bool inAddress = false, inGuard = false;
@@ -40,7 +60,7 @@ bool mayDependOnContents(const SyncModel &model, const PotentialFault &fault,
                   fault.kind != PotentialFault::Kind::Mask &&
                   hazard.address < HappensBeforeMachine::firstGlobal &&
                   hazard.first.site != hazard.second.site;
-  return inAddress || (inGuard && !isUpdate);
+  return inAddress || (inGuard && !isUpdate && !updatesOnePlace(model, fault));
 }
 
 /// Whether `term` contains a plain load whose value may differ between threads
@@ -94,7 +114,7 @@ static bool isGuardedByInput(const SyncModel &model,
 bool needsRealInput(const SyncModel &model, const PotentialFault &fault) {
   // In shared memory, two statements that scatter into one array usually lack a
   // barrier between them, whatever the indices are.
-  return isGuardedByInput(model, fault) ||
+  return (isGuardedByInput(model, fault) && !updatesOnePlace(model, fault)) ||
          (isScatter(model, fault) &&
           (fault.first->object->space != Space::Shared ||
            fault.first->instruction == fault.second->instruction));

@@ -65,6 +65,18 @@ ReplayMemory::ReplayMemory(const SyncModel &model, const Scenario &scenario,
             input.bytes, {value});
   if (model.given)
     placeGivenValues(scenario);
+  for (const Instruction &test : instructions(model.kernel)) {
+    if (contents != Contents::Compared || !isa<CmpInst>(test) ||
+        !isa<LoadInst>(test.getOperand(0)))
+      continue;
+    if (const auto *real = dyn_cast<ConstantFP>(test.getOperand(1)))
+      compared.try_emplace(
+          real->getType(),
+          real->getValueAPF().bitcastToAPInt().sextOrTrunc(64).getSExtValue());
+    else if (const auto *integer = dyn_cast<ConstantInt>(test.getOperand(1)))
+      compared.try_emplace(integer->getType(),
+                           integer->getValue().sextOrTrunc(64).getSExtValue());
+  }
   DenseSet<const MemoryObject *> changed = findChangedObjects(model);
   for (const Event &event : model.events)
     if (event.object && event.has(IsAtomic))
@@ -120,7 +132,7 @@ bool ReplayMemory::mayRaceAt(uint64_t location) const {
 }
 
 int64_t ReplayMemory::initial(uint64_t location, const Leaf &leaf) {
-  constexpr int64_t spacing = 4099, randomValues = 61;
+  constexpr int64_t spacing = 4099, randomValues = 61, fewValues = 4;
   const Value *object = objectAt(location);
   int64_t offset = location < span ? location % SharedLayout::remoteUnit
                                    : offsetAt(location);
@@ -157,8 +169,16 @@ int64_t ReplayMemory::initial(uint64_t location, const Leaf &leaf) {
     return entry->second;
   }
   int64_t index = offset / leaf.bytes();
+  if (const MemoryObject *array = object ? modelled.lookup(object) : nullptr;
+      array && model.distinctArrays.contains(array->name))
+    return index;
   if (isCounter || contents == Contents::Zeros)
     return 0;
+  if (contents == Contents::Compared)
+    return compared.lookup(leaf.type);
+  if (contents == Contents::Few &&
+      !(leaf.type && leaf.type->isFloatingPointTy()))
+    return scramble(location) % fewValues;
   if (contents == Contents::Negative)
     return leaf.type && leaf.type->isFloatingPointTy()
                ? bitsOfReal(-1, *leaf.type)

@@ -28,6 +28,11 @@ enum class Contents {
   Spread,
   /// Each element is below 0, which is how input often says that it is invalid.
   Negative,
+  /// Each is a constant that the kernel tests a value for, such as a mask's
+  /// minus infinity.
+  Compared,
+  /// Random integers below 4, so that indices collide and loops are short.
+  Few,
 };
 
 class ReplayMemory {
@@ -98,6 +103,8 @@ private:
   llvm::DenseMap<uint64_t, Word> words;
   /// Shared locations that were read while not fully written.
   llvm::DenseSet<uint64_t> readEarly;
+  /// For Contents::Compared, by type.
+  llvm::DenseMap<const llvm::Type *, int64_t> compared;
   /// The kernel writes through a pointer whose object is not known.
   bool writesAnywhere = false;
 };

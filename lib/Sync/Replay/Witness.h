@@ -13,6 +13,11 @@ struct Witness {
   /// fenced, so the kernel has the right flag and lacks only the fence.
   bool lacksFence = false;
 
+  /// What the race needs, that the code leaves open. With either, it is only a
+  /// `possible-race`.
+  bool needsContents = false, needsArguments = false;
+  bool isCertain() const { return !needsContents && !needsArguments; }
+
   // Where a hazard that concerns memory is.
   std::string objectName;
   const llvm::Value *object = nullptr;
