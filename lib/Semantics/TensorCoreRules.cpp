@@ -195,16 +195,16 @@ static void handOver(Site &site, Value *first, Value *columns) {
 /// "tcgen05.alloc", "tcgen05.dealloc" and "tcgen05.relinquish_alloc_permit".
 static void manage(Site &site) {
   constexpr Primitive primitive = Primitive::AllocateTensorMemory;
-  IRBuilderBase &builder = site.builder;
   Value *none = site.number(0);
   inFirstLane(site, [&] {
     if (site.words[1] == "alloc") {
       Value *first =
           site.emit(primitive, Acquires, {site.in(1), none, site.in(0)});
       handOver(site, first, site.in(1));
-      builder.CreateStore(
-          builder.CreateTrunc(first, builder.getInt32Ty()),
-          builder.CreateIntToPtr(site.in(0), builder.getPtrTy()));
+      // Like an mbarrier's initialisation, this write is the hardware's own,
+      // and a bulk copy may reuse its bytes with no proxy fence.
+      site.emit(Primitive::Access, Writes | OnlyInits,
+                {site.in(0), site.number(4), first});
     } else if (site.words[1] == "dealloc") {
       Value *first = decode(site, 0).column;
       handOver(site, first, site.in(1));

@@ -127,7 +127,10 @@ private:
   bool canHappen() {
     Term facts =
         allOf(model.pool, model.facts) & allOf(model.pool, model.threadFacts);
-    return facts.isTrue() || prover.canHold(facts) != Solver::Answer::No;
+    // A launch that cannot happen is nearly always plainly so.
+    return facts.isTrue() || budget.withPart(/*divisor=*/128, [&] {
+      return prover.canHold(facts) != Solver::Answer::No;
+    });
   }
 
   /// The first reason is kept, since later ones often follow from it.

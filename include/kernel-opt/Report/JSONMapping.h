@@ -18,7 +18,7 @@ inline constexpr int enumeratorCount<RegisterSource> = 3;
 template <>
 inline constexpr int enumeratorCount<LaunchSource> = 4;
 template <>
-inline constexpr int enumeratorCount<Limiter> = 5;
+inline constexpr int enumeratorCount<Limiter> = 6;
 template <>
 inline constexpr int enumeratorCount<BaselineState> = 2;
 

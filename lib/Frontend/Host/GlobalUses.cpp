@@ -87,6 +87,30 @@ static const VarDecl *variableNamedBy(const Stmt *statement) {
   return name ? dyn_cast<VarDecl>(name->getDecl()) : nullptr;
 }
 
+bool isOnlyRead(const clang::ValueDecl &variable, const Stmt *body) {
+  llvm::DenseMap<const Stmt *, GlobalUse> operands;
+  for (SmallVector<const Stmt *> work{body}; !work.empty();) {
+    const Stmt *statement = work.pop_back_val();
+    if (!statement)
+      continue;
+    // An inner lambda's capture by reference is no use by itself.
+    if (const auto *lambda = dyn_cast<LambdaExpr>(statement)) {
+      for (auto [captured, initializer] :
+           llvm::zip(lambda->captures(), lambda->capture_inits()))
+        if (lambda->isInitCapture(&captured))
+          work.push_back(initializer);
+      work.push_back(lambda->getBody());
+      continue;
+    }
+    classifyOperands(*statement, operands);
+    if (variableNamedBy(statement) == &variable &&
+        !operands.contains(statement))
+      return false;
+    llvm::append_range(work, statement->children());
+  }
+  return true;
+}
+
 static bool isMutableOnHost(const VarDecl &variable) {
   const ASTContext &context = variable.getASTContext();
   return variable.hasGlobalStorage() && variable.getIdentifier() &&

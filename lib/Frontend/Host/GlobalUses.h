@@ -44,4 +44,7 @@ private:
 /// Whether a pointer to an object is part of `type`.
 bool holdsPointer(clang::QualType type, unsigned depth = 0);
 
+/// Whether `body` does nothing with `variable` but read it.
+bool isOnlyRead(const clang::ValueDecl &variable, const clang::Stmt *body);
+
 } // namespace kopt::host

@@ -293,6 +293,9 @@ void HostInterpreter::call(const Place &result, const clang::CallExpr &call) {
   if (std::optional<Value> value =
           callee ? callAccessor(*callee, self, arguments) : std::nullopt)
     return memory.write(state, result, *value);
+  if (std::optional<Value> value =
+          method ? callShapeGetter(*method, self, arguments) : std::nullopt)
+    return memory.write(state, result, *value);
   invoke(callee, call, self, arguments, result);
 }
 
@@ -339,10 +342,18 @@ void HostInterpreter::capture(const Place &place,
     Place field = place.at(Twine(position));
     if (!initializer)
       continue;
-    if (captured.getCaptureKind() == clang::LCK_ByRef)
-      memory.write(state, field, addressOf(locate(*initializer)));
-    else
+    if (captured.getCaptureKind() != clang::LCK_ByRef) {
       initialize(field, *initializer);
+      continue;
+    }
+    // Whoever gets the closure can change the variable only through its body.
+    Place referent = locate(*initializer);
+    const clang::ValueDecl &variable = *captured.getCapturedVar();
+    memory.write(state, field,
+                 isa<clang::VarDecl>(variable) &&
+                         isOnlyRead(variable, lambda.getBody())
+                     ? Value::pointerTo(referent)
+                     : addressOf(referent));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "Frontend/Host/HostArithmetic.h"
 #include "Frontend/Host/HostScalars.h"
 #include "clang/Basic/SourceManager.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kopt::host {
 
@@ -121,6 +122,37 @@ bool HostInterpreter::callSwap(const clang::FunctionDecl &callee,
     deviceDependent.insert({a.object, b.object});
   deviceDependent.erase(0);
   return true;
+}
+
+std::optional<Value>
+HostInterpreter::callShapeGetter(const clang::CXXMethodDecl &method,
+                                 const Place &self,
+                                 ArrayRef<const clang::Expr *> arguments) {
+  // Other const methods, such as `item`, may read what a kernel has written.
+  static constexpr StringRef getters[] = {
+      "size",  "extent", "shape", "dim",  "stride", "numel",
+      "width", "height", "rows",  "cols", "length"};
+  if (!method.isConst() || !method.getIdentifier() ||
+      !llvm::is_contained(getters, method.getName()) ||
+      !method.getReturnType()->isIntegerType() || shouldEnter(method) ||
+      !self.object || Memory::read(state, self).kind != Value::Kind::Named)
+    return std::nullopt;
+  // A field that was assigned may be the one that the getter reads.
+  if (auto next = state.memory.upper_bound(self);
+      next != state.memory.end() && next->first.object == self.object &&
+      next->first.path.starts_with(self.path))
+    return std::nullopt;
+  std::string field = method.getName().str() + "_";
+  for (const clang::Expr *argument : arguments) {
+    std::optional<llvm::APSInt> axis =
+        argument->getIntegerConstantExpr(context);
+    if (!axis || axis->isNegative())
+      return std::nullopt;
+    field += llvm::toString(*axis, /*Radix=*/10) + "_";
+  }
+  // The object may be a handle, whose copies can change its shape.
+  addressOf(self);
+  return Memory::read(state, self.at(field));
 }
 
 std::optional<Value>

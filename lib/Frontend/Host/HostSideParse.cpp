@@ -7,12 +7,29 @@
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/Basic/Builtins.h"
+#include "clang/Basic/DiagnosticSema.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Parse/ParseAST.h"
 
 namespace kopt::host {
+
+namespace {
+
+/// Notes whether the parse has an error. This one is still for a GPU, so it
+/// objects to the host functions that `__host__ __device__` code now calls.
+struct HostErrors : clang::DiagnosticConsumer {
+  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
+                        const clang::Diagnostic &info) override {
+    hasError |= level >= clang::DiagnosticsEngine::Error &&
+                info.getID() != clang::diag::err_ref_bad_target;
+  }
+
+  bool hasError = false;
+};
+
+} // namespace
 
 /// The device's command without its outputs and the macros of its target.
 static std::shared_ptr<clang::CompilerInvocation>
@@ -24,6 +41,7 @@ hostInvocation(clang::CompilerInstance &device) {
   clang::DiagnosticOptions &diagnostics = invocation->getDiagnosticOpts();
   diagnostics.VerifyDiagnostics = false;
   diagnostics.IgnoreWarnings = true;
+  diagnostics.ErrorLimit = 0;
   diagnostics.DiagnosticLogFile.clear();
   diagnostics.DiagnosticSerializationFile.clear();
   for (const auto &[name, state] : device.getPreprocessor().macros())
@@ -45,9 +63,10 @@ std::optional<HostFacts> readHostSide(clang::CompilerInstance &device,
       sources.getFileEntryRefForID(sources.getMainFileID());
   if (!input.isFile() || input.getFile() == "-" || !file || file->isNamedPipe())
     return std::nullopt;
+  HostErrors errors;
   clang::CompilerInstance compiler(hostInvocation(device));
   compiler.setVirtualFileSystem(device.getVirtualFileSystemPtr());
-  compiler.createDiagnostics(new clang::IgnoringDiagConsumer);
+  compiler.createDiagnostics(&errors, /*ShouldOwnClient=*/false);
   compiler.createFileManager();
   compiler.createSourceManager();
   if (!compiler.createTarget() || !compiler.InitializeSourceManager(input))
@@ -60,7 +79,7 @@ std::optional<HostFacts> readHostSide(clang::CompilerInstance &device,
   compiler.setASTConsumer(std::make_unique<clang::ASTConsumer>());
   compiler.createSema(clang::TU_Complete, /*CompletionConsumer=*/nullptr);
   clang::ParseAST(compiler.getSema());
-  if (compiler.getDiagnostics().hasErrorOccurred())
+  if (errors.hasError)
     return std::nullopt;
 
   DeviceCodeGen generator(compiler, /*namesVariables=*/false);

@@ -188,7 +188,15 @@ void KernelFlow::scanCall(const FunctionDecl *callee, const clang::Expr *object,
   }
 }
 
+/// Whether no kernel can be launched from the result, if an operand is its
+/// address.
+static bool isHashStep(const BinaryOperator &operation) {
+  return operation.isComparisonOp() || operation.isMultiplicativeOp() ||
+         operation.getOpcode() == BO_Add || operation.getOpcode() == BO_Xor;
+}
+
 void KernelFlow::scan(const Stmt *root, const FunctionDecl *function) {
+  llvm::DenseSet<const Stmt *> hashed;
   SmallVector<const Stmt *> work{root};
   while (!work.empty()) {
     const Stmt *statement = work.pop_back_val();
@@ -210,6 +218,9 @@ void KernelFlow::scan(const Stmt *root, const FunctionDecl *function) {
     } else if (const auto *assignment = dyn_cast<BinaryOperator>(statement)) {
       if (assignment->getOpcode() == BO_Assign)
         connect(nodesOf(assignment->getRHS()), nodesOf(assignment->getLHS()));
+      else if (isHashStep(*assignment))
+        for (const clang::Expr *side : {assignment->getLHS(), assignment->getRHS()})
+hashed.insert(side->IgnoreParenImpCasts());
     } else if (const auto *exit = dyn_cast<ReturnStmt>(statement)) {
       if (function)
         connect(nodesOf(exit->getRetValue()), function->getCanonicalDecl());
@@ -223,7 +234,8 @@ void KernelFlow::scan(const Stmt *root, const FunctionDecl *function) {
                        list->inits().drop_front(record->getNumBases())))
           bind(*field, element);
     } else if (const auto *conversion = dyn_cast<CastExpr>(statement)) {
-      if (conversion->getCastKind() == CK_PointerToIntegral)
+      if (conversion->getCastKind() == CK_PointerToIntegral &&
+          !hashed.contains(conversion))
         for (Node node : nodesOf(conversion->getSubExpr()))
           exposed.try_emplace(node, conversion->getBeginLoc());
     } else if (const auto *launch = dyn_cast<CUDAKernelCallExpr>(statement)) {

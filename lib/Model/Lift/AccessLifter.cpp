@@ -2,6 +2,30 @@
 
 namespace kopt::lift {
 
+/// Rewrites `(i / n) * n * c + (i % n) * c`, which splits an index only to put
+/// it together again, as `i * c`.
+static Term undoDivisions(Term offset) {
+  for (auto [part, factor] : Linear(offset).parts) {
+    Terms factors = part.is(Term::Kind::Product)
+                        ? Terms(ArrayRef(part->operands))
+                        : Terms{part};
+    for (auto [index, remainder] : llvm::enumerate(factors)) {
+      if (!remainder.is(Term::Kind::Mod))
+        continue;
+      Term scale = offset.number(factor);
+      for (auto [position, other] : llvm::enumerate(factors))
+        scale = position == index ? scale : scale * other;
+      Term dividend = remainder->operands[0], divisor = remainder->operands[1],
+           quotient = floorDiv(dividend, divisor);
+      Term whole = offset + (dividend - quotient * divisor - remainder) * scale;
+      if (quotient.is(Term::Kind::Div) && !divisor.constant() &&
+          !mentions(whole, quotient) && !mentions(whole, remainder))
+        return undoDivisions(whole);
+    }
+  }
+  return offset;
+}
+
 using namespace llvm;
 
 /// Only integers and pointers go into addresses, so only they are forwarded.
@@ -38,7 +62,7 @@ void AccessLifter::record(const Instruction &instruction,
                                    {address, effect.bytes, effect.value});
     event.guard = recorder.guard() & place.condition;
     event.object = &object;
-    event.offset = place.offset;
+    event.offset = undoDivisions(place.offset);
     event.isRemote = mentions(place.offset, model.remoteUnit);
     event.result = effect.result;
     event.increment = effect.increment;

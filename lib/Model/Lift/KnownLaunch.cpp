@@ -23,7 +23,12 @@ bool KnownLaunch::isDetermined(Term term) const {
 bool KnownLaunch::canHold(Term condition) {
   if (condition.constant())
     return !condition.isFalse();
-  condition = condition & allOf(model.pool, model.facts);
+  // How the host sizes the grid is the hardest of the facts, and says next to
+  // nothing about the arguments.
+  bool isOnArguments = condition->dependence == OnArgument;
+  for (Term fact : model.facts)
+    if (!isOnArguments || !fact.dependsOn(OnExtent))
+      condition = condition & fact;
   auto [answer, isNew] = answers.try_emplace(condition);
   // Most of the budget must be left for the proof.
   if (isNew)

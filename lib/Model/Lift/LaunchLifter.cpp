@@ -169,6 +169,13 @@ private:
     if (!isRead && isLeftOpen(launch, isOfGrid, axis) &&
         assume(model, Assumption::UnreadExtentIsOne))
       given = 1;
+    // The grid is mostly divided by the block's size, which is then known to be
+    // positive, and needs no cases for its sign.
+    if (given.is(Expr::Op::Symbol) && !isOfGrid &&
+        !hostNames.contains(given.name()))
+      model.hostVariables.push_back(
+          hostNames[given.name()] =
+              pool.variable({given.name().str(), {1, most}, OnArgument}));
     return liftGiven(given, {name, {1, most}, OnExtent});
   }
 

@@ -209,6 +209,10 @@ bool Periods::include(const Event &event) {
     bool isParity = isWait && index == 1;
     repeats &= include(isParity ? floorMod(operand, 2) : operand);
   }
+  // Mbarriers that are used in turn have their parities again after two turns.
+  if (repeats && event.kind == Primitive::MbarrierArrive)
+    commonPeriod =
+        std::lcm(commonPeriod, 2 * finder.periodOf(event.operands[0]));
   return repeats;
 }
 

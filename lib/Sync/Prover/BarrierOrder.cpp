@@ -12,7 +12,7 @@ bool isWholeBarrier(const Event &event) {
 
 bool needsProxyFence(const Event &earlier, const Event &later) {
   return later.has(InAsyncProxy) && earlier.has(Writes) &&
-         !earlier.has(InAsyncProxy);
+         !earlier.has(InAsyncProxy) && !earlier.has(OnlyInits);
 }
 
 bool isProxyFenceFor(const Event &fence, const Event &access) {

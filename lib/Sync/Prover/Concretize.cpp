@@ -67,6 +67,23 @@ unsigned degreeOf(Term term) {
   return degree;
 }
 
+bool holdsForSmallArguments(Prover &prover, Term condition, Term difference) {
+  if (degreeOf(condition) <= 2)
+    return false;
+  condition = prover.withAllFacts(condition);
+  SmallVector<std::pair<Term, int64_t>> preferred;
+  for (Term extent : prover.model.blockSize)
+    preferred.emplace_back(extent, 2);
+  for (Term variable : llvm::concat<const Term>(
+           prover.model.hostVariables, variablesOf(condition, OnArgument)))
+    preferred.emplace_back(variable, 3);
+  Terms differences{difference};
+  Substitution values;
+  return fixArguments(prover, condition, differences, preferred, INT64_MIN,
+                      values) &&
+         degreeOf(condition) == 1;
+}
+
 std::optional<Substitution>
 concretize(Prover &prover, Term &condition, ArrayRef<Term> differences,
            ArrayRef<std::pair<Term, int64_t>> preferred) {

@@ -1,5 +1,6 @@
 #include "Sync/Prover/Digits.h"
 
+#include "Sync/Prover/Concretize.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -14,12 +15,17 @@ static bool isRuntimeDivision(Term term) {
          !term->operands[1].constant();
 }
 
-bool isNonLinear(Term term) {
+bool hasDigits(Term term) {
+  // The solver copes with two constant radices in each of two addresses.
+  constexpr unsigned fewDivisions = 4;
   bool isFound = false;
+  unsigned divisions = 0;
   forEachPart(term, OnVariables, [&](Term part) {
     isFound |= part.is(Kind::Product) || isRuntimeDivision(part);
+    divisions +=
+        (part.is(Kind::Div) || part.is(Kind::Mod)) && part.dependsOn(OnBlock);
   });
-  return isFound;
+  return isFound || divisions > fewDivisions;
 }
 
 static Terms factorsOf(Term part) {
@@ -62,6 +68,8 @@ namespace {
 /// null for the top digit.
 struct Digit {
   Term number, low, high;
+  /// Its difference from the same digit of another number.
+  Term difference;
 };
 
 } // namespace
@@ -87,12 +95,19 @@ public:
         givenRows(conjunctsOf(sameRow)) {}
 
   DigitEquations run(Term difference, Interval window) {
+    asksGuards = degreeOf(difference) == 1;
     split(difference, window);
     for (Term row : givenRows)
       if (row.is(Kind::Zero))
         split(row->operands[0], {0, 0});
     while (joinDigits()) {
     }
+    // Two numbers' equality says all that their digits' did, and in a form that
+    // is far easier for the solver.
+    auto isImplied = [&](Term sum) { return impliedDifferences.contains(sum); };
+    llvm::erase_if(result.differences, isImplied);
+    for (Term difference : impliedDifferences)
+      llvm::erase(conditions, equal(difference, 0));
     result.condition = allOf(pool, conditions);
     return result;
   }
@@ -142,13 +157,25 @@ private:
         continue;
       int64_t first = ceilQuotient(window.low - low->range.high, radix),
               last = floorQuotient(window.high - low->range.low, radix);
-      if (first < last)
+      if (first < last && !low->range.contains({0, 0}))
         continue;
+      // A guard such as `column < 1024` may bound what the ranges do not.
+      if (first < last && !isKeptWithin(low, {window.high - radix + 1,
+                                              window.low + radix - 1}))
+        continue;
+      if (first < last)
+        first = last = 0;
       split(high, {first * radix, last * radix});
       split(low, {window.low - first * radix, window.high - first * radix});
       return true;
     }
     return false;
+  }
+
+  bool isKeptWithin(Term sum, Interval bounds) {
+    return asksGuards &&
+           prover.canHold(setting & ~within(sum, bounds.low, bounds.high), {},
+                          /*isQuick=*/true) == Solver::Answer::No;
   }
 
   /// The lowest radix is a factor of the most summands.
@@ -198,8 +225,6 @@ private:
           if (isGiven ? !llvm::is_contained(givenRows, equal(rows, 0))
                       : !staysInRow(rows, pitch, column, window))
             continue;
-          if (isGiven)
-            result.assumed.push_back({pitch, column});
           split(rows, {0, 0});
           split(column, window);
           return true;
@@ -216,20 +241,42 @@ private:
     Term below = column - window.low - row,
          above = column * -1 + window.high - row;
     Term leaves = ~less(below, 0) | ~less(above, 0);
-    return prover.canHold(setting & boundDigitsIn(column) & leaves,
-                          {below, above},
+    leaves = leaves & boundDigitsIn(column);
+    return prover.solver.canHold(forgetHowDigitsAreMade(leaves, column), {},
+                                 /*isQuick=*/true) == Solver::Answer::No ||
+           prover.canHold(setting & leaves, {below, above},
                           /*isQuick=*/true) == Solver::Answer::No;
+  }
+
+  /// A much smaller question that follows from `setting & claim`. The digits in
+  /// `column` are any numbers in it, and only the arguments' signs are known.
+  Term forgetHowDigitsAreMade(Term claim, Term column) const {
+    Substitution known, opaque;
+    for (Term test : conjunctsOf(setting))
+      if (test.dependsOn(OnVariables)) {
+        bool isNegated = test.is(Kind::Not);
+        known.set(isNegated ? ~test : test, pool.number(!isNegated));
+      }
+    for (auto [part, factor] : Linear(column).parts)
+      for (Term digit : factorsOf(part))
+        if (digit.dependsOn(OnVariables))
+          opaque.set(digit, pool.variable({"digit", digit->range, OnThread}));
+    Terms facts = conjunctsOf(
+        known(prover.complete(setting, /*onlyNearFacts=*/true)));
+    llvm::erase_if(facts,
+                   [](Term fact) { return fact->dependence != OnArgument; });
+    return allOf(pool, facts) & opaque(known(claim));
   }
 
   /// Lemmas, true of all integers, that bound the digits in `column`.
   Term boundDigitsIn(Term column) const {
     Terms lemmas;
-    for (Term part : llvm::make_first_range(Linear(column).parts))
+    for (auto [part, factor] : Linear(column).parts)
       for (Term digit : factorsOf(part))
         for (auto [premise, limit] : limitsOf(digit)) {
           Term rest = exactQuotient(part, digit);
           lemmas.push_back(implies(premise, less(digit, limit)));
-          if (!rest.constant())
+          if (rest && !rest.constant())
             lemmas.push_back(implies(premise & ~less(rest, 0),
                                      lessEqual(part + rest, rest * limit)));
         }
@@ -278,13 +325,14 @@ private:
       return;
     if (a.number->id > b.number->id)
       std::swap(a, b);
+    a.difference = sum.build(pool);
     equalDigits[{a.number, b.number}].push_back(a);
   }
 
-  /// Whether two numbers with these equal digits are equal. They agree modulo
-  /// the place up to which the digits leave no gap.
-  bool areAllDigits(Term a, Term b, ArrayRef<Digit> digits) {
-    Term known = pool.number(1);
+  /// Whether two numbers with these equal digits agree from the place `lowest`
+  /// upwards. They do up to where the digits leave a gap.
+  bool agreeFrom(Term lowest, Term a, Term b, ArrayRef<Digit> digits) {
+    Term known = lowest;
     for (size_t round = 0; round < digits.size(); ++round)
       for (const Digit &digit : digits) {
         if (!exactQuotient(known, digit.low))
@@ -294,7 +342,7 @@ private:
         if (exactQuotient(digit.high, known))
           known = digit.high;
       }
-    return !known.isTrue() &&
+    return lowest.isTrue() && !known.isTrue() &&
            prover.canHold(setting & ~(less(a - b, known) & less(b - a, known)),
                           {a - b}, /*isQuick=*/true) == Solver::Answer::No;
   }
@@ -302,13 +350,27 @@ private:
   /// Returns whether two more numbers were found to be equal.
   bool joinDigits() {
     for (auto [numbers, digits] : equalDigits) {
-      auto [a, b] = numbers;
-      if (digits.size() == std::exchange(triedDigits[numbers], digits.size()) ||
-          !areAllDigits(a, b, digits))
+      if (digits.size() == std::exchange(triedDigits[numbers], digits.size()))
         continue;
+      // A constant low digit is often simplified away, as `(64 * b + t) % 64`
+      // is. The numbers are then compared without it.
+      Term lowest = digits[0].low;
+      for (const Digit &digit : digits)
+        if (exactQuotient(lowest, digit.low))
+          lowest = digit.low;
+      if (!lowest.constant() || (digits.size() == 1 && !lowest.isTrue()) ||
+          !agreeFrom(lowest, numbers.first, numbers.second, digits))
+        continue;
+      for (const Digit &digit : digits)
+        if (exactQuotient(digit.low, lowest) &&
+            (digit.high || digit.low != lowest))
+          impliedDifferences.insert(digit.difference);
+      Term a = floorDiv(numbers.first, lowest),
+           b = floorDiv(numbers.second, lowest);
       conditions.push_back(equal(a, b));
       split(a - b, {0, 0});
-      if (Linear(a).parts.size() == 1 && Linear(b).parts.size() == 1)
+      if (lowest.isTrue() && Linear(a).parts.size() == 1 &&
+          Linear(b).parts.size() == 1)
         noteEqualDigits(Linear(a - b));
       return true;
     }
@@ -319,8 +381,11 @@ private:
   TermPool &pool;
   const Term setting;
   const Terms givenRows;
+  /// Runtime radices are tried first, where there are any.
+  bool asksGuards = false;
   Terms conditions;
   DigitEquations result;
+  llvm::SetVector<Term> impliedDifferences;
   llvm::DenseSet<std::tuple<Term, int64_t, int64_t>> seen;
   llvm::MapVector<std::pair<Term, Term>, SmallVector<Digit>> equalDigits;
   llvm::DenseMap<std::pair<Term, Term>, size_t> triedDigits;

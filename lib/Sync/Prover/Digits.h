@@ -16,18 +16,10 @@
 
 namespace kopt {
 
-/// A runtime value by which an index steps from row to row, and the part of the
-/// distance between two addresses that lies within a row.
-struct Pitch {
-  Term value, withinRow;
-};
-
 struct DigitEquations {
   Term condition;
   /// The sums that `condition` compares, as hints for the solver.
   Terms differences;
-  /// The pitches that were taken to cover their rows.
-  SmallVector<Pitch, 1> assumed;
 };
 
 /// What follows if `setting` holds and `difference` is in `window`. `sameRow`
@@ -35,7 +27,8 @@ struct DigitEquations {
 DigitEquations splitIntoDigits(Prover &prover, Term setting, Term difference,
                                Interval window, Term sameRow);
 
-/// Whether `term` has a product of unknowns, or a division by one.
-bool isNonLinear(Term term);
+/// Whether `term` has a product of unknowns, a division by one, or many
+/// divisions of a number as large as the grid.
+bool hasDigits(Term term);
 
 } // namespace kopt

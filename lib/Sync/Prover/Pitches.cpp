@@ -185,6 +185,35 @@ bool hasOpenPitch(Prover &prover, Term difference) {
   });
 }
 
+/// Whether each pitch in `difference` is an argument that nothing constrains, as
+/// a tensor's strides are. Some values of those keep all rows apart.
+static bool areStridesFree(const SyncModel &model, Term bothRun,
+                           Term difference) {
+  auto factsAbout = [&](Term variable) {
+    return llvm::to_vector(llvm::make_filter_range(
+        model.facts, [&](Term fact) { return mentions(fact, variable); }));
+  };
+  auto isFree = [&](Term stride) {
+    auto facts = factsAbout(stride);
+    if (!stride.is(Kind::Apply) || stride->dependence != OnArgument ||
+        mentions(bothRun, stride) || facts.size() > 1)
+      return false;
+    // The one fact may tie it to a host variable that is as free.
+    Terms tied = variablesOf(facts, OnArgument | OnExtent);
+    return facts.empty() ||
+           (facts[0].is(Kind::Zero) && tied.size() == 2 &&
+            llvm::all_of(tied, [&](Term each) {
+              return each->dependence == OnArgument &&
+                     factsAbout(each).size() == 1;
+            }));
+  };
+  return llvm::all_of(Linear(difference).parts, [&](const auto &part) {
+    return !part.first.is(Kind::Product) ||
+           llvm::all_of(llvm::make_filter_range(part.first->operands, isPitch),
+                        isFree);
+  });
+}
+
 bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
                                 Term sameRow,
                                 llvm::function_ref<bool()> isRefutedInRow) {
@@ -193,6 +222,7 @@ bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
   if (boundsOwnColumn(*race.first, sameRow) ||
       !hasOpenPitch(prover, race.differences[0]) || !isRefutedInRow() ||
       (!differences.contains(race.differences[0]) &&
+       !areStridesFree(prover.model, bothRun, race.differences[0]) &&
        !dependsOnArguments(prover, bothRun & ~sameRow, race)) ||
       !assume(prover.model, Assumption::PitchCoversRow))
     return false;

@@ -4,6 +4,7 @@
 #include "Model/Assumptions.h"
 #include "Semantics/PrimitiveKinds.h"
 #include "Sync/Prover/Aliases.h"
+#include "Sync/Prover/Concretize.h"
 #include "Sync/Prover/Digits.h"
 #include "Sync/Prover/Locks.h"
 #include "Sync/Prover/Pitches.h"
@@ -243,8 +244,18 @@ private:
   bool isRefutedByDigits(const Question &question, Term sameRow,
                          DigitEquations &digits) {
     digits = {pool.number(1)};
-    if (!question.window || !isNonLinear(question.difference))
+    if (!question.window)
       return false;
+    // With constant radices, only a few questions are hard for the solver.
+    if (!hasDigits(question.difference))
+      if (Answer answer = prover.budget.withPart(/*divisor=*/256, [&] {
+            return question.difference.dependsOn(OnBlock)
+                       ? prover.canHold(question.race, question.difference,
+                                        /*isQuick=*/true)
+                       : Answer::Maybe;
+          });
+          answer != Answer::GaveUp)
+        return answer == Answer::No;
     digits = splitIntoDigits(prover, question.bothRun, question.difference,
                              *question.alignedWindow, sameRow);
     // Alignment adds nothing where the index steps by whole vectors anyway.
@@ -265,6 +276,11 @@ private:
     Term difference = question.difference;
     Term sameRow = isSingle ? isInSameRow(difference) : pool.number(1);
     Term meet = question.bothRun & question.unordered;
+    if (!prover.hasSignals() && prover.budget.withPart(/*divisor=*/128, [&] {
+          return holdsForSmallArguments(prover, race.condition & sameRow,
+                                        difference);
+        }))
+      return Answer::Maybe;
     DigitEquations digits;
     if (isRefutedByDigits(question, /*sameRow=*/pool.number(1), digits))
       return Answer::No;

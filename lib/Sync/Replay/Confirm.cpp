@@ -182,8 +182,11 @@ bool isPlausibleLaunch(Prover &prover) {
       findScenario(prover, anyLaunch, preferredArgument);
   if (!scenario)
     return false;
-  Replayer::Result result =
-      Replayer(prover, anyLaunch, *scenario).run(Contents::Zeros);
+  // What makes a launch implausible shows early, and nested loops over such
+  // arguments could take the whole budget.
+  Replayer::Result result = prover.budget.withPart(/*divisor=*/64, [&] {
+    return Replayer(prover, anyLaunch, *scenario).run(Contents::Zeros);
+  });
   return !result.isInvalid &&
          !(result.isFinished && result.readsUnwrittenShared);
 }

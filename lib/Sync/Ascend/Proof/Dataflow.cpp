@@ -273,7 +273,7 @@ private:
       for (const Ranges &part : parts)
         forEachValue(value, ids, part, visit);
     };
-    for (Term part : llvm::make_first_range(Linear(term).parts))
+    for (auto [part, factor] : Linear(term).parts)
       if (part.is(Term::Kind::Select)) {
         under(part->operands[0], substitute(term, part, part->operands[1]));
         return under(~part->operands[0],

@@ -102,7 +102,7 @@ private:
   /// in the same row of it, or null if there is none.
   Term isInSameFreeRow(const Overlap &overlap) {
     Term known = overlap.bothRun & allOf(pool, lifted.model.facts);
-    for (Term part : llvm::make_first_range(Linear(overlap.difference).parts))
+    for (auto [part, factor] : Linear(overlap.difference).parts)
       for (Term pitch : part.is(Term::Kind::Product)
                             ? ArrayRef<Term>(part->operands)
                             : ArrayRef<Term>()) {
