@@ -30,6 +30,7 @@ public:
     unsigned outputs = bindOperands(code);
     std::vector<PtxInstruction> instructions =
         parseInlinePtx(code.getAsmString());
+    std::string condition = takeSkip(instructions, code.getAsmString());
     bool branches = any_of(instructions, isBranch);
     ArrayRef<PtxInstruction> loop = findMbarrierWaitLoop(instructions);
     if (any_of(instructions, [&](const PtxInstruction &each) {
@@ -44,7 +45,7 @@ public:
       for (ArrayRef rest(instructions); !rest.empty();) {
         bool isLoop = rest.data() == loop.data();
         if (isLoop)
-          runWaitLoop(loop);
+          runWaitLoop(loop, condition);
         else
           run(rest.front(), /*blocks=*/false);
         rest = rest.drop_front(isLoop ? loop.size() : 1);
@@ -125,9 +126,32 @@ private:
     return loop;
   }
 
-  void runWaitLoop(ArrayRef<PtxInstruction> loop) {
-    run(loop.front(), /*blocks=*/true);
-    registers[keyOf(loop.front().operands[0])] = builder.getInt64(1);
+  /// Removes a first instruction that branches over a wait loop to the end of
+  /// the statement, and returns the guard under which the loop then runs.
+  static std::string takeSkip(std::vector<PtxInstruction> &instructions,
+                              StringRef text) {
+    if (instructions.size() < 2)
+      return "";
+    const PtxInstruction &skip = instructions.front();
+    ArrayRef rest = ArrayRef(instructions).drop_front();
+    if (!isBranch(skip) || skip.guard.empty() || !hasLabel(text, skip) ||
+        findMbarrierWaitLoop(rest).size() != rest.size() ||
+        any_of(instructions, [&](const PtxInstruction &each) {
+          return is_contained(each.labels, skip.operands[0]);
+        }))
+      return "";
+    std::string guard =
+        skip.guard[0] == '!' ? skip.guard.substr(1) : "!" + skip.guard;
+    instructions.erase(instructions.begin());
+    return guard;
+  }
+
+  void runWaitLoop(ArrayRef<PtxInstruction> loop, const std::string &guard) {
+    PtxInstruction test = loop.front();
+    test.guard = guard;
+    run(test, /*blocks=*/true);
+    if (guard.empty())
+      registers[keyOf(test.operands[0])] = builder.getInt64(1);
     // How often the rest has run is not known, and so neither are its results.
     for (const PtxInstruction &instruction : loop.drop_front())
       for (StringRef written : writtenBy(instruction))

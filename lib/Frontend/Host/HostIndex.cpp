@@ -155,6 +155,11 @@ public:
   }
 
   bool VisitLambdaExpr(LambdaExpr *lambda) override {
+    // `cudaLaunchKernelEx` launches from a lambda, and is read as a whole.
+    if (const auto *outer =
+            dyn_cast<FunctionDecl>(lambda->getLambdaClass()->getDeclContext());
+        outer && classifyRuntimeCall(*outer) != RuntimeCall::None)
+      return true;
     if (FunctionTemplateDecl *generic = lambda->getDependentCallOperator())
       for (FunctionDecl *instance : generic->specializations())
         if (!functions.contains(instance))

@@ -222,12 +222,44 @@ void ShadowMemory::add(AccessRecord access) {
          "the caller leaves out empty and oversized accesses");
   hasNarrowAtomics |=
       (access.by.flags & IsAtomic) && access.scope != Scope::Device;
-  int64_t end = access.start + access.bytes;
-  for (int64_t at = access.start / cellBytes; at * cellBytes < end; ++at) {
-    int64_t low = std::max<int64_t>(access.start - at * cellBytes, 0),
-            high = std::min(end - at * cellBytes, cellBytes);
-    access.byteMask = (1 << high) - (1 << low);
-    addToCell(cells[at], access);
+  addToRange(access, /*level=*/0, access.start, access.start + access.bytes);
+}
+
+/// Gives the cell's records to each of the smaller cells that replace it.
+void ShadowMemory::split(unsigned level, int64_t index) {
+  auto found = cells[level].find(index);
+  if (found == cells[level].end())
+    return;
+  const Cell &whole = found->second;
+  int64_t parts = cellBytes[level] / cellBytes[level + 1];
+  size_t records =
+      whole.writes.size() + whole.reads.size() + whole.atomics.size();
+  for (const Store &store : whole.writes)
+    records += store.covered.size();
+  for (int64_t part = 0; part < parts; ++part)
+    cells[level + 1][index * parts + part] = whole;
+  recordCount += records * (parts - 1);
+  budget.spend(records * parts / recordsPerStep);
+  cells[level].erase(found);
+}
+
+void ShadowMemory::addToRange(AccessRecord &access, unsigned level,
+                              int64_t start, int64_t end) {
+  const int64_t size = cellBytes[level];
+  for (int64_t at = start / size; at * size < end; ++at) {
+    int64_t low = std::max(start, at * size),
+            high = std::min(end, (at + 1) * size);
+    if (level == finest) {
+      access.byteMask = (1 << (high - at * size)) - (1 << (low - at * size));
+      addToCell(cells[level][at], access);
+    } else if (high - low == size && !isSplit[level].contains(at)) {
+      access.byteMask = (1 << cellBytes[finest]) - 1;
+      addToCell(cells[level][at], access);
+    } else {
+      if (isSplit[level].insert(at).second)
+        split(level, at);
+      addToRange(access, level + 1, low, high);
+    }
   }
 }
 

@@ -23,6 +23,7 @@
 
 #include "Sync/Ordering/AsyncQueues.h"
 #include "Sync/Ordering/ReleaseAcquire.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace kopt {
 
@@ -37,7 +38,8 @@ struct AccessRecord {
   /// The location and size of the whole access.
   int64_t start = 0;
   int32_t bytes = 0;
-  /// Which bytes it touches of the cell that holds this record.
+  /// Which bytes it touches of the cell that holds this record. All four bits
+  /// are set in a larger cell.
   uint8_t byteMask = 0;
   Scope scope = Scope::Device;
   /// As Action::isCertain.
@@ -53,7 +55,7 @@ public:
         queues(queues), hazards(hazards) {}
 
   bool hasRoomFor(int64_t bytes) const {
-    return recordCount + bytes / cellBytes <= mostRecords;
+    return recordCount + bytes / cellBytes[finest] <= mostRecords;
   }
   /// Reports the hazards between `access` and earlier ones, and records it.
   void add(AccessRecord access);
@@ -66,7 +68,10 @@ public:
                        const AccessRecord &added) const;
 
 private:
-  static constexpr int64_t cellBytes = 4;
+  /// Bulk copies and vectors touch many bytes alike. So a cell is as large as
+  /// it can be, until an access to a part of it splits it for good.
+  static constexpr int64_t cellBytes[] = {512, 16, 4};
+  static constexpr unsigned finest = std::size(cellBytes) - 1;
   /// More, with their cells, could take a compile past 1 GB.
   static constexpr size_t mostRecords = 1'000'000;
 
@@ -82,12 +87,15 @@ private:
     IsExcused,
     Other,
   };
-  /// The records of four aligned bytes.
+  /// The records of some aligned bytes.
   struct Cell {
     SmallVector<Store, 1> writes;
     std::vector<AccessRecord> reads, atomics;
   };
 
+  void addToRange(AccessRecord &access, unsigned level, int64_t start,
+                  int64_t end);
+  void split(unsigned level, int64_t index);
   void addToCell(Cell &cell, const AccessRecord &added);
   void checkStores(Cell &cell, Store &added);
   void checkOthers(std::vector<AccessRecord> &records, const Cell &cell,
@@ -105,8 +113,9 @@ private:
   const ReleaseAcquire &fences;
   const AsyncQueues &queues;
   HazardLog &hazards;
-  /// By location, divided by `cellBytes`.
-  llvm::DenseMap<uint64_t, Cell> cells;
+  /// By location, divided by the level's `cellBytes`.
+  llvm::DenseMap<uint64_t, Cell> cells[finest + 1];
+  llvm::DenseSet<uint64_t> isSplit[finest];
   size_t recordCount = 0;
   /// Until an atomic has less than device scope, no two atomics can race.
   bool hasNarrowAtomics = false;

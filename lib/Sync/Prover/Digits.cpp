@@ -218,7 +218,7 @@ private:
   bool splitAtPitch(const Linear &sum, Interval window) {
     constexpr size_t mostTries = 3;
     Terms pitches = findPitches(sum);
-    for (bool isGiven : {false, true})
+    for (bool isGiven : {true, false})
       for (Term pitch :
            ArrayRef(pitches).take_front(isGiven ? pitches.size() : mostTries))
         for (auto [rows, column] : divide(sum, pitch)) {

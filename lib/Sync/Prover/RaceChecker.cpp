@@ -276,24 +276,32 @@ private:
     Term difference = question.difference;
     Term sameRow = isSingle ? isInSameRow(difference) : pool.number(1);
     Term meet = question.bothRun & question.unordered;
-    if (!prover.hasSignals() && prover.budget.withPart(/*divisor=*/128, [&] {
-          return holdsForSmallArguments(prover, race.condition & sameRow,
-                                        difference);
-        }))
+    auto plainlyHolds = [&](Term condition) {
+      return !prover.hasSignals() &&
+             prover.budget.withPart(/*divisor=*/128, [&] {
+               return holdsForSmallArguments(prover, condition, difference);
+             });
+    };
+    bool canMeet = plainlyHolds(race.condition);
+    if (canMeet && (sameRow.isTrue() || plainlyHolds(race.condition & sameRow)))
       return Answer::Maybe;
-    DigitEquations digits;
-    if (isRefutedByDigits(question, /*sameRow=*/pool.number(1), digits))
-      return Answer::No;
-    if (race.other == &prover.sameBlockThread
-            ? isRefutedInSameIteration(prover, a, b, meet, race.condition,
-                                       difference)
-            : isRefutedOnFlatGrid(prover, a, b, race.condition, difference))
+    DigitEquations digits{pool.number(1)};
+    if (!canMeet &&
+        (isRefutedByDigits(question, /*sameRow=*/pool.number(1), digits) ||
+         (race.other == &prover.sameBlockThread
+              ? isRefutedInSameIteration(prover, a, b, meet, race.condition,
+                                         difference)
+              : isRefutedOnFlatGrid(prover, a, b, race.condition, difference))))
       return Answer::No;
     // A family can still be halved, and a pitch assumed, so neither gets the
     // solver's full effort at once.
     bool isQuick = !isSingle || !sameRow.isTrue();
     race.condition = race.condition & digits.condition;
-    Answer answer = prover.canHold(race.condition, difference, isQuick);
+    auto ask = [&](bool isQuick) {
+      return canMeet ? Answer::Maybe
+                     : prover.canHold(race.condition, difference, isQuick);
+    };
+    Answer answer = ask(isQuick);
     if (isSingle && isQuick && answer != Answer::No) {
       auto isRefutedInRow = [&] {
         return isRefutedByDigits(question, sameRow, digits) ||
@@ -303,7 +311,7 @@ private:
       if (!model.isStrict &&
           pitches.tryAssume(race, question.bothRun, sameRow, isRefutedInRow))
         return Answer::No;
-      answer = prover.canHold(race.condition, difference);
+      answer = ask(/*isQuick=*/false);
     }
     if (answer == Answer::No || !prover.hasSignals())
       return answer;

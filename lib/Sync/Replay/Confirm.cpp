@@ -139,9 +139,13 @@ std::optional<Witness> confirm(Prover &prover, const PotentialFault &fault,
     std::optional<Scenario> scenario = prover.budget.withPart(
         /*divisor=*/4,
         [&] { return findScenario(prover, goal, preferredArgument); });
+    if (!scenario)
+      return std::nullopt;
+    // A mere warning must leave enough of the budget for the other faults.
     std::optional<Witness> found =
-        scenario ? replay(prover, fault, *scenario, needsContents)
-                 : std::nullopt;
+        prover.budget.withPart(/*divisor=*/isAtMostPossible ? 16 : 1, [&] {
+          return replay(prover, fault, *scenario, needsContents);
+        });
     if (!found || found->isCertain())
       return found;
     if (!possible && allowsPossible)
