@@ -111,10 +111,15 @@ static Entry entryOf(Assumption assumption) {
     return {"the host gives a division by multiplication the right constants",
             Kind::Standing};
   case Assumption::TensorSlotsAreKept:
-    return {"a tensor memory address is read back as 'tcgen05.alloc' wrote it",
+    return {"a tensor memory address comes from what 'tcgen05.alloc' wrote, "
+            "and is the same in a warp's lanes",
+            Kind::Standing};
+  case Assumption::TensorCoreKeepsOrder:
+    return {"'tcgen05.mma', 'cp' and 'shift' run in the order of their issue",
             Kind::Standing};
   case Assumption::TensorFencesAreThere:
-    return {"barriers order 'tcgen05' operations with no 'tcgen05.fence'",
+    return {"barriers order 'tcgen05' operations with no 'tcgen05.fence', and "
+            "'tcgen05.wait' synchronises a warp",
             Kind::Standing};
   case Assumption::TensorMapsDoNotRace:
     return {"what tensor maps describe in global memory has no race",

@@ -62,6 +62,7 @@ enum class Assumption : uint8_t {
   RegistersAtStart,
   WgmmaEndsForWarpgroup,
   TensorSlotsAreKept,
+  TensorCoreKeepsOrder,
   // Formal faults: what PTX forbids, and NVIDIA's libraries or Triton rely on.
   CopyNeedsNoProxyFence,
   MbarrierScopeIsCluster,

@@ -162,6 +162,8 @@ static void accessAllDevices(Site &site) {
   site.isUnderstood &= operation == "ld";
   load(site);
   // The result is a reduction over the GPUs, and not what a store left here.
+  for (Value *loaded : site.results)
+    site.builder.CreateIntrinsic(Intrinsic::fake_use, ArrayRef(loaded));
   site.results.clear();
 }
 

@@ -52,7 +52,7 @@ static Value *locate(Site &site, const TensorAddress &start, int64_t row) {
         module, type, /*isConstant=*/false, GlobalValue::InternalLinkage,
         UndefValue::get(type), tensorMemoryName, /*InsertBefore=*/nullptr,
         GlobalValue::NotThreadLocal, NVPTXAS::ADDRESS_SPACE_SHARED);
-    memory->setAlignment(Align(tensorColumns));
+    memory->setAlignment(Align(tensorRows * tensorColumns));
   }
   Value *offset = builder.CreateNSWAdd(
       builder.CreateNSWMul(builder.CreateNSWAdd(start.row, site.number(row)),
@@ -100,6 +100,8 @@ static void multiply(Site &site) {
   // Each instruction takes 256 bits of every row of A.
   constexpr int64_t columnsOfA = 8, lanes = tensorRows * lanesPerTensorRow;
   IRBuilderBase &builder = site.builder;
+  // The intrinsics take as operands what PTX has in the instruction's name.
+  site.isUnderstood &= !site.isIntrinsic;
   size_t descriptor = 3 + site.isAddress(3);
   auto field = [&](unsigned first, unsigned bits, int64_t unit) {
     return builder.CreateNSWMul(
@@ -247,6 +249,8 @@ static void tensorCore(Site &site) {
     site.require(NeedsWholeWarp);
     site.emit(Primitive::Commit, queue);
     site.emit(Primitive::WaitGroups, queue, site.number(0));
+    // The first lane has made the accesses, and any lane may signal their end.
+    site.emit(Primitive::WarpBarrier, /*flags=*/0, site.number(-1));
   } else {
     // Triton leaves the fences out, so a proof assumes them.
     site.isUnderstood = operation == "fence";

@@ -19,8 +19,6 @@
 #include "Symbolic/TermKinds.h"
 #include "Symbolic/Watchdog.h"
 #include "Symbolic/Z3Support.h"
-#include "llvm/Support/Signals.h" // TEMP
-#include "llvm/Support/FileSystem.h" // TEMP
 
 namespace kopt {
 
@@ -306,7 +304,6 @@ Solver::Answer Solver::check(Term relaxed) {
   Z3_lbool outcome = Z3_solver_check(context->z3, context->solver);
   budget.spend(questionCost + termCost * context->values.size() +
                workCost * (workOf(context->z3, context->solver) - before));
-  if (getenv("DBG") && workOf(context->z3, context->solver) - before > 50000) { std::error_code ec; llvm::raw_fd_ostream o("/tmp/dbg",ec,llvm::sys::fs::OF_Append); o << "WORK " << workOf(context->z3, context->solver) - before << " " << outcome << "\n"; llvm::sys::PrintStackTrace(o, 9); } // TEMP
   if (outcome == Z3_L_FALSE)
     return Answer::No;
   if (outcome == Z3_L_TRUE)

@@ -103,8 +103,9 @@ bool isOnlyRead(const clang::ValueDecl &variable, const Stmt *body) {
       continue;
     }
     classifyOperands(*statement, operands);
-    if (variableNamedBy(statement) == &variable &&
-        !operands.contains(statement))
+    if (isa<CXXConstCastExpr>(statement) ||
+        (variableNamedBy(statement) == &variable &&
+         !operands.contains(statement)))
       return false;
     llvm::append_range(work, statement->children());
   }

@@ -129,20 +129,24 @@ HostInterpreter::callShapeGetter(const clang::CXXMethodDecl &method,
                                  const Place &self,
                                  ArrayRef<const clang::Expr *> arguments) {
   // Other const methods, such as `item`, may read what a kernel has written.
-  static constexpr StringRef getters[] = {
-      "size",  "extent", "shape", "dim",  "stride", "numel",
-      "width", "height", "rows",  "cols", "length"};
+  static constexpr StringRef getters[] = {"size",   "extent", "shape", "dim",
+                                          "stride", "numel",  "width", "height",
+                                          "rows",   "cols",   "length"};
   if (!method.isConst() || !method.getIdentifier() ||
       !llvm::is_contained(getters, method.getName()) ||
       !method.getReturnType()->isIntegerType() || shouldEnter(method) ||
       !self.object || Memory::read(state, self).kind != Value::Kind::Named)
+    return std::nullopt;
+  // A copy of a handle would keep its name when the original is resized.
+  if (method.getPrimaryTemplate() || !memory.hasOwnName(state, self))
     return std::nullopt;
   // A field that was assigned may be the one that the getter reads.
   if (auto next = state.memory.upper_bound(self);
       next != state.memory.end() && next->first.object == self.object &&
       next->first.path.starts_with(self.path))
     return std::nullopt;
-  std::string field = method.getName().str() + "_";
+  // No real member has two underscores in a row.
+  std::string field = method.getName().str() + "__";
   for (const clang::Expr *argument : arguments) {
     std::optional<llvm::APSInt> axis =
         argument->getIntegerConstantExpr(context);

@@ -139,6 +139,12 @@ void HostInterpreter::callOpaque(const FunctionDecl *callee, const Place &self,
     if (value.function && value.function->hasAttr<clang::CUDAGlobalAttr>() &&
         !(callee && nameOf(*callee).starts_with("cudaFunc")) && !isQuery)
       recorder.markSettingsIncomplete(*value.function);
+    // The callee may call a closure with any arguments, then or later.
+    if (const clang::CXXRecordDecl *closure = type->getAsCXXRecordDecl();
+        closure && closure->isLambda() && !(method && method->isImplicit()))
+      for (const FunctionDecl *function : index.relevantFunctions())
+        if (function->getParent() == closure)
+          skipped.insert(function);
     // Given a function or an object of the user's, a library may run the user's
     // code.
     isPlain &= !value.function || context.getSourceManager().isInSystemHeader(

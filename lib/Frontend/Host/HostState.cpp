@@ -216,6 +216,11 @@ Value Memory::freshValue(const Place &place, bool isInput) {
   return value;
 }
 
+bool Memory::hasOwnName(const State &state, const Place &place) const {
+  std::string name = read(state, place).name;
+  return name.substr(0, name.find_first_of(".'")) == objects[place.object].name;
+}
+
 bool Memory::isLost(StringRef symbol) const {
   auto origin = origins.find(symbol.split('.').first);
   return origin != origins.end() && origin->second.isLost;

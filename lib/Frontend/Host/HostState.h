@@ -206,6 +206,9 @@ public:
   /// The places of `before` that `after` gives another value.
   std::vector<Place> changes(const State &before, const State &after) const;
 
+  /// Whether the symbol at `place` was made for its object, and not copied
+  /// there.
+  bool hasOwnName(const State &state, const Place &place) const;
   bool isLost(StringRef symbol) const;
   /// The constant that `symbol` probably is, or unknown.
   Expr likelyValueOf(StringRef symbol) const;

@@ -218,9 +218,11 @@ void KernelFlow::scan(const Stmt *root, const FunctionDecl *function) {
     } else if (const auto *assignment = dyn_cast<BinaryOperator>(statement)) {
       if (assignment->getOpcode() == BO_Assign)
         connect(nodesOf(assignment->getRHS()), nodesOf(assignment->getLHS()));
-      else if (isHashStep(*assignment))
-        for (const clang::Expr *side : {assignment->getLHS(), assignment->getRHS()})
-hashed.insert(side->IgnoreParenImpCasts());
+      else if (function && function->getReturnType()->isIntegerType() &&
+               !function->isMain() && isHashStep(*assignment))
+        for (const clang::Expr *side :
+             {assignment->getLHS(), assignment->getRHS()})
+          hashed.insert(side->IgnoreParenImpCasts());
     } else if (const auto *exit = dyn_cast<ReturnStmt>(statement)) {
       if (function)
         connect(nodesOf(exit->getRetValue()), function->getCanonicalDecl());

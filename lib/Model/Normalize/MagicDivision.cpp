@@ -50,6 +50,13 @@ static std::optional<Member> memberOf(Value *value) {
              : std::nullopt;
 }
 
+/// Whether two numbers are in different structs, and so of different divisors.
+static bool areUnrelated(Member a, Member b) {
+  constexpr int64_t dividerBytes = 16;
+  return a.first->hasByValAttr() && b.first->hasByValAttr() &&
+         (a.first != b.first || std::abs(a.second - b.second) >= dividerBytes);
+}
+
 static Value *readMember(IRBuilder<> &builder, Member member) {
   auto [parameter, offset] = member;
   if (!parameter->hasByValAttr())
@@ -126,8 +133,12 @@ void recognizeMagicDivisions(Function &kernel) {
   DenseMap<std::pair<Member, Member>, Member> divisors;
   for (Instruction &instruction : instructions(kernel))
     if (std::optional<Division> division = matchDivision(instruction)) {
+      std::optional<Member> divisor = findDivisor(*division);
+      if (areUnrelated(division->magic, division->shift) ||
+          (divisor && areUnrelated(division->magic, *divisor)))
+        continue;
       divisions.push_back(*division);
-      if (std::optional<Member> divisor = findDivisor(*division))
+      if (divisor)
         divisors.try_emplace({division->magic, division->shift}, *divisor);
     }
   // A quotient may be the dividend of the next division.

@@ -83,6 +83,8 @@ static DenseMap<Slot, int64_t> placeAllocations(Function &kernel) {
                       first + (count ? count->getSExtValue() : tensorColumns));
       if (first > 0 && next > tensorColumns)
         emitUnknown(builder, "an allocation that reuses tensor memory");
+      else if (call != calls.front())
+        emitUnknown(builder, "a second allocation through one slot");
       call->setOperand(firstOperand, builder.getInt64(first));
       call->setOperand(slotOperand, builder.getInt64(0));
       call->replaceAllUsesWith(builder.getInt64(first));
@@ -117,6 +119,11 @@ bool placeTensorMemory(Function &kernel) {
     noteAssumption(kernel, Assumption::TensorSlotsAreKept);
     noteAssumption(kernel, Assumption::TensorFencesAreThere);
   }
+  if (any_of(instructions(kernel), [](const Instruction &call) {
+        return primitiveOf(call) == Primitive::Access &&
+               (flagsOf(call) & InCopyQueue) && (flagsOf(call) & InTensorCore);
+      }))
+    noteAssumption(kernel, Assumption::TensorCoreKeepsOrder);
   return isUsed;
 }
 

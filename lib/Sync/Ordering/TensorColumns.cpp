@@ -43,6 +43,13 @@ void TensorColumns::checkAccess(const Participant &by, int64_t location,
   if (!columns ||
       (*columns & ~blocks[MachineSetup::ownerOf(location)].allocated).any())
     report(by, "this uses columns that are not allocated");
+  constexpr int64_t warpsInGroup = 4;
+  int64_t lane = location / tensorColumns % tensorRows * lanesPerTensorRow;
+  if (!(by.flags & InTensorCore) &&
+      lane / warpSize !=
+          setup.indexInBlock(by.thread) / warpSize % warpsInGroup)
+    report(by, "a warp reaches only its own 32 lanes of tensor memory, and "
+               "these are another's");
 }
 
 void TensorColumns::onExit(unsigned thread) {

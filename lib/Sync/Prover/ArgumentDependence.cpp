@@ -29,6 +29,36 @@ static Terms sourcesOf(const SyncModel &model, Term value) {
   return {};
 }
 
+bool isFreeArgument(const SyncModel &model, Term bothRun, Term value) {
+  auto factsAbout = [&](Term variable) {
+    return llvm::to_vector(llvm::make_filter_range(
+        model.facts, [&](Term fact) { return mentions(fact, variable); }));
+  };
+  auto facts = factsAbout(value);
+  if (!value.is(Kind::Apply) || value->dependence != OnArgument ||
+      mentions(bothRun, value) || facts.size() > 1)
+    return false;
+  // The one fact may tie it to a host variable that is as free.
+  Terms tied = variablesOf(facts, OnArgument | OnExtent);
+  return facts.empty() || (facts[0].is(Kind::Zero) && tied.size() == 2 &&
+                           llvm::all_of(tied, [&](Term each) {
+                             return each->dependence == OnArgument &&
+                                    factsAbout(each).size() == 1;
+                           }));
+}
+
+/// Whether the two addresses are a free argument apart, as two arrays in one
+/// buffer are.
+static bool hasFreeOffset(const SyncModel &model, Term bothRun,
+                          Term difference) {
+  return llvm::any_of(Linear(difference).parts, [&](const auto &part) {
+    auto [offset, factor] = part;
+    return offset->range.high >= INT32_MAX &&
+           isFreeArgument(model, bothRun, offset) &&
+           !mentions(difference - offset * factor, offset);
+  });
+}
+
 bool dependsOnArguments(Prover &prover, Term bothRun,
                         const PotentialFault &race) {
   // Primes, so that no size divides them, and far enough apart that each pitch
@@ -41,6 +71,8 @@ bool dependsOnArguments(Prover &prover, Term bothRun,
                                      std::size(usualByDegree)) -
                     1];
   const SyncModel &model = prover.model;
+  if (hasFreeOffset(model, bothRun, race.differences[0]))
+    return true;
   Terms inAddress = openValuesOf(race.differences), freeGrid;
   bool isGuarded = llvm::any_of(inAddress, [&](Term value) {
     return mentions(race.first->guard & race.second->guard, value);

@@ -18,4 +18,8 @@ namespace kopt {
 bool dependsOnArguments(Prover &prover, Term bothRun,
                         const PotentialFault &race);
 
+/// Whether `value` is an argument that neither the guards in `bothRun` nor the
+/// host code constrain.
+bool isFreeArgument(const SyncModel &model, Term bothRun, Term value);
+
 } // namespace kopt

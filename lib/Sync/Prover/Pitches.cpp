@@ -185,44 +185,48 @@ bool hasOpenPitch(Prover &prover, Term difference) {
   });
 }
 
-/// Whether each pitch in `difference` is an argument that nothing constrains, as
-/// a tensor's strides are. Some values of those keep all rows apart.
-static bool areStridesFree(const SyncModel &model, Term bothRun,
-                           Term difference) {
-  auto factsAbout = [&](Term variable) {
-    return llvm::to_vector(llvm::make_filter_range(
-        model.facts, [&](Term fact) { return mentions(fact, variable); }));
-  };
-  auto isFree = [&](Term stride) {
-    auto facts = factsAbout(stride);
-    if (!stride.is(Kind::Apply) || stride->dependence != OnArgument ||
-        mentions(bothRun, stride) || facts.size() > 1)
-      return false;
-    // The one fact may tie it to a host variable that is as free.
-    Terms tied = variablesOf(facts, OnArgument | OnExtent);
-    return facts.empty() ||
-           (facts[0].is(Kind::Zero) && tied.size() == 2 &&
-            llvm::all_of(tied, [&](Term each) {
-              return each->dependence == OnArgument &&
-                     factsAbout(each).size() == 1;
-            }));
-  };
-  return llvm::all_of(Linear(difference).parts, [&](const auto &part) {
-    return !part.first.is(Kind::Product) ||
-           llvm::all_of(llvm::make_filter_range(part.first->operands, isPitch),
-                        isFree);
+/// How many of the pitches in `difference` nothing constrains, as with a
+/// tensor's strides, and how many there are. Free ones can keep all rows apart.
+static std::pair<size_t, size_t> countFreePitches(const SyncModel &model,
+                                                  Term bothRun, Term difference,
+                                                  ArrayRef<Term> divisors) {
+  llvm::SetVector<Term> pitches;
+  for (auto [part, factor] : Linear(difference).parts)
+    if (part.is(Kind::Product))
+      pitches.insert_range(llvm::make_filter_range(part->operands, isPitch));
+  return {llvm::count_if(pitches,
+                         [&](Term pitch) {
+                           return isFreeArgument(model, bothRun, pitch) &&
+                                  !llvm::is_contained(divisors, pitch);
+                         }),
+          pitches.size()};
+}
+
+/// The arguments by which `term` divides an index.
+static Terms divisorsIn(Term term) {
+  Terms divisors;
+  forEachPart(term, OnVariables, [&](Term part) {
+    if (part.is(Kind::Div) || part.is(Kind::Mod))
+      llvm::append_range(divisors, variablesOf(part->operands[1], OnArgument));
   });
+  return divisors;
 }
 
 bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
                                 Term sameRow,
                                 llvm::function_ref<bool()> isRefutedInRow) {
+  Terms divisors = divisorsIn(race.differences[0]);
+  auto [freePitches, allPitches] =
+      countFreePitches(prover.model, bothRun, race.differences[0], divisors);
+  // A kernel that splits its index by the tensor's extents must itself keep the
+  // digits within them.
+  if (!divisors.empty() && freePitches == 0)
+    return false;
   // Arguments that leave a single row avoid the race too, but say nothing of
   // whether the pitch can cover a row.
   if (boundsOwnColumn(*race.first, sameRow) ||
       !hasOpenPitch(prover, race.differences[0]) || !isRefutedInRow() ||
-      (!differences.contains(race.differences[0]) &&
-       !areStridesFree(prover.model, bothRun, race.differences[0]) &&
+      (!differences.contains(race.differences[0]) && freePitches < allPitches &&
        !dependsOnArguments(prover, bothRun & ~sameRow, race)) ||
       !assume(prover.model, Assumption::PitchCoversRow))
     return false;

@@ -25,6 +25,34 @@ bool mayDataAffectRace(const SyncModel &model, const PotentialFault &race) {
   });
 }
 
+/// Whether the write's guard looks for the one thread that owns its place, as
+/// `start[t] <= b && b < start[t + 1]` and `id[t] == b` do before `sum[b] +=
+/// x`.
+static bool seeksOwner(const Event &write) {
+  Terms places = variablesOf(write.offset, OnVariables | OnArgument);
+  llvm::DenseSet<Term> bounds;
+  for (Term test : conjunctsOf(write.guard)) {
+    Terms loads;
+    forEachPart(test, OnData, [&](Term part) {
+      if (part.is(Term::Kind::Apply) && part.dependsOn(OnVariables) &&
+          part->operands.size() == 1)
+        loads.push_back(part);
+    });
+    if (loads.size() != 1)
+      continue;
+    if (test.is(Term::Kind::Zero) && llvm::any_of(places, [&](Term place) {
+          return Linear(test->operands[0]).coefficientOf(place) != 0;
+        }))
+      return true;
+    if (llvm::any_of(bounds, [&](Term other) {
+          return other != loads[0] && other->symbol == loads[0]->symbol;
+        }))
+      return true;
+    bounds.insert(loads[0]);
+  }
+  return false;
+}
+
 /// Whether the race is between two updates of one place, as `*total += 1` is.
 /// Nobody means that to run in one thread only, whatever test is around it.
 static bool updatesOnePlace(const SyncModel &model,
@@ -34,7 +62,7 @@ static bool updatesOnePlace(const SyncModel &model,
       fault.first->offset.dependsOn(OnData | OnCounter))
     return false;
   const Event &write = fault.second->has(Writes) ? *fault.second : *fault.first;
-  return !write.has(IsAtomic) &&
+  return !write.has(IsAtomic) && !seeksOwner(write) &&
          llvm::any_of(model.events, [&](const Event &read) {
            return read.object == write.object && read.offset == write.offset &&
                   read.result && read.result.dependsOn(OnData) &&

@@ -63,7 +63,12 @@ gpu.module @kernels {
     %t = gpu.thread_id x
     %at = memref.load %to[%t] : memref<64xindex>
     // expected-remark @below {{cannot verify 'scatter'}}
-    // expected-note @below {{only a run can check that the indices differ}}
+    // expected-note @below {{says that the elements of an index array differ}}
+    // expected-warning @below {{races with a write by another thread, for some contents of memory}}
+    // expected-note @below {{writes global bytes}}
+    // expected-note @below {{writes those bytes}}
+    // expected-note @below {{with block 64, grid 1}}
+    // expected-note @below {{give each thread its own element}}
     memref.store %t, %out[%at] : memref<?xindex>
     gpu.return
   }

@@ -120,7 +120,7 @@ TEST_F(MachineParts, SchedulerRunsTheChosenThreadsFirst) {
     scheduler.exit(thread);
   };
   EXPECT_EQ(scheduler.run(
-                resume, [] { return false; }, nullptr),
+                resume, [](bool) { return false; }, nullptr),
             Scheduler::Outcome::AllExited);
   ASSERT_EQ(ran.size(), 128U);
   EXPECT_EQ(ran[0], 5U);
@@ -128,7 +128,7 @@ TEST_F(MachineParts, SchedulerRunsTheChosenThreadsFirst) {
 }
 
 TEST_F(MachineParts, SchedulerTellsPollingFromDeadlock) {
-  auto noWork = [] { return false; };
+  auto noWork = [](bool) { return false; };
   EXPECT_EQ(scheduler.run([](unsigned) {}, noWork, nullptr),
             Scheduler::Outcome::Unfinished);
   EXPECT_EQ(scheduler.run([&](unsigned each) { at(each, Primitive::Barrier); },

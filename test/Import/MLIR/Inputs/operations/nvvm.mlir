@@ -331,6 +331,59 @@ gpu.module @blackwell [#nvvm.target<chip = "sm_100a">] {
     llvm.return
   }
 
+  llvm.mlir.global internal @slot() {addr_space = 3 : i32, alignment = 16} : i128
+  llvm.mlir.global internal @done() {addr_space = 3 : i32, alignment = 8} : i64
+  llvm.mlir.global internal @source() {addr_space = 3 : i32, alignment = 1024} : !llvm.array<4096 x i8>
+
+  llvm.func @tensor_memory(%out: !global) attributes {nvvm.kernel, nvvm.reqntid = array<i32: 32>} {
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %c4 = arith.constant 4 : i64
+    %c32 = arith.constant 32 : i32
+    %t = nvvm.read.ptx.sreg.tid.x : i32
+    %leads = arith.cmpi eq, %t, %c0 : i32
+    %slot = llvm.mlir.addressof @slot : !shared
+    %done = llvm.mlir.addressof @done : !shared
+    nvvm.mbarrier.init %done, %c1, predicate = %leads : !shared, i32, i1
+    nvvm.tcgen05.alloc %slot, %c32 : !shared, i32
+    nvvm.tcgen05.relinquish_alloc_permit
+    %columns = llvm.load %slot : !shared -> !llvm.ptr<6>
+    nvvm.tcgen05.st %columns, %t {shape = #nvvm.tcgen05_ldst_shape<shape_32x32b>} : i32
+    nvvm.tcgen05.wait <store>
+    nvvm.tcgen05.fence <before>
+    nvvm.barrier0
+    llvm.cond_br %leads, ^issue, ^wait
+  ^issue:
+    %source = llvm.mlir.addressof @source : !shared
+    %address = llvm.ptrtoint %source : !shared to i64
+    %descriptor = llvm.lshr %address, %c4 : i64
+    nvvm.tcgen05.cp %columns, %descriptor {shape = #nvvm.tcgen05_cp_shape<shape_128x256b>}
+    nvvm.tcgen05.shift %columns : !llvm.ptr<6>
+    nvvm.tcgen05.commit %done : !shared
+    llvm.br ^wait
+  ^wait:
+    nvvm.mbarrier.try_wait.parity %done, %c0, %c32 : !shared, i32, i32
+    %value = nvvm.tcgen05.ld %columns {shape = #nvvm.tcgen05_ldst_shape<shape_32x32b>} : i32
+    nvvm.tcgen05.wait <load>
+    %own = llvm.getelementptr %out[%t] : (!global, i32) -> !global, i32
+    llvm.store %value, %own : i32, !global
+    nvvm.tcgen05.dealloc %columns, %c32 : !llvm.ptr<6>, i32
+    llvm.return
+  }
+
+  llvm.func @cancel_launch() attributes {nvvm.kernel, nvvm.reqntid = array<i32: 1>} {
+    %c0 = arith.constant 0 : i32
+    %c1 = arith.constant 1 : i32
+    %c16 = arith.constant 16 : i32
+    %slot = llvm.mlir.addressof @slot : !shared
+    %done = llvm.mlir.addressof @done : !shared
+    nvvm.mbarrier.init %done, %c1 : !shared, i32
+    nvvm.mbarrier.arrive.expect_tx %done, %c16 : !shared, i32
+    nvvm.clusterlaunchcontrol.try.cancel %slot, %done
+    nvvm.mbarrier.try_wait.parity %done, %c0, %c16 : !shared, i32, i32
+    llvm.return
+  }
+
   llvm.func @bit_fields(%out: !global, %response: i128, %swizzle: i8)
       attributes {nvvm.kernel, nvvm.reqntid = array<i32: 1>} {
     %relative = arith.constant false
