@@ -107,6 +107,8 @@ static Entry entryOf(Assumption assumption) {
     return {"vector accesses are aligned", Kind::Standing};
   case Assumption::GlobalMemoryHasNoRace:
     return {"global memory has no race", Kind::Standing};
+  case Assumption::HostWarpSizeIs32:
+    return {"the host's 'warp_size' or 'warpSize' is 32", Kind::Standing};
   case Assumption::MagicNumbersDivide:
     return {"the host gives a division by multiplication the right constants",
             Kind::Standing};

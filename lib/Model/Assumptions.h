@@ -46,6 +46,7 @@ enum class Assumption : uint8_t {
   PositiveDivisor,
   TopBitIsClear,
   MagicNumbersDivide,
+  HostWarpSizeIs32,
   // Flags, and other kernels.
   FlagStartsAtInitialValue,
   VolatileReadNeedsNoFence,

@@ -33,6 +33,11 @@ TWINS(configured, __half *out) { out[TID % 128] = convert<__half>(TID); } // fau
 TWINS(calledLater, int *out) { WRAP(out); }    // unproved
 TWINS(resized, int *out, long n) { out[TID % n] = TID; } // unproved
 
+TWINS(wholeWarp, int *out) { out[TID % 32] = __shfl_xor_sync(Full, TID, 16); } // unproved
+
+struct Device { int warp_size; };
+const Device &describeDevice();
+
 static size_t hashOf(const void *kernel) { return 42 + reinterpret_cast<size_t>(kernel); }
 bool isCached(size_t key);
 
@@ -55,6 +60,9 @@ template <bool Fixed> void launch(const Tensor &tensor, Tensor handle, int *out)
   auto run = [out](int size) { calledLater<Fixed><<<1, size>>>(out); };
   run(128);
   if constexpr (!Fixed) std::function<void(int)>{run}(256);
+
+  const int warp_size = describeDevice().warp_size;
+  wholeWarp<Fixed><<<1, Fixed ? warp_size : 2 * warp_size>>>(out);
 
   Tensor copy = handle;
   long before = handle.size(0);

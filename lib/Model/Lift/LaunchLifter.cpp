@@ -65,6 +65,12 @@ bool isLeftOpen(const Launch &launch, bool isOfGrid, unsigned axis) {
           }));
 }
 
+/// Portable host code gets the warp's size from a query that was not followed.
+static bool namesWarpSize(StringRef symbol) {
+  StringRef name = symbol.substr(symbol.rfind('.') + 1).split('\'').first;
+  return name == "warp_size" || name == "warpSize";
+}
+
 namespace {
 
 class LaunchLifter {
@@ -111,6 +117,9 @@ private:
       if (Term own = kernelNames.lookup(expression.name());
           own && namesParameters)
         return own;
+      if (namesWarpSize(expression.name()) &&
+          assume(model, Assumption::HostWarpSizeIs32))
+        return pool.number(warpSize);
       Term &variable = hostNames[expression.name()];
       if (!variable)
         model.hostVariables.push_back(
@@ -172,7 +181,7 @@ private:
     // The grid is mostly divided by the block's size, which is then known to be
     // positive, and needs no cases for its sign.
     if (given.is(Expr::Op::Symbol) && !isOfGrid &&
-        !hostNames.contains(given.name()))
+        !namesWarpSize(given.name()) && !hostNames.contains(given.name()))
       model.hostVariables.push_back(
           hostNames[given.name()] =
               pool.variable({given.name().str(), {1, most}, OnArgument}));

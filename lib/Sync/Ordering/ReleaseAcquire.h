@@ -48,9 +48,12 @@ public:
   void setReleasedToDevice(unsigned thread, const VectorClock &clock) {
     threads[thread].released.device = clock;
   }
-  /// What the thread has observed at device scope, but not yet acquired.
-  const VectorClock &observedOnDevice(unsigned thread) const {
-    return threads[thread].observed.device;
+  /// Whether the thread has observed the moment through a flag, but not yet
+  /// acquired it. In a proof's run, only a relaxed wait leaves such a moment.
+  bool hasObserved(unsigned thread, const Moment &moment) const {
+    const ClocksByScope &observed = threads[thread].observed;
+    return observed.device.knows(moment) ||
+           (setup.ordersByAtomics && observed.block.knows(moment));
   }
 
   /// `fence.mbarrier_init` releases only the initialisation of mbarriers, and a

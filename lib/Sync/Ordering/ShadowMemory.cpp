@@ -15,7 +15,7 @@ bool ShadowMemory::happensBefore(const AccessRecord &old, unsigned thread,
            // A volatile or atomic access never reads a stale cache line, so it
            // is taken to need no acquire fence.
            ((flags & (IsVolatile | IsAtomic)) &&
-            fences.observedOnDevice(thread).knows(moment));
+            fences.hasObserved(thread, moment));
   };
   // The tensor core runs what it is given in order.
   if (old.token && !(isInTensorCore(old.by.flags) && isInTensorCore(flags)))

@@ -82,6 +82,12 @@ bool dependsOnArguments(Prover &prover, Term bothRun,
       freeGrid.push_back(extent);
   if (inAddress.empty() && freeGrid.empty())
     return false;
+  // Where nothing is known of the launch, the caller may tie this many sizes to
+  // each other and to the grid in more ways than the trials below cover.
+  constexpr size_t manySizes = 5;
+  if (inAddress.size() >= manySizes && model.hostVariables.empty() &&
+      race.other != &prover.sameBlockThread)
+    return true;
 
   // If the host derives the grid and every argument from one variable, each
   // value of that variable is a real launch, so a race at a typical value is

@@ -31,7 +31,7 @@ TWINS(splitAndJoined, float4 *out, int tokens, int channels) {
 
 TWINS(strided, char *out, long n0, long n1, long s0, long s1, long s2) {
   long i = GID, i2 = i / (n0 * n1), i1 = (i - i2 * n0 * n1) / n0, i0 = i - i2 * n0 * n1 - i1 * n0;
-  out[i0 * s0 + (Fixed ? i1 : i1 / 2) * s1 + i2 * s2] = GID; // unproved
+  out[Fixed ? i0 * s0 + i1 * s1 + i2 * s2 : i0 * s0] = GID; // unproved
 }
 
 // Only a stride of 0 makes these blocks meet, which is no fault of the kernel.
@@ -49,10 +49,17 @@ TWINS(guardedColumn, float *out) {
 
 struct Divider { unsigned magic, shift, divisor; };
 
-TWINS(multiplyShift, float *out, Divider width, Divider other, unsigned height) {
+TWINS(multiplyShift, float *out, Divider width, unsigned height) {
   unsigned i = blockIdx.x * 256 + threadIdx.x;
-  unsigned row = (__umulhi(i, width.magic) + i) >> (Fixed ? width.shift : other.shift);
-  if (row < height) out[(i - row * width.divisor) * height + row] = i; // unproved
+  unsigned row = (__umulhi(i, width.magic) + i) >> width.shift;
+  if (row < height) out[(i - row * width.divisor) * height + (Fixed ? row : 0)] = i; // unproved
+}
+
+// Constants of two dividers are no division, so the remainder has no bound.
+TWINS(mixedDividers, float *out, Divider width, Divider other) {
+  unsigned i = threadIdx.x, row = (__umulhi(i, width.magic) + i) >> width.shift;
+  Divider used = Fixed ? width : other;
+  if (i - row * used.divisor >= used.divisor) out[0] = i; // unproved
 }
 
 template <bool Fixed> void launch(float *out, int a, int b, int c, int d, long *s, Divider x, Divider y) {
@@ -63,7 +70,8 @@ template <bool Fixed> void launch(float *out, int a, int b, int c, int d, long *
   strided<Fixed><<<a, 256>>>((char *)out, b, c, s[0], s[1], s[2]);
   fourStrides<Fixed><<<dim3(a, b, c), 256>>>((char *)out, d, s[0], s[1], s[2], s[3]);
   guardedColumn<Fixed><<<4, 256>>>(out);
-  multiplyShift<Fixed><<<a, 256>>>(out, x, y, b);
+  multiplyShift<Fixed><<<a, 256>>>(out, x, b);
+  mixedDividers<Fixed><<<1, 2>>>(out, x, y);
 }
 template void launch<false>(float *, int, int, int, int, long *, Divider, Divider);
 template void launch<true>(float *, int, int, int, int, long *, Divider, Divider);
