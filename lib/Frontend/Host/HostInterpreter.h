@@ -206,8 +206,8 @@ private:
   std::optional<Value> callAccessor(const clang::FunctionDecl &callee,
                                     const Place &self,
                                     ArrayRef<const clang::Expr *> arguments);
-  /// The result of a call such as `tensor.size(1)` that is not entered. It reads
-  /// as a field would, so two calls on an unchanged object agree.
+  /// The result of a call such as `tensor.size(1)` that is not entered. It
+  /// reads as a field would, so two calls on an unchanged object agree.
   std::optional<Value> callShapeGetter(const clang::CXXMethodDecl &method,
                                        const Place &self,
                                        ArrayRef<const clang::Expr *> arguments);

@@ -83,8 +83,9 @@ private:
   /// Whether a failure changes what is tested next, or a value that is used
   /// after the wait, such as a count of the tries.
   bool leavesTrace() {
-    for (size_t next = 0; next < changed.size(); ++next)
-      for (const User *user : changed[next]->users()) {
+    // The list grows as it is read.
+    for (size_t next = 0; next != changed.size();)
+      for (const User *user : changed[next++]->users()) {
         const auto *step = cast<Instruction>(user);
         if (step == &test || !blocks.contains(step->getParent()))
           return true;

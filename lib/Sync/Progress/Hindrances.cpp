@@ -120,14 +120,14 @@ bool Hindrances::isFreedAtOnce(const Event &write) const {
   const LoopModel &loop = *(*taken)->loop;
   // If one thread takes the lock for its block, no other there spins, so they
   // all come to the block's barriers.
-  bool barriersPass =
-      unproved.size() == 1 && model.soleThreadOf(loop.entry) &&
-      llvm::all_of(model.events, [](const Event &event) {
-        return !mayBlock(event) || isWholeBarrier(event) ||
-               isWarpCollective(event.kind);
-      });
+  bool barriersPass = unproved.size() == 1 && model.soleThreadOf(loop.entry) &&
+                      llvm::all_of(model.events, [](const Event &event) {
+                        return !mayBlock(event) || isWholeBarrier(event) ||
+                               isWarpCollective(event.kind);
+                      });
   for (const Event &event : llvm::drop_begin(model.events, loop.end)) {
-    if ((mayBlock(event) && !barriersPass) || llvm::any_of(unproved, [&](const SpinLoop *other) {
+    if ((mayBlock(event) && !barriersPass) ||
+        llvm::any_of(unproved, [&](const SpinLoop *other) {
           return other->loop->begin == event.position;
         }))
       return false;

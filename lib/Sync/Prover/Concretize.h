@@ -14,8 +14,8 @@ std::optional<Substitution>
 concretize(Prover &prover, Term &condition, ArrayRef<Term> differences,
            ArrayRef<std::pair<Term, int64_t>> preferred);
 
-/// Whether a condition with products of several arguments plainly can hold. That
-/// is much quicker to see than that the solver cannot refute it.
+/// Whether a condition with products of several arguments plainly can hold.
+/// That is much quicker to see than that the solver cannot refute it.
 bool holdsForSmallArguments(Prover &prover, Term condition, Term difference);
 
 /// The most factors that a product in `term` has.

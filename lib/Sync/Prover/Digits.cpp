@@ -160,8 +160,8 @@ private:
       if (first < last && !low->range.contains({0, 0}))
         continue;
       // A guard such as `column < 1024` may bound what the ranges do not.
-      if (first < last && !isKeptWithin(low, {window.high - radix + 1,
-                                              window.low + radix - 1}))
+      if (first < last &&
+          !isKeptWithin(low, {window.high - radix + 1, window.low + radix - 1}))
         continue;
       if (first < last)
         first = last = 0;
@@ -261,8 +261,8 @@ private:
       for (Term digit : factorsOf(part))
         if (digit.dependsOn(OnVariables))
           opaque.set(digit, pool.variable({"digit", digit->range, OnThread}));
-    Terms facts = conjunctsOf(
-        known(prover.complete(setting, /*onlyNearFacts=*/true)));
+    Terms facts =
+        conjunctsOf(known(prover.complete(setting, /*onlyNearFacts=*/true)));
     llvm::erase_if(facts,
                    [](Term fact) { return fact->dependence != OnArgument; });
     return allOf(pool, facts) & opaque(known(claim));

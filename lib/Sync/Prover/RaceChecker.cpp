@@ -248,12 +248,14 @@ private:
       return false;
     // With constant radices, only a few questions are hard for the solver.
     if (!hasDigits(question.difference))
-      if (Answer answer = prover.budget.withPart(/*divisor=*/256, [&] {
-            return question.difference.dependsOn(OnBlock)
-                       ? prover.canHold(question.race, question.difference,
-                                        /*isQuick=*/true)
-                       : Answer::Maybe;
-          });
+      if (Answer answer = prover.budget.withPart(
+              /*divisor=*/256,
+              [&] {
+                return question.difference.dependsOn(OnBlock)
+                           ? prover.canHold(question.race, question.difference,
+                                            /*isQuick=*/true)
+                           : Answer::Maybe;
+              });
           answer != Answer::GaveUp)
         return answer == Answer::No;
     digits = splitIntoDigits(prover, question.bothRun, question.difference,

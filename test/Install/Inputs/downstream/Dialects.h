@@ -14,6 +14,8 @@ using Effects = llvm::SmallVectorImpl<mlir::MemoryEffects::EffectInstance>;
 
 /// An operation with any operands and results, in the generic syntax.
 template <typename Self, template <typename> class... Traits>
+// MLIR makes a null operation with the default constructor.
+// NOLINTNEXTLINE(bugprone-crtp-constructor-accessibility)
 struct PlainOp : mlir::Op<Self, Traits...> {
   using mlir::Op<Self, Traits...>::Op;
   static llvm::ArrayRef<llvm::StringRef> getAttributeNames() { return {}; }
