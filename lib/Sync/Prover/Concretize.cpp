@@ -18,8 +18,11 @@ static bool propagate(Term variable, int64_t value, Term &condition,
     for (Term fact : conjunctsOf(rest))
       if (Linear sum(fact.is(Term::Kind::Zero) ? fact->operands[0] : fact);
           fact.is(Term::Kind::Zero) && sum.parts.size() == 1 &&
-          sum.parts[0].first->operands.empty() &&
-          !fact.dependsOn(OnVariables)) {
+          sum.parts[0].first->operands.empty() && sum.parts[0].second == 1 &&
+          fact.dependsOn(OnArgument | OnExtent) &&
+          !fact.dependsOn(OnVariables) &&
+          !llvm::is_contained(llvm::make_first_range(added),
+                              sum.parts[0].first)) {
         added.emplace_back(sum.parts[0].first, fact.number(-sum.constant));
         break;
       }
