@@ -58,3 +58,16 @@ TWINS(halves, const __half2 *in, __half2 *out) {
   __syncthreads();
   out[GID] = tile[TID / 2];
 }
+
+// A volatile read needs no acquire, but nothing proves a flag that is reused.
+__global__ void volatileAfterBlockFlag(volatile int *data, int *flags) {
+  int *flag = flags + blockIdx.x;
+  if (TID == 0) {
+    data[blockIdx.x] = 1; // unknown: no replay shows a race
+    __threadfence_block();
+    atomicExch(flag, 1);
+  } else if (TID == 32) {
+    while (atomicExch(flag, 0) == 0) {}
+    atomicExch(flag, data[blockIdx.x]);
+  }
+}
