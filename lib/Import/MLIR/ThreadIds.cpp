@@ -62,22 +62,24 @@ Value IndexBuilder::gridSize(unsigned axis) {
   return gpu::GridDimOp::create(*this, dimensionOf(axis));
 }
 
-Value IndexBuilder::threadNumber() {
-  Value number = threadId(2);
+/// The number of a thread or a block, with x the fastest axis.
+static Value linearize(IndexBuilder &builder,
+                       Value (IndexBuilder::*id)(unsigned),
+                       Value (IndexBuilder::*extent)(unsigned)) {
+  Value number = (builder.*id)(2);
   for (unsigned axis : {1, 0}) {
-    number = multiply(number, blockSize(axis));
-    number = add(number, threadId(axis));
+    number = builder.multiply(number, (builder.*extent)(axis));
+    number = builder.add(number, (builder.*id)(axis));
   }
   return number;
 }
 
+Value IndexBuilder::threadNumber() {
+  return linearize(*this, &IndexBuilder::threadId, &IndexBuilder::blockSize);
+}
+
 Value IndexBuilder::blockNumber() {
-  Value number = blockId(2);
-  for (unsigned axis : {1, 0}) {
-    number = multiply(number, gridSize(axis));
-    number = add(number, blockId(axis));
-  }
-  return number;
+  return linearize(*this, &IndexBuilder::blockId, &IndexBuilder::gridSize);
 }
 
 void IndexBuilder::enterIf(Value condition) {
