@@ -188,8 +188,7 @@ void KernelFlow::scanCall(const FunctionDecl *callee, const clang::Expr *object,
   }
 }
 
-/// Whether no kernel can be launched from the result, if an operand is its
-/// address.
+/// Whether a hash or a comparison of addresses would use this operation.
 static bool isHashStep(const BinaryOperator &operation) {
   return operation.isComparisonOp() || operation.isMultiplicativeOp() ||
          operation.getOpcode() == BO_Add || operation.getOpcode() == BO_Xor;
@@ -236,10 +235,17 @@ void KernelFlow::scan(const Stmt *root, const FunctionDecl *function) {
                        list->inits().drop_front(record->getNumBases())))
           bind(*field, element);
     } else if (const auto *conversion = dyn_cast<CastExpr>(statement)) {
-      if (conversion->getCastKind() == CK_PointerToIntegral &&
-          !hashed.contains(conversion))
+      if (conversion->getCastKind() == CK_PointerToIntegral)
         for (Node node : nodesOf(conversion->getSubExpr()))
-          exposed.try_emplace(node, conversion->getBeginLoc());
+          (hashed.contains(conversion) ? mixedIntoHash : exposed)
+              .try_emplace(node, conversion->getBeginLoc());
+      rebuildsPointers |=
+          conversion->getCastKind() == CK_IntegralToPointer &&
+          mayHoldKernel(conversion->getType()) &&
+          !isa<IntegerLiteral>(conversion->getSubExpr()->IgnoreParenCasts()) &&
+          !(function &&
+            function->getASTContext().getSourceManager().isInSystemHeader(
+                function->getLocation()));
     } else if (const auto *launch = dyn_cast<CUDAKernelCallExpr>(statement)) {
       // The interpreter reads only the host's launches.
       if (function && isDeviceOnly(*function))
@@ -286,6 +292,9 @@ void KernelFlow::addGlobal(const VarDecl &global) {
 }
 
 void KernelFlow::solve() {
+  if (rebuildsPointers)
+    for (auto [node, site] : mixedIntoHash)
+      exposed.try_emplace(node, site);
   auto spread = [&](Node start) {
     const FunctionDecl *kernel = asKernel(start);
     for (Nodes work{start}; kernel && !work.empty();) {

@@ -58,6 +58,10 @@ private:
   llvm::MapVector<Node, Nodes> edges;
   /// The nodes that code outside the file can read.
   llvm::MapVector<Node, clang::SourceLocation> exposed;
+  /// What goes into a hash. It is exposed too if the file `rebuildsPointers`
+  /// from integers, since a kernel's address may then come back out.
+  llvm::MapVector<Node, clang::SourceLocation> mixedIntoHash;
+  bool rebuildsPointers = false;
   /// The nodes that are passed to the standard library.
   Nodes lent;
   llvm::DenseMap<Node, Kernels> contents;
