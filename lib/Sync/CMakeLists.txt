@@ -34,8 +34,15 @@ kopt_add_library(Sync
     Ascend/Replay/Executor.cpp
     Ascend/Replay/Findings.cpp
     Ascend/Replay/Trace.cpp
+    FixedPoint/FixedPoint.cpp
+    FixedPoint/StepPlan.cpp
+    FixedPoint/SteppedEvaluator.cpp
+    FixedPoint/SteppedRun.cpp
+    FixedPoint/Widening.cpp
     Induction/BlockingExchanges.cpp
     Induction/Coverage.cpp
+    Induction/Decisions.cpp
+    Induction/EventActions.cpp
     Induction/Induction.cpp
     Induction/ModelRun.cpp
     Induction/PathEvaluator.cpp
@@ -52,6 +59,8 @@ kopt_add_library(Sync
     Ordering/ReleaseAcquire.cpp
     Ordering/Scheduler.cpp
     Ordering/ShadowMemory.cpp
+    Ordering/StateSummary.cpp
+    Ordering/SummarizeState.cpp
     Ordering/TensorColumns.cpp
     Ordering/ThreadClocks.cpp
     Ordering/TileSizes.cpp

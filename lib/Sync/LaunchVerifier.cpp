@@ -9,6 +9,7 @@
 
 #include "Model/Assumptions.h"
 #include "Semantics/PrimitiveKinds.h"
+#include "Sync/FixedPoint/FixedPoint.h"
 #include "Sync/FormalFaults.h"
 #include "Sync/GridDependency.h"
 #include "Sync/Induction/Induction.h"
@@ -238,6 +239,48 @@ private:
     return proof;
   }
 
+  ExecutionProof visitStates() {
+    EngineMeter meter = measure("fixed point");
+    Expected<SteppedModel> stepped =
+        liftSteppedKernel(model.kernel, kernel, launch, options.assumptions,
+                          budget, options.isStrict);
+    if (!stepped)
+      return failedExecution(firstSyncOf(model), toString(stepped.takeError()));
+    size_t states = 0;
+    ExecutionProof proof = proveByFixedPoint(prover, *stepped, states);
+    meter.count("states visited", states);
+    if (proof.potentialFault)
+      meter.count("potential faults");
+    return proof;
+  }
+
+  /// Runs of each trip count suit one loop, and also order the accesses that
+  /// have no address. Visiting the states suits nested loops, and values with
+  /// no closed form. Each leaves some budget for a replay of what it cannot
+  /// prove.
+  ExecutionProof runPipeline() {
+    auto runTripCounts = [&] { return execute(/*isPipeline=*/true); };
+    auto runStates = [&] {
+      int64_t kept = budget.stepsLeft() / 4;
+      budget.spend(kept);
+      ExecutionProof proof = visitStates();
+      budget.spend(-kept);
+      return proof;
+    };
+    if (hasNestedPipeline(model)) {
+      ExecutionProof proof = runStates();
+      if (!proof.potentialFault)
+        return proof;
+      ExecutionProof other = budget.withPart(/*divisor=*/4, runTripCounts);
+      return other.potentialFault && !other.hasGoneWrong ? proof : other;
+    }
+    ExecutionProof proof = runTripCounts();
+    if (!proof.potentialFault || proof.hasGoneWrong || budget.isSpent())
+      return proof;
+    ExecutionProof other = runStates();
+    return other.potentialFault ? proof : other;
+  }
+
   /// Returns the accesses that the race prover need not check, or nothing if it
   /// should not run.
   std::optional<Settled> provePipeline() {
@@ -246,7 +289,7 @@ private:
                  "--block would settle it");
       return std::nullopt;
     }
-    ExecutionProof proof = execute(/*isPipeline=*/true);
+    ExecutionProof proof = runPipeline();
     for (const FormalFault &fault : proof.formalFaults)
       take(fault);
     if (!proof.potentialFault)

@@ -38,7 +38,10 @@ static bool isForwardable(const Instruction &instruction) {
 void AccessLifter::record(const Instruction &instruction,
                           const MemoryEffect &effect) {
   bool writes = effect.flags & Writes;
-  for (const Place &place : pointers.resolve(effect.address)) {
+  for (Place &place : pointers.resolve(effect.address)) {
+    // A matrix descriptor or a tensor copy's tile can be in no other memory.
+    if ((effect.flags & IsUnsized) && place.object == &pointers.anyMemory())
+      place.object = &pointers.anyShared();
     MemoryObject &object = *place.object;
     if (object.space == Space::Local ||
         (object.space == Space::Constant && !writes))

@@ -2,7 +2,7 @@
 // there.
 #pragma once
 
-#include "kernel-opt/Model/SyncModel.h"
+#include "Model/Lift/SteppedModel.h"
 
 namespace kopt {
 enum class Assumption : uint8_t;
@@ -55,6 +55,9 @@ public:
   /// Takes for granted that `condition` holds wherever the current instruction
   /// runs. `assumption` must be a standing one.
   void assume(Term condition, Assumption assumption);
+
+  /// Null unless a SteppedModel is being lifted.
+  std::vector<SteppedValue> *steppedValues = nullptr;
 
 private:
   SyncModel &model;

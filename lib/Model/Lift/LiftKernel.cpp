@@ -125,7 +125,7 @@ public:
                     }) {}
 
   /// Returns false if the budget is spent.
-  bool lift();
+  bool lift(std::vector<SteppedValue> *steppedValues);
 
   std::array<bool, 3> readBlockAxes() const {
     return primitives.readBlockAxes();
@@ -238,7 +238,8 @@ bool KernelLifter::needsAnotherPass() {
          hasStaleValue || hasTestedAssumption;
 }
 
-bool KernelLifter::lift() {
+bool KernelLifter::lift(std::vector<SteppedValue> *steppedValues) {
+  recorder.steppedValues = steppedValues;
   size_t launchFacts = model.threadFacts.size();
   for (Assumption assumption : notedAssumptions(model.kernel))
     relyOn(model, assumption);
@@ -248,6 +249,8 @@ bool KernelLifter::lift() {
     model.events.clear();
     model.loops.clear();
     model.ballots.clear();
+    if (recorder.steppedValues)
+      recorder.steppedValues->clear();
     model.threadFacts.truncate(launchFacts);
     loads.forgetReadOnlyGuesses();
     forwarding.forgetAll();
@@ -262,11 +265,10 @@ bool KernelLifter::lift() {
 
 namespace kopt {
 
-Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
-                                                const Kernel &kernel,
-                                                const Launch &launch,
-                                                ArrayRef<Expr> assumptions,
-                                                Budget &budget, bool isStrict) {
+static Expected<std::unique_ptr<SyncModel>>
+liftModel(const llvm::Function &function, const Kernel &kernel,
+          const Launch &launch, ArrayRef<Expr> assumptions, Budget &budget,
+          bool isStrict, std::vector<SteppedValue> *steppedValues) {
   // A grid dimension that the kernel never reads is taken to be 1. Libraries
   // read every block id, in branches that only the lifting finds dead, and then
   // the kernel is lifted again with fewer dimensions.
@@ -277,7 +279,7 @@ Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
     lift::KernelLifter lifter(
         *model, kernel, lift::liftLaunch(*model, kernel, launch, assumptions),
         budget);
-    if (!lifter.lift())
+    if (!lifter.lift(steppedValues))
       return makeError("the kernel is too large for the verifier's budget");
     for (size_t axis = 0; axis < reads.size(); ++axis)
       reads[axis] &= isStrict || lifter.readBlockAxes()[axis] ||
@@ -285,6 +287,28 @@ Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
     if (reads == model->readsBlockId)
       return model;
   }
+}
+
+Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
+                                                const Kernel &kernel,
+                                                const Launch &launch,
+                                                ArrayRef<Expr> assumptions,
+                                                Budget &budget, bool isStrict) {
+  return liftModel(function, kernel, launch, assumptions, budget, isStrict,
+                   /*steppedValues=*/nullptr);
+}
+
+Expected<SteppedModel> liftSteppedKernel(const llvm::Function &function,
+                                         const Kernel &kernel,
+                                         const Launch &launch,
+                                         ArrayRef<Expr> assumptions,
+                                         Budget &budget, bool isStrict) {
+  SteppedModel stepped;
+  if (llvm::Error error = liftModel(function, kernel, launch, assumptions,
+                                    budget, isStrict, &stepped.values)
+                              .moveInto(stepped.model))
+    return std::move(error);
+  return std::move(stepped);
 }
 
 } // namespace kopt

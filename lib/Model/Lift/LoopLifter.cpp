@@ -269,6 +269,23 @@ void LoopLifter::giveUp(Term entry) {
                   /*flags=*/0, {});
 }
 
+/// Whether a SteppedModel gives the step of this value, since its closed form
+/// is unknown or rests on how other loops went. A pointer keeps its closed
+/// form, which shows its object.
+bool LoopLifter::needsStepping(const Recurrence &recurrence) const {
+  if (!recorder.steppedValues || recorder.isDryRun() ||
+      !recurrence.isSteering || recurrence.closedForm.dependsOn(OnBase))
+    return false;
+  bool isNeeded = recurrence.isApproximate;
+  forEachPart(recurrence.closedForm, /*dependence=*/0, [&](Term part) {
+    isNeeded |= model.loopEndings.contains(part->symbol) ||
+                any_of(*recorder.steppedValues, [&](const SteppedValue &value) {
+                  return value.term->symbol == part->symbol;
+                });
+  });
+  return isNeeded;
+}
+
 Flows LoopLifter::summarize(Term entry, const Induction &induction) {
   // A counter with a bound gives narrower ranges to all that is made of it. A
   // range of one value would fold the counter to a constant.
@@ -281,8 +298,21 @@ Flows LoopLifter::summarize(Term entry, const Induction &induction) {
   withBound.set(induction.counter, counter);
   std::vector<Term> phis;
   phis.reserve(induction.recurrences.size());
-  for (const Recurrence &recurrence : induction.recurrences)
-    phis.push_back(withBound(recurrence.closedForm));
+  // Each a place among the phis, and one among the stepped values.
+  SmallVector<std::pair<size_t, size_t>> stepped;
+  for (const Recurrence &recurrence : induction.recurrences) {
+    Term value = withBound(recurrence.closedForm);
+    if (!value.constant() && needsStepping(recurrence)) {
+      value =
+          model.pool.apply(model.pool.declare({"stepped", value->range, OnData,
+                                               value->trailingZeros}),
+                           variablesOf({value, counter}));
+      stepped.emplace_back(phis.size(), recorder.steppedValues->size());
+      recorder.steppedValues->push_back(
+          {static_cast<int>(model.loops.size()), value, recurrence.initial});
+    }
+    phis.push_back(value);
+  }
 
   // Whether an iteration runs depends on the loop's condition, which is known
   // only once the body has been lifted. Until then this stands for it.
@@ -298,6 +328,8 @@ Flows LoopLifter::summarize(Term entry, const Induction &induction) {
   summary.continues = ends.backEdge.guard;
   for (auto [phi, next] : zip(phis, ends.backEdge.phis))
     summary.carried.emplace_back(phi, next);
+  for (auto [phi, value] : stepped)
+    (*recorder.steppedValues)[value].next = ends.backEdge.phis[phi];
 
   // After the loop, what it writes may be from any of its iterations.
   for (const Event &event : drop_begin(model.events, summary.begin))

@@ -77,6 +77,7 @@ private:
   std::optional<Flows> unroll(Term entry, const Induction &induction);
   bool mayStandStill(Term entry, const Induction &induction);
   void giveUp(Term entry);
+  bool needsStepping(const Recurrence &recurrence) const;
   Flows summarize(Term entry, const Induction &induction);
   void describeLastIteration(LoopModel &summary);
   void completeGuards(LoopModel &summary, Term isRunning, size_t firstInnerLoop,

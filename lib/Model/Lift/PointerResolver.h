@@ -70,6 +70,8 @@ public:
 
   /// The object of the addresses about which nothing is known.
   const MemoryObject &anyMemory() const { return *anyMemoryObject; }
+  /// The same for the addresses that are known to be in shared memory.
+  MemoryObject &anyShared() const { return *anySharedObject; }
 
 private:
   Place resolveWithoutBase(Term address);

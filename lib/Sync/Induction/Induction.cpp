@@ -10,27 +10,35 @@
 
 namespace kopt {
 
-/// The condition on the launch under which a run takes its path.
-static Term conditionOf(TermPool &pool, const Decisions &decisions) {
-  Terms bounds;
-  for (auto [uniform, range] : decisions) {
-    if (range.low != INT64_MIN)
-      bounds.push_back(~less(uniform, range.low));
-    if (range.high != INT64_MAX)
-      bounds.push_back(lessEqual(uniform, range.high));
-  }
-  return allOf(pool, bounds);
-}
-
-/// The hazard to give as the reason for a failed proof, or null if none counts.
-/// One that is a fault in itself is preferred to an ambiguous phase.
-static const Hazard *worstOf(ArrayRef<Hazard> hazards) {
+const Hazard *worstOf(ArrayRef<Hazard> hazards) {
   const Hazard *worst = nullptr;
   for (const Hazard &hazard : hazards)
     if (hazard.kind != Hazard::Kind::SameValue &&
         (!worst || worst->kind == Hazard::Kind::LoosePhase))
       worst = &hazard;
   return worst;
+}
+
+StringRef explainHazard(const Hazard *hazard) {
+  return hazard && hazard->kind == Hazard::Kind::LoosePhase
+             ? "which phase of the barrier this belongs to depends on the "
+               "schedule"
+             : "a run of the model goes wrong here, though no replay does";
+}
+
+const Event &firstSyncOf(const SyncModel &model) {
+  assert(!model.events.empty() && "a kernel with no events needs no run");
+  auto found = llvm::find_if(model.events, [](const Event &event) {
+    return event.kind != Primitive::Access;
+  });
+  return found == model.events.end() ? model.events.front() : *found;
+}
+
+ExecutionProof failedExecution(const Event &event, StringRef reason) {
+  PotentialFault fault{PotentialFault::Kind::Execution, &event,
+                       /*second=*/nullptr, event.guard};
+  fault.reason = reason.str();
+  return {/*settled=*/{}, fault};
 }
 
 /// A run is the only proof of a pipeline, so there it may be a long one.
@@ -50,19 +58,7 @@ public:
         runsCluster(findLaunchUse(model.kernel).usesCluster),
         periods(model, runsCluster, longestRunInFull(model, isPipeline),
                 isPipeline, findBlockingExchanges(prover)),
-        coverage(periods, prover.budget) {
-    assert(model.constantBlock() && "a run needs the block's size");
-    setup.blockThreads = model.constantBlock()->count();
-    setup.blocks = setup.clusterBlocks =
-        runsCluster ? model.clusterSize.count() : 1;
-    setup.tagsAreEvents = true;
-    setup.ordersByAtomics = false;
-    setup.endsWgmmaForWarpgroup =
-        llvm::any_of(
-            model.events,
-            [](const Event &event) { return event.has(InWgmmaQueue); }) &&
-        assume(model, Assumption::WgmmaEndsForWarpgroup);
-  }
+        coverage(periods, prover.budget), setup(setUpRun(model, runsCluster)) {}
 
   ExecutionProof prove(bool stopsEarly) {
     if (const Event *obstacle = periods.obstacle())
@@ -94,13 +90,17 @@ public:
                    canHappen(conditionOf(model.pool, path.decisions()));
         return isLost || run.isOver();
       });
-      if (isLost)
-        return fail(firstSync(), "a run of the model goes wrong");
+      if (isLost) {
+        proof = failedExecution(firstSyncOf(model),
+                                "a run of the model goes wrong");
+        proof.hasGoneWrong = true;
+        return proof;
+      }
       if (const Event *obstacle = run.obstacle())
         return failAtObstacle(*obstacle);
       if (count == mostRuns || prover.budget.isSpent())
-        return fail(firstSync(),
-                    "the kernel has too many paths to run them all");
+        return failedExecution(firstSyncOf(model),
+                               "the kernel has too many paths to run them all");
       for (const Event *access : run.skippedAccesses())
         proof.settled.accesses.reset(access->position);
       if (!review(path, machine, isFinished))
@@ -110,11 +110,12 @@ public:
             coverage.findUncoveredLoop([&](const Decisions &decisions) {
               return canHappen(conditionOf(model.pool, decisions));
             }))
-      return fail(loop->begin < loop->end && loop->end <= model.events.size()
-                      ? model.events[loop->begin]
-                      : firstSync(),
-                  "the barriers' state is not seen to repeat from one round of "
-                  "the loop to the next");
+      return failedExecution(
+          loop->begin < loop->end && loop->end <= model.events.size()
+              ? model.events[loop->begin]
+              : firstSyncOf(model),
+          "the barriers' state is not seen to repeat from one round of "
+          "the loop to the next");
     if (isPipeline)
       proof.settled.pairs = unplaced.orderedPairs();
     giveTilesSizes(model, periods, setup.extents, proof.settled.accesses);
@@ -124,24 +125,8 @@ public:
 private:
   unsigned threadCount() const { return setup.blocks * setup.blockThreads; }
 
-  /// Where to report a failure that has no event of its own.
-  const Event &firstSync() const {
-    assert(!model.events.empty() && "a kernel with no events needs no run");
-    auto found = llvm::find_if(model.events, [](const Event &event) {
-      return event.kind != Primitive::Access;
-    });
-    return found == model.events.end() ? model.events.front() : *found;
-  }
-
-  static ExecutionProof fail(const Event &event, StringRef reason) {
-    PotentialFault fault{PotentialFault::Kind::Execution, &event,
-                         /*second=*/nullptr, event.guard};
-    fault.reason = reason.str();
-    return {/*settled=*/{}, fault};
-  }
-
   static ExecutionProof failAtObstacle(const Event &event) {
-    return fail(
+    return failedExecution(
         event,
         event.kind == Primitive::MbarrierTest
             ? "this test of an mbarrier is not retried until it succeeds"
@@ -229,13 +214,11 @@ private:
         !canHappen(condition))
       return true;
     const Hazard *worst = worstOf(machine.hazards);
-    proof =
-        fail(worst ? model.events[worst->first.tag] : firstSync(),
-             worst && worst->kind == Hazard::Kind::LoosePhase
-                 ? "which phase of the barrier this belongs to depends on "
-                   "the schedule"
-                 : "a run of the model goes wrong here, though no replay does");
+    proof = failedExecution(worst ? model.events[worst->first.tag]
+                                  : firstSyncOf(model),
+                            explainHazard(worst));
     proof.potentialFault->condition = condition;
+    proof.hasGoneWrong = true;
     return false;
   }
 

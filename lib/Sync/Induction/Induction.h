@@ -28,7 +28,7 @@
 // a run finds at most that they are ordered (UnplacedAccesses.h).
 #pragma once
 
-#include "Sync/Ordering/FormalFault.h"
+#include "Sync/Ordering/Hazard.h"
 #include "Sync/Prover/Prover.h"
 #include "Sync/Prover/Settled.h"
 
@@ -40,7 +40,18 @@ struct ExecutionProof {
   std::optional<PotentialFault> potentialFault;
   /// What the runs did that PTX forbids only by the letter.
   std::vector<FormalFault> formalFaults;
+  /// The proof failed at a hazard, and not for lack of runs that repeat.
+  bool hasGoneWrong = false;
 };
+
+ExecutionProof failedExecution(const Event &event, StringRef reason);
+/// Where to report a failure that has no event of its own.
+const Event &firstSyncOf(const SyncModel &model);
+/// The hazard to give as the reason for a failed proof, or null if none counts.
+/// One that is a fault in itself is preferred to an ambiguous phase.
+const Hazard *worstOf(ArrayRef<Hazard> hazards);
+/// That reason. `hazard` may be null.
+StringRef explainHazard(const Hazard *hazard);
 
 /// Runs one block, or one cluster, whose size must be known. `isPipeline` says
 /// that the race prover cannot follow the kernel's synchronisation, so a race

@@ -1,14 +1,12 @@
 #include "Sync/Induction/ModelRun.h"
 
-#include "Semantics/PrimitiveKinds.h"
-
 namespace kopt {
 
 ModelRun::ModelRun(const SyncModel &model, const Periods &periods,
                    PathEvaluator &path, UnplacedAccesses *unplaced,
                    unsigned threads, Budget &budget)
     : model(model), periods(periods), path(path), unplaced(unplaced),
-      budget(budget), cursors(threads) {}
+      budget(budget), actions(model), cursors(threads) {}
 
 void ModelRun::resume(unsigned thread, HappensBeforeMachine &machine) {
   Cursor &cursor = cursors[thread];
@@ -68,54 +66,25 @@ void ModelRun::endIteration(Cursor &cursor) {
     path.noteTrips(loop, iteration);
 }
 
-/// Whether the access starts inside its variable.
-static bool isInBounds(const Event &access, int64_t address) {
-  int64_t offset = address % SharedLayout::remoteUnit - access.object->address;
-  return !access.object->base ||
-         (offset >= 0 && offset < access.object->bytes.value_or(INT64_MAX));
-}
-
 bool ModelRun::perform(unsigned thread, const Event &event,
                        HappensBeforeMachine &machine) {
-  bool isAccess = event.kind == Primitive::Access;
   budget.spend(1);
-  TermValue runs =
-      path.evaluate(periods.guardToRun(event), /*mayFork=*/!isAccess);
-  Cursor &cursor = cursors[thread];
-  if (event.kind == Primitive::MbarrierArrive)
-    cursor.tokens.erase(event.position);
-  if (runs == 0)
+  PhaseTokens &tokens = cursors[thread].tokens;
+  std::optional<ActionBuilder::Result> built = actions.build(
+      event, periods.guardToRun(event), !periods.isUnplaced(event), tokens,
+      [&](Term term, bool mayFork) { return path.evaluate(term, mayFork); });
+  if (!built)
     return true;
-  Action action{event.kind, event.flags, event.scope, event.instruction,
-                /*tag=*/event.position};
-  size_t operandCount = event.operands.size();
-  assert(operandCount <= action.operands.size() &&
-         "an action has room for an event's operands");
-  // All that matters of a shuffle or a vote is that it waits for its mask.
-  if (isWarpExchange(event.kind)) {
-    action.kind = Primitive::Ballot;
-    action.flags = 0;
-    operandCount = 1;
-  }
-  action.isCertain = runs.has_value();
-  bool isKnown = isAccess ? !periods.isUnplaced(event) : runs.has_value();
-  for (size_t index = 0; isKnown && index < operandCount; ++index) {
-    TermValue value = valueOfOperand(cursor, event, index);
-    isKnown = value.has_value();
-    action.operands[index] = value.value_or(0);
-  }
-  if (isAccess) {
-    access(thread, event, action, isKnown, machine);
+  if (event.kind == Primitive::Access) {
+    access(thread, event, built->action, built->hasOperands, machine);
     return true;
   }
-  if (!isKnown) {
+  if (!built->hasOperands) {
     foundObstacle = &event;
     return true;
   }
-  std::optional<int64_t> result = machine.perform(thread, action);
-  if (result && event.kind == Primitive::MbarrierArrive &&
-      action.operands[1] > 0)
-    cursor.tokens[event.position] = *result;
+  std::optional<int64_t> result = machine.perform(thread, built->action);
+  ActionBuilder::noteResult(built->action, result, tokens);
   return result.has_value();
 }
 
@@ -130,9 +99,6 @@ void ModelRun::access(unsigned thread, const Event &event, const Action &action,
       unplaced->add(event, record, boundsOf(event), machine);
     return;
   }
-  // The verifier assumes that accesses are in bounds, so one that is not must
-  // be under a guard that is false. One that only ends outside its variable is
-  // made in full.
   if (!isInBounds(event, action.operands[0]))
     return;
   std::optional<AccessRecord> record = machine.access(thread, action);
@@ -171,48 +137,6 @@ Interval ModelRun::boundsOf(const Event &access) {
   }
   return {hasLow ? low : INT64_MIN,
           hasHigh ? high + access.bytes()->range.high - 1 : INT64_MAX};
-}
-
-TermValue ModelRun::valueOfOperand(const Cursor &cursor, const Event &event,
-                                   size_t index) {
-  constexpr int64_t mostUnknownBytes = 1024;
-  bool isAccess = event.kind == Primitive::Access;
-  Term operand = event.operands[index];
-  // Of a stored value or a barrier's predicate, all that matters is whether two
-  // are equal. They surely are if they are one term that is fixed for a launch.
-  if (index == 2 && (isAccess || event.kind == Primitive::Barrier))
-    return operand.dependsOn(OnVariables) ? path.uniqueValue() : operand->id;
-  if (index == 1 && event.kind == Primitive::MbarrierWait &&
-      !event.has(ByParity)) {
-    SmallVector<int64_t, 2> phases;
-    return findPhases(cursor, operand, event, phases) && !phases.empty() &&
-                   llvm::all_equal(phases)
-               ? TermValue(phases.front())
-               : std::nullopt;
-  }
-  TermValue value = path.evaluate(operand, /*mayFork=*/!isAccess);
-  // An access of unknown size is taken to be as large as it can be.
-  if (!value && isAccess && index == 1 &&
-      operand->range.high <= mostUnknownBytes)
-    return operand->range.high;
-  return value;
-}
-
-bool ModelRun::findPhases(const Cursor &cursor, Term token, const Event &wait,
-                          llvm::SmallVectorImpl<int64_t> &phases) const {
-  if (token.is(Term::Kind::Select))
-    return findPhases(cursor, token->operands[1], wait, phases) &&
-           findPhases(cursor, token->operands[2], wait, phases);
-  for (const Event &event :
-       llvm::reverse(ArrayRef(model.events).take_front(wait.position))) {
-    if (event.kind != Primitive::MbarrierArrive || event.result != token)
-      continue;
-    if (auto phase = cursor.tokens.find(event.position);
-        phase != cursor.tokens.end())
-      phases.push_back(phase->second);
-    return event.operands[0] == wait.operands[0] && event.loop == wait.loop;
-  }
-  return false;
 }
 
 } // namespace kopt

@@ -1,17 +1,8 @@
 // Runs a model's events for every thread, along one path, as a program of the
 // HappensBeforeMachine.
-//
-// The run never reads memory, so some guards have no value:
-//
-//   if (in[t] > 0) tile[t] = 1;
-//   __syncthreads();
-//
-// An access under such a guard is taken to happen, which can only add races. A
-// barrier under one cannot be taken either way, since making it would add order
-// and leaving it out could hide a deadlock. It is an obstacle, and ends the
-// run.
 #pragma once
 
+#include "Sync/Induction/EventActions.h"
 #include "Sync/Induction/PathEvaluator.h"
 #include "Sync/Induction/UnplacedAccesses.h"
 #include "llvm/ADT/SetVector.h"
@@ -43,8 +34,7 @@ private:
     unsigned position = 0;
     /// The loops that it is in, outermost first, each with its iteration.
     SmallVector<std::pair<int, int64_t>, 2> loops;
-    /// By the position of an arrival, the phase token that it has just given.
-    llvm::SmallDenseMap<unsigned, int64_t, 2> tokens;
+    PhaseTokens tokens;
 
     int innermostLoop() const {
       return loops.empty() ? -1 : loops.back().first;
@@ -61,18 +51,13 @@ private:
               bool isPlaced, HappensBeforeMachine &machine);
   /// The first and last byte of its object that the access may touch.
   Interval boundsOf(const Event &access);
-  TermValue valueOfOperand(const Cursor &cursor, const Event &event,
-                           size_t index);
-  /// Adds the phases that `token` may name. Returns false unless it is what an
-  /// arrival at the mbarrier of `wait` returns, earlier in the same iteration.
-  bool findPhases(const Cursor &cursor, Term token, const Event &wait,
-                  llvm::SmallVectorImpl<int64_t> &phases) const;
 
   const SyncModel &model;
   const Periods &periods;
   PathEvaluator &path;
   UnplacedAccesses *unplaced;
   Budget &budget;
+  ActionBuilder actions;
   std::vector<Cursor> cursors;
   const Event *foundObstacle = nullptr;
   llvm::SetVector<const Event *> skipped;

@@ -1,5 +1,7 @@
 #include "Sync/Induction/PathEvaluator.h"
 
+#include "Sync/Induction/EventActions.h"
+
 namespace kopt {
 
 using Kind = Term::Kind;
@@ -9,21 +11,11 @@ PathEvaluator::PathEvaluator(SyncModel &model, Periods &periods,
                              std::deque<Decisions> &pending, Budget &budget)
     : model(model), periods(periods), decided(std::move(decisions)),
       pending(pending), budget(budget), cache(model.pool.size()) {
-  for (const MemoryObject &object : model.objects)
-    if (object.space == Space::Shared && object.base)
-      variables[object.base] = object.address;
-  variables[model.remoteUnit] = SharedLayout::remoteUnit;
+  placeArrays(model, variables);
 }
 
 void PathEvaluator::setThread(unsigned thread) {
-  Dim3 block = *model.constantBlock();
-  int64_t number = thread % block.count(), rank = thread / block.count();
-  for (unsigned axis = 0; axis < 3; ++axis) {
-    variables[model.threadId[axis]] = number % block[axis];
-    variables[model.clusterRank[axis]] = rank % model.clusterSize[axis];
-    number /= block[axis];
-    rank /= model.clusterSize[axis];
-  }
+  placeThread(model, thread, variables);
   invalidateCache();
 }
 
@@ -125,10 +117,7 @@ TermValue PathEvaluator::isAtMostZero(int64_t known, int64_t scale,
   assert(scale != 0 && "the uniform part occurs in the comparison");
   Interval range = decided.contains(uniform) ? decided[uniform]
                                              : periods.rangeToRun(uniform);
-  // The answer changes between `threshold` and the next value. It is true on
-  // the low side if the scale is positive.
-  int64_t threshold = scale > 0 ? floorQuotient(-known, scale)
-                                : floorQuotient(known - 1, -scale);
+  int64_t threshold = thresholdOf(known, scale);
   if (range.low <= threshold && threshold < range.high) {
     if (!mayFork)
       return std::nullopt;

@@ -18,8 +18,6 @@
 
 namespace kopt {
 
-/// The range to which a path has narrowed each SplitComparison::uniform.
-using Decisions = llvm::MapVector<Term, Interval>;
 /// By its counter, the last iteration that an unbounded loop has reached.
 using TripCounts = llvm::SmallDenseMap<Term, int64_t, 4>;
 
@@ -37,8 +35,6 @@ public:
   /// Nothing if the value depends on memory, or on something undecided. Without
   /// `mayFork`, it forks only on the bound of a loop.
   TermValue evaluate(Term term, bool mayFork);
-  /// A negative number that is never given again.
-  int64_t uniqueValue() { return -static_cast<int64_t>(++lastStamp); }
 
   const Decisions &decisions() const { return decided; }
   /// An unbounded loop has reached this iteration, counted from 0.

@@ -2,6 +2,7 @@
 
 #include "Semantics/PrimitiveKinds.h"
 #include "Symbolic/TermKinds.h"
+#include "Sync/Induction/EventActions.h"
 
 #include <numeric>
 
@@ -23,7 +24,7 @@ Periods::Periods(SyncModel &model, bool runsCluster, int64_t longestRunInFull,
           return periodOfComparison(part);
         return std::nullopt;
       }),
-      isRun(model.events.size()), plans(model.loops.size()) {
+      plans(model.loops.size()) {
   constexpr int64_t mostGroupsInFlight = 64;
   chooseEvents(exchanges);
   classifyLoops(longestRunInFull);
@@ -99,32 +100,11 @@ Terms Periods::boundsOf(const LoopModel &loop) {
   return bounds;
 }
 
-/// A run makes the shared accesses, and whatever may order them.
 void Periods::chooseEvents(const llvm::BitVector &exchanges) {
-  // A fence matters in shared memory only if a relaxed arrival relies on it.
-  bool hasRelaxedSync = llvm::any_of(model.events, [](const Event &event) {
-    return event.has(IsRelaxed) && (event.kind != Primitive::MbarrierArrive ||
-                                    !event.operands[1].isFalse());
-  });
-  auto isNeeded = [&](const Event &event) {
-    switch (event.kind) {
-    case Primitive::Access:
-      return event.object->space == Space::Shared;
-    case Primitive::GridWait:
-      return false;
-    case Primitive::Fence:
-      return hasRelaxedSync;
-    case Primitive::WarpBarrier:
-      // Leaving out one whose mask is not known only loses order.
-      return isComputable(event.operands[0]);
-    default:
-      return !isWarpExchange(event.kind);
-    }
-  };
-  for (const Event &event : model.events) {
-    if (!isNeeded(event) && (exchanges.empty() || !exchanges[event.position]))
-      continue;
-    isRun.set(event.position);
+  isRun = chooseEventsToRun(model, exchanges,
+                            [&](Term mask) { return isComputable(mask); });
+  for (unsigned position : isRun.set_bits()) {
+    const Event &event = model.events[position];
     for (int loop : model.loopsAround(event)) {
       plans[loop].isVisited = true;
       plans[loop].synchronizes |= event.kind != Primitive::Access;
@@ -195,20 +175,9 @@ bool Periods::include(Term term) {
 }
 
 bool Periods::include(const Event &event) {
-  bool repeats = include(event.guard),
-       isWait = event.kind == Primitive::MbarrierWait;
-  if (isWarpExchange(event.kind))
-    return repeats && include(event.operands[0]);
-  // A run does not compute a stored value or a barrier's predicate, and it
-  // takes a wait's phase token from the thread's own arrival.
-  bool ignoresLast = event.kind == Primitive::Access ||
-                     event.kind == Primitive::Barrier ||
-                     (isWait && !event.has(ByParity));
-  for (auto [index, operand] :
-       llvm::enumerate(ArrayRef(event.operands).drop_back(ignoresLast))) {
-    bool isParity = isWait && index == 1;
-    repeats &= include(isParity ? floorMod(operand, 2) : operand);
-  }
+  bool repeats = include(event.guard);
+  for (Term operand : operandsToCompute(event))
+    repeats &= include(operand);
   // Mbarriers that are used in turn have their parities again after two turns.
   if (repeats && event.kind == Primitive::MbarrierArrive)
     commonPeriod =
@@ -246,30 +215,16 @@ std::optional<SplitComparison> Periods::split(Term comparison) {
   assert(isComparison(comparison) && "only a comparison has one sum to split");
   if (undecidable.contains(comparison))
     return std::nullopt;
-  Term sum = comparison->operands[0];
-  // A sum is left unflattened where its constant would overflow 64 bits, and so
-  // would the threshold at which a run forks.
-  if (sum.is(Kind::Sum) && llvm::any_of(sum->operands, [](Term side) {
-        return side.is(Kind::Constant) || side.is(Kind::Sum);
-      }))
-    return std::nullopt;
-  Linear unknown = Linear(sum).filter(
-      [&](Term part, int64_t) { return !isComputable(part); });
-  Term rest = unknown.build(model.pool);
-  if (unknown.parts.empty())
-    return SplitComparison{sum};
+  std::optional<SplitComparison> parts = splitSum(
+      comparison->operands[0], [&](Term part) { return isComputable(part); });
   // One decision must hold for all threads and iterations of a run.
-  if (rest.dependsOn(OnThread | OnCounter | OnProbe) ||
-      (runsCluster && llvm::any_of(model.clusterRank, [&](Term rank) {
-         return !rank.constant() && mentions(rest, rank);
-       })))
+  if (Term rest = parts ? parts->uniform : Term();
+      rest && (rest.dependsOn(OnThread | OnCounter | OnProbe) ||
+               (runsCluster && llvm::any_of(model.clusterRank, [&](Term rank) {
+                  return !rank.constant() && mentions(rest, rank);
+                }))))
     return std::nullopt;
-  // Dividing out the scale lets `k < n` and `2 * n < k` share decisions on `n`.
-  int64_t scale =
-      unknown.parts[0].second < 0 ? -unknown.content() : unknown.content();
-  for (auto &part : unknown.parts)
-    part.second /= scale;
-  return SplitComparison{sum - rest, unknown.build(model.pool), scale};
+  return parts;
 }
 
 /// A comparison that goes either way has the period 1, since a run treats it

@@ -17,18 +17,11 @@
 // repeat is an obstacle, and there is then no proof.
 #pragma once
 
+#include "Sync/Induction/Decisions.h"
 #include "kernel-opt/Model/SyncModel.h"
 #include "llvm/ADT/BitVector.h"
 
 namespace kopt {
-
-/// The operand of a comparison, as `known + scale * uniform`. A run can compute
-/// `known`. `uniform`, such as a kernel argument, is the same for all threads
-/// and iterations but has no known value. It is null if there is no such part.
-struct SplitComparison {
-  Term known, uniform;
-  int64_t scale = 0;
-};
 
 class Periods {
 public:

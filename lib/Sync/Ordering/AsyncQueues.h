@@ -82,6 +82,28 @@ public:
   /// and whether there are accesses that it has not committed.
   void appendState(unsigned thread, std::vector<int64_t> &state) const;
 
+  /// Adds the queues to a summary, and words its questions about tokens.
+  class Summarizer {
+  public:
+    /// No wait leaves more than `deepestWait` groups in flight.
+    Summarizer(const AsyncQueues &queues, StateSummary &summary,
+               int64_t deepestWait);
+    /// Whether the token is complete.
+    void ask(llvm::hash_code key, AsyncToken token, StateSummary::Use use);
+    /// Whether `moment` is past, or else a wgmma of the thread's warpgroup from
+    /// `group` on is complete.
+    void askAboutWait(llvm::hash_code key, const Moment &moment,
+                      unsigned thread, uint32_t group);
+
+    const AsyncQueues &queues;
+    StateSummary &summary;
+
+  private:
+    /// A hash of where each token waits in the queues.
+    llvm::DenseMap<AsyncToken, size_t> places;
+    llvm::DenseMap<AsyncToken, StateSummary::Subject> subjects;
+  };
+
 private:
   /// Reads and writes differ because `wait_group.read` completes only reads.
   struct Batch {

@@ -36,6 +36,8 @@ public:
   /// Appends that count for every barrier of a block that has been used.
   void appendState(std::vector<int64_t> &state) const;
 
+  void summarize(StateSummary &summary) const;
+
 private:
   struct Barrier {
     /// The clocks of this phase's arrivals, and what their fences released.

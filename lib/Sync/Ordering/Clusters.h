@@ -42,6 +42,8 @@ public:
     return threads[thread].arrivals - threads[thread].waits;
   }
 
+  void summarize(AsyncQueues::Summarizer &tokens) const;
+
 private:
   struct Thread {
     uint32_t arrivals = 0, waits = 0;

@@ -193,6 +193,22 @@ bool HappensBeforeMachine::run(ThreadProgram &program,
   return outcome != Scheduler::Outcome::Unfinished;
 }
 
+HappensBeforeMachine::Snapshot HappensBeforeMachine::snapshot() {
+  constexpr int64_t stepsPerThread = 8;
+  budget.spend(stepsPerThread * setup.threadCount() +
+               static_cast<int64_t>(memory.cellCount()) / 4);
+  return parts();
+}
+
+void HappensBeforeMachine::restore(Snapshot &snapshot) {
+  // A part has references as members, so it is rebuilt in place.
+  auto replace = [&]<typename Part>(Part &part) {
+    std::destroy_at(&part);
+    std::construct_at(&part, std::move(std::get<Part>(snapshot)));
+  };
+  std::apply([&](auto &...part) { (replace(part), ...); }, parts());
+}
+
 std::vector<int64_t> HappensBeforeMachine::finalState() const {
   std::vector<int64_t> state;
   mbarriers.appendState(state);

@@ -100,6 +100,9 @@ public:
   void exit(unsigned thread);
   /// The program cannot follow this thread any further.
   void abandon(unsigned thread) { scheduler.abandon(thread); }
+  /// `run` returns once all threads are paused, blocked or gone.
+  void pause(unsigned thread) { scheduler.pause(thread); }
+  void unpause(unsigned thread) { scheduler.unpause(thread); }
   /// Something has changed that a polling thread may be waiting for.
   void noteProgress() { scheduler.noteProgress(); }
   /// Adds a hazard that the program has found itself.
@@ -122,7 +125,26 @@ public:
     return tiles.infer(layout, mbarriers, onlyCopies);
   }
 
+  /// The parts of a snapshot refer to those of the machine that made it, so it
+  /// is good only for `restore` on that machine.
+  using Snapshot =
+      std::tuple<HazardLog, Scheduler, ThreadClocks, ReleaseAcquire,
+                 AsyncQueues, ShadowMemory, WarpCollectives, Warpgroups,
+                 Barriers, Clusters, Mbarriers, TensorColumns, TileSizes>;
+  Snapshot snapshot();
+  /// Moves the snapshot's state into the machine.
+  void restore(Snapshot &snapshot);
+  /// No wait leaves more than `deepestWait` groups in flight. Without
+  /// `includesAccesses`, the summary has only counters.
+  void summarize(StateSummary &summary, int64_t deepestWait,
+                 bool includesAccesses);
+
 private:
+  auto parts() {
+    return std::tie(log, scheduler, clocks, fences, queues, memory, warps,
+                    warpgroups, barriers, clusters, mbarriers, tensorColumns,
+                    tiles);
+  }
   void checkLifetimeOf(const AccessRecord &record);
   void accessMbarrier(unsigned thread, const Action &action);
   void dispatch(unsigned thread, const Action &action);

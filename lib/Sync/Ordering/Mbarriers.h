@@ -69,6 +69,8 @@ public:
   /// Appends each mbarrier's counters and parity.
   void appendState(std::vector<int64_t> &state) const;
 
+  void summarize(AsyncQueues::Summarizer &tokens) const;
+
 private:
   struct FinishedWait {
     Participant waiter;

@@ -68,6 +68,8 @@ public:
     threads[thread].acquiredInits = clock;
   }
 
+  void summarize(StateSummary &summary) const;
+
 private:
   /// A clock for each scope that has more than one thread.
   struct ClocksByScope {

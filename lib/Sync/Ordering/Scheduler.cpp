@@ -54,12 +54,8 @@ Scheduler::run(llvm::function_ref<void(unsigned)> resume,
     idleRounds = hasProgressed ? 0 : idleRounds + 1;
   }
 
-  auto isAny = [&](State state) {
-    return llvm::any_of(
-        threads, [&](const Thread &each) { return each.state == state; });
-  };
   isStalled = isAny(State::Ready) && !isAny(State::Abandoned);
-  if (isAny(State::Ready) || isAny(State::Abandoned))
+  if (isAny(State::Ready) || isAny(State::Abandoned) || hasPaused())
     return Outcome::Unfinished;
   return isAny(State::Blocked) ? Outcome::Deadlocked : Outcome::AllExited;
 }

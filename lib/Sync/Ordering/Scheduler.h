@@ -5,6 +5,7 @@
 #pragma once
 
 #include "Sync/Ordering/Hazard.h"
+#include "Sync/Ordering/StateSummary.h"
 
 namespace kopt {
 
@@ -14,8 +15,8 @@ public:
     AllExited,
     /// Some threads are blocked, and all the others have exited.
     Deadlocked,
-    /// The budget ran out, the caller stopped the run, a thread was abandoned,
-    /// or one polls for something that never changes.
+    /// The budget ran out, the caller stopped the run, a thread was abandoned
+    /// or paused, or one polls for something that never changes.
     Unfinished,
   };
 
@@ -48,10 +49,15 @@ public:
   void exit(unsigned thread);
   /// Stops a thread whose behaviour is not known from here on.
   void abandon(unsigned thread) { threads[thread].state = State::Abandoned; }
+  /// A paused thread waits for the caller of `run`, and not for another thread.
+  void pause(unsigned thread) { threads[thread].state = State::Paused; }
+  void unpause(unsigned thread) { threads[thread].state = State::Ready; }
   void noteProgress() { hasProgressed = true; }
 
   bool isReady(unsigned thread) const { return isIn(thread, State::Ready); }
   bool isBlocked(unsigned thread) const { return isIn(thread, State::Blocked); }
+  bool isPaused(unsigned thread) const { return isIn(thread, State::Paused); }
+  bool hasPaused() const { return isAny(State::Paused); }
   bool hasExited(unsigned thread) const { return isIn(thread, State::Exited); }
   /// Whether `run` ended because the ready threads no longer change anything,
   /// with no thread abandoned.
@@ -69,8 +75,10 @@ public:
   unsigned liveThreads(unsigned block) const { return blocks[block].live; }
   unsigned lastToExit(unsigned block) const { return blocks[block].lastToExit; }
 
+  void summarize(StateSummary &summary) const;
+
 private:
-  enum class State : uint8_t { Ready, Blocked, Exited, Abandoned };
+  enum class State : uint8_t { Ready, Blocked, Paused, Exited, Abandoned };
   struct Thread {
     State state = State::Ready;
     Action action;
@@ -80,6 +88,10 @@ private:
     unsigned live = 0, lastToExit = 0;
   };
 
+  bool isAny(State state) const {
+    return llvm::any_of(
+        threads, [&](const Thread &each) { return each.state == state; });
+  }
   bool isIn(unsigned thread, State state) const {
     return threads[thread].state == state;
   }

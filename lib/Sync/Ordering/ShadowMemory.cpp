@@ -225,19 +225,52 @@ void ShadowMemory::add(AccessRecord access) {
   addToRange(access, /*level=*/0, access.start, access.start + access.bytes);
 }
 
+ShadowMemory::Cell &ShadowMemory::cellToChange(unsigned level, int64_t index) {
+  llvm::IntrusiveRefCntPtr<Cell> &cell = cells[level][index];
+  if (!cell)
+    cell = llvm::makeIntrusiveRefCnt<Cell>();
+  else if (cell.useCount() > 1)
+    cell = llvm::makeIntrusiveRefCnt<Cell>(*cell);
+  return *cell;
+}
+
+void ShadowMemory::forgetRepeatedReads() {
+  constexpr size_t fewRecords = 8;
+  auto forget = [&](std::vector<AccessRecord> &records) {
+    if (records.size() <= fewRecords)
+      return;
+    llvm::DenseSet<std::tuple<unsigned, unsigned, int64_t, unsigned>> seen;
+    auto kept = std::remove_if(
+        records.rbegin(), records.rend(), [&](const AccessRecord &record) {
+          return !record.token && record.isCertain &&
+                 !seen.insert({record.by.thread, record.by.tag, record.start,
+                               record.bytes})
+                      .second;
+        });
+    recordCount -= kept.base() - records.begin();
+    records.erase(records.begin(), kept.base());
+  };
+  // This changes no answer, so a cell that is shared need not be copied.
+  for (auto &ofLevel : cells)
+    for (auto &entry : ofLevel) {
+      forget(entry.second->reads);
+      forget(entry.second->atomics);
+    }
+}
+
 /// Gives the cell's records to each of the smaller cells that replace it.
 void ShadowMemory::split(unsigned level, int64_t index) {
   auto found = cells[level].find(index);
   if (found == cells[level].end())
     return;
-  const Cell &whole = found->second;
+  const Cell &whole = *found->second;
   int64_t parts = cellBytes[level] / cellBytes[level + 1];
   size_t records =
       whole.writes.size() + whole.reads.size() + whole.atomics.size();
   for (const Store &store : whole.writes)
     records += store.covered.size();
   for (int64_t part = 0; part < parts; ++part)
-    cells[level + 1][index * parts + part] = whole;
+    cells[level + 1][index * parts + part] = found->second;
   recordCount += records * (parts - 1);
   budget.spend(records * parts / recordsPerStep);
   cells[level].erase(found);
@@ -251,10 +284,10 @@ void ShadowMemory::addToRange(AccessRecord &access, unsigned level,
             high = std::min(end, (at + 1) * size);
     if (level == finest) {
       access.byteMask = (1 << (high - at * size)) - (1 << (low - at * size));
-      addToCell(cells[level][at], access);
+      addToCell(cellToChange(level, at), access);
     } else if (high - low == size && !isSplit[level].contains(at)) {
       access.byteMask = (1 << cellBytes[finest]) - 1;
-      addToCell(cells[level][at], access);
+      addToCell(cellToChange(level, at), access);
     } else {
       if (isSplit[level].insert(at).second)
         split(level, at);

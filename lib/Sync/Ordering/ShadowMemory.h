@@ -24,6 +24,7 @@
 #include "Sync/Ordering/AsyncQueues.h"
 #include "Sync/Ordering/ReleaseAcquire.h"
 #include "llvm/ADT/DenseSet.h"
+#include "llvm/ADT/IntrusiveRefCntPtr.h"
 
 namespace kopt {
 
@@ -67,6 +68,18 @@ public:
   bool lacksProxyFence(const AccessRecord &old,
                        const AccessRecord &added) const;
 
+  /// Of the reads that one event makes in one thread, keeps only the latest.
+  void forgetRepeatedReads();
+  void summarize(AsyncQueues::Summarizer &tokens) const;
+  /// Asks whether `record` is complete, and returns the question's key.
+  llvm::hash_code
+  summarize(const AccessRecord &record, llvm::hash_code place,
+            AsyncQueues::Summarizer &tokens,
+            StateSummary::Use use = StateSummary::WithOthers) const;
+  size_t cellCount() const {
+    return cells[0].size() + cells[1].size() + cells[finest].size();
+  }
+
 private:
   /// Bulk copies and vectors touch many bytes alike. So a cell is as large as
   /// it can be, until an access to a part of it splits it for good.
@@ -88,13 +101,14 @@ private:
     Other,
   };
   /// The records of some aligned bytes.
-  struct Cell {
+  struct Cell : llvm::RefCountedBase<Cell> {
     SmallVector<Store, 1> writes;
     std::vector<AccessRecord> reads, atomics;
   };
 
   void addToRange(AccessRecord &access, unsigned level, int64_t start,
                   int64_t end);
+  Cell &cellToChange(unsigned level, int64_t index);
   void split(unsigned level, int64_t index);
   void addToCell(Cell &cell, const AccessRecord &added);
   void checkStores(Cell &cell, Store &added);
@@ -113,8 +127,9 @@ private:
   const ReleaseAcquire &fences;
   const AsyncQueues &queues;
   HazardLog &hazards;
-  /// By location, divided by the level's `cellBytes`.
-  llvm::DenseMap<uint64_t, Cell> cells[finest + 1];
+  /// By location, divided by the level's `cellBytes`. A cell is shared with
+  /// snapshots, and with the other parts of a split cell, until it changes.
+  llvm::DenseMap<uint64_t, llvm::IntrusiveRefCntPtr<Cell>> cells[finest + 1];
   llvm::DenseSet<uint64_t> isSplit[finest];
   size_t recordCount = 0;
   /// Until an atomic has less than device scope, no two atomics can race.

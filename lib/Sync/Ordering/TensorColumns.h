@@ -24,6 +24,8 @@ public:
   void checkAccess(const Participant &by, int64_t location, int64_t bytes);
   void onExit(unsigned thread);
 
+  void summarize(StateSummary &summary) const;
+
 private:
   using Columns = std::bitset<tensorColumns>;
   struct Block {

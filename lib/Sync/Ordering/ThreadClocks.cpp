@@ -18,9 +18,9 @@ VectorClock ThreadClocks::publish(unsigned thread) {
 void ThreadClocks::learn(unsigned thread, const VectorClock &clock) {
   constexpr size_t mostJoins = 4096;
   VectorClock &own = threads[thread].clock;
-  if (joins.size() > mostJoins)
-    joins.clear();
-  auto [entry, isNew] = joins.try_emplace({own.identity(), clock.identity()});
+  if (joins->size() > mostJoins)
+    joins->clear();
+  auto [entry, isNew] = joins->try_emplace({own.identity(), clock.identity()});
   if (isNew) {
     entry->second = {own, clock, join(own, clock)};
     budget.spend(1 + stepsPerCopy() / 2);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "Sync/Ordering/MachineSetup.h"
-#include "Sync/Ordering/VectorClock.h"
+#include "Sync/Ordering/StateSummary.h"
 #include "kernel-opt/Symbolic/Solver.h"
 #include "llvm/ADT/DenseMap.h"
 
@@ -57,6 +57,8 @@ public:
     return setup.blockThreads / entriesPerStep;
   }
 
+  void summarize(StateSummary &summary) const;
+
 private:
   struct Thread {
     uint32_t epoch = 1;
@@ -77,7 +79,9 @@ private:
   std::vector<Block> blocks;
   /// Threads that share a clock usually learn the same one next, so a cache of
   /// joins, by the operands' identities, lets them share the result too.
-  llvm::DenseMap<std::pair<const void *, const void *>, Join> joins;
+  /// Snapshots of the machine share it.
+  using Joins = llvm::DenseMap<std::pair<const void *, const void *>, Join>;
+  std::shared_ptr<Joins> joins = std::make_shared<Joins>();
 };
 
 } // namespace kopt

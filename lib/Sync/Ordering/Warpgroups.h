@@ -37,6 +37,8 @@ public:
   /// Appends the number of registers that each warp has, if it has set it.
   void appendState(std::vector<int64_t> &state) const;
 
+  void summarize(StateSummary &summary) const;
+
 private:
   struct Step {
     Participant first;

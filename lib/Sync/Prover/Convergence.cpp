@@ -9,6 +9,42 @@ namespace kopt {
 
 using Answer = Solver::Answer;
 
+/// Whether `term` is the LLVM intrinsic `name` of the 32 bits of `operand`.
+static bool isBitFunction(Term term, StringRef name, Term operand) {
+  return term.is(Term::Kind::Apply) && !term->operands.empty() &&
+         term->operands[0] == operand &&
+         StringRef(term->symbol->name)
+             .starts_with(("llvm." + name + ".i32.").str());
+}
+
+/// Whether `lane` is the lowest or the highest one that `mask` names, as a
+/// leader is chosen with `__ffs(mask) - 1` or `31 - __clz(mask)`. The mask is
+/// not 0.
+static bool isLeaderOf(Term mask, Term lane) {
+  Term reversed, count;
+  bool isLowest = false;
+  forEachPart(lane, /*dependence=*/0, [&](Term part) {
+    if (isBitFunction(part, "bitreverse", mask))
+      reversed = part;
+    bool countsUp = isBitFunction(part, "cttz", mask) ||
+                    (reversed && isBitFunction(part, "ctlz", reversed));
+    if (countsUp || isBitFunction(part, "ctlz", mask)) {
+      count = part;
+      isLowest = countsUp;
+    }
+  });
+  return count &&
+         llvm::all_of(llvm::seq<int64_t>(warpSize), [&](int64_t zeros) {
+           Substitution values;
+           values.set(count, lane.number(zeros));
+           if (reversed)
+             values.set(reversed, lane.number(1));
+           Term chosen = values(lane);
+           return chosen.constant() ==
+                  (isLowest ? zeros : warpSize - 1 - zeros);
+         });
+}
+
 namespace {
 
 class ConvergenceChecker {
@@ -271,10 +307,12 @@ private:
         PotentialFault::Kind::Mask, &event, nullptr, Term(), {}, &second};
     if (mask->symbol == prover.model.activeMask) {
       // Whichever lanes are there take part, so the mask cannot be wrong. But
-      // a shuffle may then read an absent lane, unless lanes run in lockstep.
+      // a shuffle may then read an absent lane, unless lanes run in lockstep or
+      // it reads their leader.
       fault.reason = "which lanes run together here, as '__activemask()' gives "
                      "them, is not known";
-      if (isShuffle && !prover.isLockstep)
+      if (isShuffle && !prover.isLockstep &&
+          !isLeaderOf(mask, event.operands[2]))
         goesOn &= sink(fault);
       return false;
     }

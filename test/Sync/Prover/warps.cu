@@ -202,6 +202,17 @@ TWINS(butterfly, const float *in, float *out) {
   out[GID / 32] = sum; // fault: global-race
 }
 
+// Whichever lanes are there, the first and the last of them are.
+TWINS(electsLeader, int *count, int *out) {
+  if (out[GID] > 0) {
+    unsigned mask = __activemask();
+    int leader = __ffs(mask) - (Fixed ? 1 : 0), base = 0;
+    if (TID % 32 == leader) base = atomicAdd(count, __popc(mask));
+    base = __shfl_sync(mask, base, leader); // unproved
+    out[GID] = base + __shfl_sync(mask, base, 31 - __clz(mask));
+  }
+}
+
 // The mask names lanes that have since gone another way.
 TWINS(staleActiveMask, float *data) {
   unsigned mask = __activemask();
