@@ -25,7 +25,7 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 # clang-tools-22 has clang-linker-wrapper, through which clang links CUDA programs.
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "clang-22, clang-tools-22, llvm-22, libmlir-22, libclang-cpp22, libz3-4")
+    "clang-22, clang-tools-22, llvm-22, libmlir-22, libclang-cpp22, liblz4-1, libz3-4")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS
     "mlir-22-tools, libmlir-22-dev, libclang-22-dev, libclang-cpp22-dev")
 include(CPack)

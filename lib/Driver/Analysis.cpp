@@ -4,9 +4,11 @@
 
 #include "Driver/CachedAnalysis.h"
 #include "Driver/NvccMacros.h"
+#include "Driver/Prelude.h"
 #include "Driver/UnseenKernels.h"
 #include "Pipeline/PluginOutput.h"
 #include "Pipeline/RequiredProofs.h"
+#include "Pipeline/WorkFolder.h"
 #include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Report/Formats.h"
@@ -14,6 +16,8 @@
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
+
+#include <ctime>
 
 namespace kopt {
 
@@ -79,10 +83,9 @@ static Expected<Strings> baseCommand(const Session &session,
       command.end(),
       {"-w", "-Qunused-arguments", "-fno-color-diagnostics",
        "-fno-crash-diagnostics", "-fno-openmp", "-idirafter", headers,
-       // nvcc only warns about these.
-       "-Wno-c++11-narrowing", "-Wno-register", "-Wno-invalid-constexpr",
-       "-Wno-reserved-user-defined-literal",
-       "-Wno-missing-template-arg-list-after-template-kw"});
+       // Unlike -w, this covers the warnings that are errors by default, such
+       // as that for narrowing. nvcc accepts nearly all of those.
+       "-Wno-everything", "-ferror-limit=0"});
   if (!job.isCuda) {
     command.insert(command.end(),
                    {"-idirafter", toolkit->includeFolder(), "-xc++"});
@@ -116,35 +119,68 @@ std::string preprocess(const Session &session, const AnalysisJob &job) {
   return result && result->status == 0 ? std::move(result->output) : "";
 }
 
-/// Runs the compile with the plugin. If it fails, `log` gets what clang
-/// printed.
-static Error compile(Strings command, ArrayRef<std::string> options,
-                     const Session &session, const AnalysisJob &job,
-                     std::string &log) {
+/// The seconds that a compile may take. The plugin stops by itself at the
+/// deadline, and gets some time to finish its kernel and write its report.
+static unsigned timeoutFor(const Session &session) {
+  constexpr int64_t graceSeconds = 15;
+  return session.deadline
+             ? std::max<int64_t>(*session.deadline - std::time(nullptr), 0) +
+                   graceSeconds
+             : analysisTimeoutSeconds;
+}
+
+/// Runs `command` with the plugin, on the job's source.
+static Expected<ProcessResult> runPlugin(Strings command,
+                                         ArrayRef<std::string> options,
+                                         const Session &session,
+                                         const AnalysisJob &job) {
+  std::string prelude = findPrelude(session, job, command);
   command.insert(command.end(),
                  {"-fsyntax-only", "-fplugin=" + session.pluginPath()});
   for (const std::string &option : options)
     command.push_back("-fplugin-arg-kopt-" + option);
   command.insert(command.end(), {"--", job.source});
+  if (!prelude.empty()) {
+    Strings faster = command, flags = preludeFlags(prelude);
+    faster.insert(faster.begin() + 1, flags.begin(), flags.end());
+    Expected<ProcessResult> run = runCaptured(faster, timeoutFor(session));
+    if (!run || run->status == 0 || !isPreludeRefused(run->output, prelude))
+      return run;
+    std::ignore = llvm::sys::fs::remove(prelude);
+  }
+  return runCaptured(command, timeoutFor(session));
+}
 
-  Expected<ProcessResult> run = runCaptured(command, analysisTimeoutSeconds);
+/// Runs the compile. If it fails, `result` gets what clang printed.
+static Error compile(Strings command, ArrayRef<std::string> options,
+                     const Session &session, const AnalysisJob &job,
+                     AnalysisResult &result) {
+  Expected<ProcessResult> run = runPlugin(command, options, session, job);
   // Clang refuses a `__shared__` variable with a constructor, which nvcc
   // accepts. The macro switches on the workaround in SharedVariables.h.
   if (run && run->status != 0 &&
       StringRef(run->output).contains("initialization is not supported for")) {
     command.insert(command.begin() + 1, "-DKOPT_DEFER_SHARED");
-    run = runCaptured(command, analysisTimeoutSeconds);
+    run = runPlugin(command, options, session, job);
   }
   if (!run)
     return run.takeError();
   if (run->status == 0)
     return Error::success();
-  log = run->output;
+  result.log = run->output;
+  // Clang's status for an error in the source is 1.
+  result.isCutShort =
+      run->status != 1 || StringRef(run->output).contains("due to signal");
   return makeError(run->cause());
 }
 
 static Error analyzeInto(AnalysisResult &result, const Session &session,
                          const AnalysisJob &job) {
+  auto isLate = [&] {
+    return session.deadline && std::time(nullptr) >= *session.deadline;
+  };
+  if ((result.isCutShort = isLate()))
+    return makeError("the time limit is reached");
   Expected<Strings> command = baseCommand(session, job);
   if (!command)
     return command.takeError();
@@ -160,9 +196,16 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
   if (job.wantsFacts)
     options.push_back("host-facts-out=" + factsPath);
   // The source may be read for an older target than the one it is analysed on.
-  if (!job.arch.empty() || (job.isCuda && job.command->isNvcc))
-    options.push_back("arch=" +
-                      (job.arch.empty() ? defaultArch.str() : job.arch));
+  std::string arch = job.arch.empty() && job.isCuda && job.command->isNvcc
+                         ? defaultArch.str()
+                         : job.arch;
+  if (!arch.empty())
+    options.push_back("arch=" + arch);
+  std::string workFolder =
+      job.workFolder.empty() ? scratch->path("") : job.workFolder;
+  options.push_back("work-folder=" + workFolder);
+  if (session.deadline)
+    options.push_back("deadline=" + std::to_string(*session.deadline));
   // An arch option would override the configuration's card.
   if (!session.options.gpu.empty())
     options.push_back("gpu=" + session.options.gpu);
@@ -179,9 +222,12 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
                         job.wantsFacts ? Strings{reportPath, factsPath}
                                        : Strings{reportPath});
   if (!cached.restore()) {
-    if (Error error = compile(*command, options, session, job, result.log))
+    if (Error error = compile(*command, options, session, job, result)) {
+      result.report = takeKeptFaults(workFolder, arch);
       return error;
-    cached.keep();
+    }
+    if (!isLate())
+      cached.keep();
   }
   if (job.wantsFacts)
     if (Error error = readHostFacts(factsPath).moveInto(result.facts))
@@ -228,16 +274,23 @@ AnalysisResult runAnalysis(const Session &session, const AnalysisJob &job) {
   forEachLocation(result.report, [&](Location &location) {
     location.file = resolvePath(location.file, job.command->directory);
   });
-  if (result.failure.empty())
-    addGaps(session, job, findUnseenKernels(job, result), result.report);
   markFindings(result.report);
   return result;
+}
+
+void addUnseenKernels(const Session &session, const AnalysisJob &job,
+                      AnalysisResult &result) {
+  if (result.failure.empty())
+    addGaps(session, job, findUnseenKernels(job, result), result.report);
 }
 
 void reportNotAnalysed(const Session &session, const AnalysisJob &job,
                        AnalysisResult &result) {
   Diagnostic remark{"not-analysed", Severity::Remark,
-                    "not analysed: " + result.failure};
+                    (result.report.kernels.empty()
+                         ? "not analysed: "
+                         : "not analysed to its end: ") +
+                        result.failure};
   remark.location = {resolvePath(job.source, job.command->directory)};
   remark.archs = {job.arch.empty() ? defaultArch.str() : job.arch};
   addGaps(session, job, {std::move(remark)}, result.report);

@@ -20,6 +20,9 @@ struct AnalysisJob {
   Strings options;
   /// Whether to return what the host code does with other files' kernels.
   bool wantsFacts = false;
+  /// The folder that the jobs of one source share, if they do. See
+  /// WorkFolder.h.
+  std::string workFolder;
 };
 
 struct AnalysisResult {
@@ -28,13 +31,27 @@ struct AnalysisResult {
   /// The kernels that the `kernel` option left out.
   Strings unselected;
   /// If the file could not be analysed, the cause in one line, and all that
-  /// clang printed. Both are empty otherwise.
+  /// clang printed. Both are empty otherwise. `report` then has the faults that
+  /// were found before the failure.
   std::string failure, log;
+  /// The failure is that a limit, a crash or a signal has ended the analysis,
+  /// and not that the source cannot be read.
+  bool isCutShort = false;
 };
 
 /// Runs the compile, or takes its result from the cache. Several threads may
 /// call it at once.
 AnalysisResult runAnalysis(const Session &session, const AnalysisJob &job);
+
+/// Runs `work` for 0 to `count` on the cores that `options` allow, with a bar
+/// on a terminal.
+void forEachWithProgress(StringRef title, size_t count, const Options &options,
+                         llvm::function_ref<void(size_t)> work);
+
+/// Adds a remark for each kernel that the job's `cubin` has and its result
+/// lacks.
+void addUnseenKernels(const Session &session, const AnalysisJob &job,
+                      AnalysisResult &result);
 
 /// The source after preprocessing, or "" if that fails.
 std::string preprocess(const Session &session, const AnalysisJob &job);

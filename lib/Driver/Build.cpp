@@ -3,16 +3,14 @@
 //
 // If the compiler is the clang that the plugin was built for, kernel-cc adds
 // the plugin to its command and gets out of the way. Otherwise it runs the
-// compiler unchanged, and then analyses each source in a compile of its own.
+// compiler unchanged, and analyses each source in a compile of its own.
 // Either way the object files are those that the build would have made without
 // it.
 #include "Driver/Modes.h"
 
-#include "Pipeline/PluginOutput.h"
-#include "kernel-opt/Performance/Compiled.h"
-#include "kernel-opt/Pipeline/Analyze.h"
-#include "kernel-opt/Pipeline/Output.h"
-#include "kernel-opt/Report/Formats.h"
+#include "Driver/BuildAnalysis.h"
+#include "Support/Cleanup.h"
+#include "kernel-opt/Model/DeviceModule.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "llvm/ADT/StringExtras.h"
@@ -109,69 +107,6 @@ static bool canLoadPlugin(StringRef compiler) {
   return ours && theirs && fs::equivalent(*ours, *theirs);
 }
 
-/// The file in which the compiler left the code of `source`.
-static std::string outputOf(const Command &command, StringRef source) {
-  if (!command.output.empty())
-    return command.output;
-  std::string object = llvm::sys::path::stem(source).str() + ".o";
-  return command.links ? "a.out" : object;
-}
-
-/// Analyses sources that the compiler has already built. Returns whether the
-/// build should fail.
-static Expected<bool> analyzeAfterBuild(const Session &session,
-                                        Command command) {
-  const Options &options = session.options;
-  bool wantsReport = !options.report.empty() || !options.reportFolder.empty();
-  Report all;
-  for (const std::string &source : command.cudaSources) {
-    AnalysisJob job{&command, source};
-    if (!options.checks && !wantsReport)
-      job.options.emplace_back("faults-only");
-    if (std::string output = outputOf(command, source);
-        command.isNvcc && fs::is_regular_file(output)) {
-      job.options.push_back("cubin=" + output);
-      // With `-arch=native`, `all` or none, only the output names the targets.
-      if (command.archs.empty())
-        for (unsigned capability : cubinCapabilities(
-                 llvm::expectedToOptional(readFile(output)).value_or("")))
-          command.archs.push_back("sm_" + std::to_string(capability));
-    }
-    for (const std::string &arch : session.archsFor(command)) {
-      job.arch = arch;
-      AnalysisResult result = runAnalysis(session, job);
-      if (!result.failure.empty())
-        reportNotAnalysed(session, job, result);
-      reviewReport(result.report, session.reviewOptions());
-      if (!options.reportFolder.empty())
-        if (Error error = writeIntoFolder(result.report, options.reportFolder,
-                                          source, arch, command.output))
-          return error;
-      all.merge(std::move(result.report));
-      // One remark is enough: the other targets would fail alike.
-      if (!result.failure.empty())
-        break;
-    }
-  }
-
-  std::vector<Diagnostic> shown;
-  llvm::copy_if(all.diagnostics, std::back_inserter(shown),
-                [&](const Diagnostic &diagnostic) {
-                  return isPrintedByBuild(diagnostic, options);
-                });
-  if (options.checks && options.checks->occupancy)
-    llvm::append_range(shown, summarize(all));
-  printDiagnostics(shown, llvm::errs(), /*faultsAsWarnings=*/!options.werror);
-  printInspection(all, options);
-  if (Error error = wantsReport && !all.kernels.empty()
-                        ? addCoResidency(all, options)
-                        : Error::success())
-    return error;
-  if (Error error = writeReport(all, options, /*toStandardOutput=*/false))
-    return error;
-  return options.werror && all.hasFault();
-}
-
 Expected<int> runBuild(const Session &given, ArrayRef<std::string> arguments) {
   bool isLauncher = !arguments.empty() && isCompilerName(arguments.front());
   Strings commandLine = arguments;
@@ -213,24 +148,8 @@ Expected<int> runBuild(const Session &given, ArrayRef<std::string> arguments) {
     return becomeCompiler(commandLine);
   }
 
-  Expected<int> status = runAttached(commandLine);
-  if (!status || *status != 0)
-    return status;
-  // An analysis compile defaults to -O3, as nvcc does, but clang to -O0.
-  if (!command->isNvcc)
-    command->flags.insert(command->flags.begin(), "-O0");
-  // An analysis that breaks off fails no build, unless that needs a proof.
-  bool fails = session.options.werror && session.options.requiresAnyProof();
-  if (Error error = analyzeAfterBuild(session, *command).moveInto(fails))
-    printDiagnostics(Diagnostic{"not-analysed", Severity::Remark,
-                                toString(std::move(error))},
-                     llvm::errs());
-  // A build tool would take an output that is left behind to be up to date.
-  for (const std::string &source : command->cudaSources)
-    if (std::string output = outputOf(*command, source);
-        fails && fs::is_regular_file(output))
-      std::ignore = fs::remove(output);
-  return fails ? FaultFound : NoFault;
+  cleanUpOnSignals();
+  return buildAndAnalyze(session, commandLine, std::move(*command));
 }
 
 } // namespace kopt

@@ -2,6 +2,7 @@ kopt_add_library(Driver
   SOURCES
     Analysis.cpp
     Build.cpp
+    BuildAnalysis.cpp
     CachedAnalysis.cpp
     ClangCommand.cpp
     Driver.cpp
@@ -10,7 +11,10 @@ kopt_add_library(Driver
     NvccCommand.cpp
     NvccMacros.cpp
     NvccTargets.cpp
+    Only.cpp
     Patch.cpp
+    Prelude.cpp
+    Progress.cpp
     Project.cpp
     Session.cpp
     UnseenKernels.cpp

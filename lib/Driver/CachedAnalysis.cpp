@@ -52,6 +52,15 @@ static bool hidesInputs(StringRef flag) {
          flag.starts_with("-fmodule") || flag.starts_with("-fplugin=");
 }
 
+/// The flags that clang's driver makes of `command`. They include those of its
+/// configuration files, and of `CCC_OVERRIDE_OPTIONS`.
+static std::string expandCommand(Strings command, const AnalysisJob &job) {
+  command.insert(command.end(), {"-###", "-fsyntax-only", "--", job.source});
+  std::optional<ProcessResult> run =
+      llvm::expectedToOptional(runCaptured(command, scanTimeoutSeconds));
+  return run ? std::move(run->output) : "";
+}
+
 CachedAnalysis::CachedAnalysis(const Session &session, const AnalysisJob &job,
                                ArrayRef<std::string> command,
                                ArrayRef<std::string> pluginOptions,
@@ -74,7 +83,8 @@ CachedAnalysis::CachedAnalysis(const Session &session, const AnalysisJob &job,
   inputs.pluginOptions = pluginOptions.vec();
   // The key leaves out the options that name outputs, but an entry with host
   // facts differs from one without.
-  inputs.extras = {job.source, std::to_string(this->outputs.size())};
+  inputs.extras = {job.source, std::to_string(this->outputs.size()),
+                   expandCommand(command, job)};
   key = cacheKeyOf(inputs, options);
 }
 
@@ -100,7 +110,7 @@ void CachedAnalysis::keep() const {
   std::string entry;
   for (const std::string &output : outputs)
     entry += llvm::expectedToOptional(readFile(output)).value_or("") + '\0';
-  Cache(options.cache).store(key, entry);
+  Cache(options.cache, options.cacheBytes).store(key, entry);
 }
 
 } // namespace kopt

@@ -3,6 +3,7 @@
 
 #include "kernel-opt/Support/JSONFile.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Target/Toolkit.h"
 #include "clang/Options/Options.h"
 #include "clang/Tooling/JSONCompilationDatabase.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -92,13 +93,17 @@ Expected<Command> parseClangCommand(ArrayRef<std::string> arguments,
           command.archs.push_back(arch.str());
     } else if (is(OPT_cuda_path_EQ)) {
       command.cudaPath = value;
+    } else if (is(OPT_Wp_COMMA) && value.starts_with("-M")) {
+      // A second compile must not overwrite the build's dependency file.
+      continue;
     } else if (is(OPT_fplugin_EQ)
                    ? !value.contains("KernelOptClang")
                    : !(is(OPT_fplugin_arg) && value.starts_with("kopt-")) &&
                          !is(OPT_Action_Group, OPT_M_Group, OPT_save_temps_EQ,
                              OPT_offload_host_only, OPT_offload_device_only,
                              OPT_offload_host_device, OPT_emit_llvm, OPT_l,
-                             OPT_Wl_COMMA, OPT_UNKNOWN)) {
+                             OPT_Wl_COMMA, OPT_UNKNOWN, OPT__serialize_diags,
+                             OPT_ftime_trace, OPT_ftime_trace_EQ)) {
       llvm::opt::ArgStringList rendered;
       argument->render(parsed, rendered);
       llvm::append_range(command.flags, rendered);
@@ -137,10 +142,10 @@ Expected<Command> parseCommand(ArrayRef<std::string> commandLine,
   llvm::SmallString<128> nvcc;
   if (auto found = llvm::sys::findProgramByName(rest[0]);
       command && found && !fs::real_path(*found, nvcc))
-    if (StringRef root = path::parent_path(path::parent_path(nvcc));
-        fs::exists(joinPath(root, "include/cuda_runtime.h")) &&
-        fs::exists(joinPath(root, "nvvm")))
-      command->cudaPath = root.str();
+    if (Toolkit own{path::parent_path(path::parent_path(nvcc)).str()};
+        fs::exists(joinPath(own.includeFolder(), "cuda_runtime.h")) &&
+        fs::exists(joinPath(own.root, "nvvm")))
+      command->cudaPath = own.root;
   return command;
 }
 

@@ -2,17 +2,20 @@
 #include "kernel-opt/Driver/Driver.h"
 
 #include "Driver/Modes.h"
+#include "Report/Summary.h"
+#include "Support/Cleanup.h"
 #include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
-#include "kernel-opt/Target/Ascend.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/WithColor.h"
+
+#include <ctime>
 
 namespace kopt {
 
@@ -30,7 +33,9 @@ static void printHelp() {
          "clang++\n"
       << "  kernel-cc --kopt-only FILE.cu [CLANG-ARGS]     only analyse\n"
       << "  kernel-cc --kopt-compile-commands=PATH         analyse a "
-         "project\n\n";
+         "project\n"
+      << "  kernel-cc --kopt-version                       print the "
+         "version\n\n";
   for (const OptionInfo &option : optionTable())
     if (option.scope & InDriver)
       llvm::outs() << llvm::formatv("  {0,-44} {1}\n",
@@ -91,12 +96,6 @@ static Error takeOptions(Strings &arguments, Session &session) {
   return Error::success();
 }
 
-static bool isNvccTargetFlag(StringRef flag) {
-  return llvm::is_contained(
-      {"-arch", "-gencode", "--generate-code", "--gpu-architecture"},
-      flag.split('=').first);
-}
-
 void warnOfUnusedEntries(const Report &report, const Options &options) {
   if (!options.kernelOptions || !options.kernelPattern.empty() ||
       llvm::any_of(report.diagnostics, [](const Diagnostic &finding) {
@@ -119,73 +118,17 @@ Expected<ExitStatus> finishRun(Report report, ArrayRef<std::string> unselected,
                                const Options &options) {
   reviewReport(report, options);
   printDiagnostics(report.diagnostics, llvm::errs());
-  if (report.kernels.empty())
+  // A shard may have no file, and a time limit may come before any kernel.
+  if (report.kernels.empty() && options.shard.count == 1 &&
+      !options.timeLimitSeconds)
     return noKernelError(unselected, options);
   if (Error error = addCoResidency(report, options))
     return error;
   if (Error error = writeReport(report, options, /*toStandardOutput=*/true))
     return error;
+  if (!options.compileCommands.empty() || !options.merge.empty())
+    llvm::errs() << renderSummary(summarizeRun(report));
   return report.hasFault() ? FaultFound : NoFault;
-}
-
-/// `--kopt-only`: analyses source files and builds nothing.
-static Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
-  if (arguments.empty() || !isCompilerName(arguments.front()))
-    arguments.insert(arguments.begin(),
-                     llvm::any_of(arguments, isNvccTargetFlag) ? "nvcc"
-                                                               : "clang++");
-  Expected<Command> command = parseCommand(arguments, /*directory=*/"");
-  if (!command)
-    return command.takeError();
-  if (!command->unknownFlags.empty())
-    return makeError("unknown flag '" + command->unknownFlags.front() +
-                     "'; put 'nvcc' before nvcc's flags");
-  // With nothing to build, a header or a .cpp file is meant as CUDA too.
-  Strings sources = command->cudaSources.empty() ? command->otherSources
-                                                 : command->cudaSources;
-  if (sources.empty() && !command->otherInputs.empty())
-    return makeError("'" + command->otherInputs.front() +
-                     "' is not CUDA source; kernel-opt reads MLIR and LLVM IR");
-  if (sources.empty())
-    return makeError("no input file");
-  Session session;
-  if (Error error = given.configuredFor(sources).moveInto(session))
-    return error;
-
-  Report report;
-  Strings unselected;
-  std::vector<AnalysisJob> jobs;
-  for (const std::string &source : sources) {
-    if (Error error = readFile(source).takeError())
-      return error;
-    for (const std::string &arch : session.archsFor(*command)) {
-      if (Error error = arch.empty() || findAscendArch(arch)
-                            ? Error::success()
-                            : findArch(arch).takeError())
-        return error;
-      AnalysisJob &job =
-          jobs.emplace_back(AnalysisJob{&*command, source, arch});
-      if (!session.options.patch.empty())
-        job.options.emplace_back("repairs");
-      AnalysisResult result = runAnalysis(session, job);
-      llvm::errs() << result.log;
-      if (!result.failure.empty())
-        return makeError(result.log.empty()
-                             ? result.failure
-                             : "cannot analyse '" + source + "'");
-      if (!session.options.reportFolder.empty())
-        if (Error error =
-                writeIntoFolder(result.report, session.options.reportFolder,
-                                source, arch, /*variant=*/""))
-          return error;
-      llvm::append_range(unselected, result.unselected);
-      report.merge(std::move(result.report));
-    }
-  }
-  if (!session.options.patch.empty() && !report.kernels.empty())
-    if (Error error = writePatch(session, report, jobs))
-      return error;
-  return finishRun(std::move(report), unselected, session.reviewOptions());
 }
 
 static Expected<int> run(StringRef programPath, Strings arguments) {
@@ -194,12 +137,18 @@ static Expected<int> run(StringRef programPath, Strings arguments) {
     printHelp();
     return arguments.empty() ? CouldNotRun : NoFault;
   }
+  if (llvm::is_contained(arguments, "--kopt-version")) {
+    llvm::outs() << "kernel-cc " << version() << "\n";
+    return NoFault;
+  }
   Session session;
   session.prefix =
       llvm::sys::path::parent_path(llvm::sys::path::parent_path(programPath));
   if (Error error = takeOptions(arguments, session))
     return error;
   const Options &options = session.options;
+  if (options.timeLimitSeconds)
+    session.deadline = std::time(nullptr) + *options.timeLimitSeconds;
   if (options.listGpus) {
     if (Error error = configure(session.options, {}))
       return error;
@@ -216,11 +165,11 @@ static Expected<int> run(StringRef programPath, Strings arguments) {
     return runMerge(session);
   if (!fs::exists(session.pluginPath()))
     return makeError("cannot find '" + session.pluginPath() + "'");
-  if (!options.compileCommands.empty())
-    return runProject(session);
-  if (options.only)
-    return runOnly(session, arguments);
-  return runBuild(session, arguments);
+  if (options.compileCommands.empty() && !options.only)
+    return runBuild(session, arguments);
+  cleanUpOnSignals();
+  return options.compileCommands.empty() ? runOnly(session, arguments)
+                                         : runProject(session);
 }
 
 int runDriver(StringRef programPath, ArrayRef<std::string> arguments) {

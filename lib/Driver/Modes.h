@@ -9,6 +9,9 @@ namespace kopt {
 /// Returns the build's exit status, unless the compiler replaces this process.
 Expected<int> runBuild(const Session &session, ArrayRef<std::string> arguments);
 
+/// Analyses the sources that `arguments` name.
+Expected<ExitStatus> runOnly(const Session &session, Strings arguments);
+
 /// Analyses every CUDA file of a compilation database.
 Expected<ExitStatus> runProject(const Session &session);
 
@@ -25,7 +28,8 @@ Error writePatch(const Session &session, const Report &report,
                  ArrayRef<AnalysisJob> jobs);
 
 /// Prints and writes a finished report, and returns the exit status. A report
-/// with no kernel is an error, which suggests a name from `unselected`.
+/// with no kernel is an error, which suggests a name from `unselected`. The
+/// run of a project or a merge ends with a summary.
 Expected<ExitStatus> finishRun(Report report, ArrayRef<std::string> unselected,
                                const Options &options);
 

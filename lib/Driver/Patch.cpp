@@ -67,16 +67,27 @@ Error writePatch(const Session &session, const Report &report,
                                  llvm::join_items(';', path, copy)});
     patch += edited->diff;
   }
-  for (AnalysisJob job : remaps.empty() ? ArrayRef<AnalysisJob>() : jobs) {
-    Command patched = *job.command;
-    llvm::append_range(patched.flags, remaps);
-    job.command = &patched;
-    job.options = {"checks=sync", "register-source=estimate"};
-    AnalysisResult result = runAnalysis(session, job);
+  std::vector<AnalysisResult> results(remaps.empty() ? 0 : jobs.size());
+  forEachWithProgress("checking the repairs", results.size(), session.options,
+                      [&](size_t index) {
+                        AnalysisJob job = jobs[index];
+                        Command patched = *job.command;
+                        llvm::append_range(patched.flags, remaps);
+                        job.command = &patched;
+                        llvm::erase_if(job.options, [](StringRef option) {
+                          return !option.starts_with("host-facts-in=");
+                        });
+                        job.options.insert(
+                            job.options.end(),
+                            {"checks=sync", "register-source=estimate"});
+                        results[index] = runAnalysis(session, job);
+                      });
+  for (const AnalysisResult &result : results) {
     if (!result.failure.empty())
       return makeError(
-          "the repaired source does not compile, so no patch is written: " +
-          result.failure);
+          "the repaired source " +
+          Twine(result.isCutShort ? "was not checked" : "does not compile") +
+          ", so no patch is written: " + result.failure);
     if (Error error = checkRepairs(report, result.report))
       return error;
   }

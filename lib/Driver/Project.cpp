@@ -4,72 +4,64 @@
 //      launching functions that it exports.
 //   2. Each file that names another's export is scanned for launches and calls.
 //   3. Each file whose exports are used is analysed again with those uses.
+// A shard has only its own files in the first and the last round, and all of
+// them in the second.
 #include "Driver/Modes.h"
 
 #include "Pipeline/RequiredProofs.h"
+#include "Pipeline/Shards.h"
+#include "Pipeline/WorkFolder.h"
+#include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Path.h"
-#include "llvm/Support/ThreadPool.h"
 
-#include <mutex>
+#include <set>
 
 namespace kopt {
 namespace {
 
-/// Runs `work` for 0 to `count` on all cores, with a bar on a terminal.
-void forEachWithProgress(StringRef title, size_t count, const Options &options,
-                         llvm::function_ref<void(size_t)> work) {
-  constexpr size_t barWidth = 30;
-  bool shows = count > 0 && llvm::errs().is_displayed();
-  std::mutex mutex;
-  size_t done = 0;
-  auto draw = [&] {
-    if (shows)
-      llvm::errs() << llvm::formatv("\r\x1b[K{0} [{1,-30}] {2}/{3}", title,
-                                    std::string(barWidth * done / count, '='),
-                                    done, count);
-  };
-  draw();
-  llvm::DefaultThreadPool pool(
-      llvm::hardware_concurrency(options.jobs.value_or(0)));
-  for (size_t index = 0; index < count; ++index)
-    pool.async([&, index] {
-      work(index);
-      std::scoped_lock lock(mutex);
-      ++done;
-      draw();
-    });
-  pool.wait();
-  if (shows)
-    llvm::errs() << "\r\x1b[K";
-}
-
-bool mentionsAny(StringRef text, const llvm::StringSet<> &identifiers) {
+/// Those of `identifiers` that are words of `text`.
+llvm::StringSet<> findMentions(StringRef text,
+                               const llvm::StringSet<> &identifiers) {
+  llvm::StringSet<> found;
   auto isPart = [](char letter) {
     return llvm::isAlnum(letter) || letter == '_';
   };
   while (!(text = text.drop_until(isPart)).empty()) {
     StringRef word = text.take_while(isPart);
     if (identifiers.contains(word))
-      return true;
+      found.insert(word);
     text = text.drop_front(word.size());
   }
-  return false;
+  return found;
 }
 
 class Project {
 public:
   Project(const Session &session, const std::vector<Command> &commands)
       : session(session) {
+    // Sorted, so that machines whose databases differ in order agree.
+    std::map<std::string, int64_t> shardOf;
+    for (const Command &command : commands)
+      for (const std::string &source : command.cudaSources)
+        shardOf[resolvePath(source, command.directory)];
+    const Shard &shard = session.options.shard;
+    for (auto [index, entry] : llvm::enumerate(shardOf))
+      entry.second = static_cast<int64_t>(index) % shard.count + 1;
+    hasCuda = !shardOf.empty();
     for (const Command &command : commands) {
       for (const std::string &source : command.cudaSources)
-        for (const std::string &arch : session.archsFor(command))
-          jobs.push_back(cudaJob(command, source, arch));
+        for (auto [index, arch] : llvm::enumerate(session.archsFor(command))) {
+          AnalysisJob job = cudaJob(command, source, arch);
+          if (shardOf[job.source] == shard.number)
+            jobs.push_back(std::move(job));
+          else if (index == 0)
+            hostJobs.push_back(std::move(job));
+        }
       for (const std::string &source : command.otherSources)
         hostJobs.push_back({&command, source, "", /*isCuda=*/false});
     }
@@ -77,7 +69,7 @@ public:
   }
 
   Expected<ExitStatus> run(ArrayRef<std::string> problems) {
-    if (jobs.empty())
+    if (!hasCuda)
       return makeError(
           "the compilation database has no CUDA source" +
           (problems.empty() ? "" : " that can be read; " + problems.front()));
@@ -90,23 +82,42 @@ public:
       return error;
 
     Strings unselected;
+    std::vector<AnalysisJob> repairable;
     for (const std::string &problem : problems)
       report.diagnostics.push_back(
           {"not-analysed", Severity::Remark, "not analysed: " + problem});
     requireProofs(report, session.options);
     for (auto [job, result] : llvm::zip(jobs, results)) {
+      addUnseenKernels(session, job, result);
       if (!result.failure.empty())
         reportNotAnalysed(session, job, result);
+      else if (!result.report.kernels.empty())
+        repairable.push_back(job);
       llvm::append_range(unselected, result.unselected);
       report.merge(std::move(result.report));
     }
-    if (llvm::all_of(results, [](const AnalysisResult &result) {
-          return !result.failure.empty();
+    bool isWhole = session.options.shard.count == 1;
+    if (isWhole && llvm::all_of(results, [](const AnalysisResult &result) {
+          return !result.failure.empty() && !result.isCutShort;
         })) {
       printDiagnostics(report.diagnostics, llvm::errs());
       return makeError("no file of the compilation database could be analysed");
     }
-    warnOfUnusedEntries(report, session.options);
+    if (isWhole)
+      warnOfUnusedEntries(report, session.options);
+    else
+      report.shard = std::to_string(session.options.shard.number) + "/" +
+                     std::to_string(session.options.shard.count);
+    sortByLocation(report);
+    if (!session.options.reportFolder.empty())
+      if (Error error = writeIntoFolder(
+              report, session.options.reportFolder,
+              "/shard-" + std::to_string(session.options.shard.number),
+              /*arch=*/"all", /*variant=*/""))
+        return error;
+    if (!session.options.patch.empty())
+      if (Error error = writePatch(session, report, repairable))
+        return error;
     return finishRun(std::move(report), unselected, session.reviewOptions());
   }
 
@@ -117,6 +128,8 @@ private:
     AnalysisJob job{&command, resolvePath(source, command.directory),
                     arch.str()};
     job.wantsFacts = true;
+    if (!session.options.patch.empty())
+      job.options.emplace_back("repairs");
     // The build's object gives exact register counts, unless it is stale.
     llvm::sys::fs::file_status object, text;
     std::string output = resolvePath(command.output, command.directory);
@@ -135,12 +148,13 @@ private:
     std::vector<AnalysisJob> scans = hostJobs;
     std::vector<const HostFacts *> own(scans.size());
     for (auto [index, job] : llvm::enumerate(jobs))
-      if (results[index].failure.empty() &&
-          (index == 0 || jobs[index - 1].source != job.source)) {
+      if (index == 0 || jobs[index - 1].source != job.source) {
         scans.push_back(job);
         own.push_back(&results[index].facts);
       }
     std::vector<AnalysisResult> found(scans.size());
+    // For each file that cannot be read, the exports that it may use.
+    std::vector<llvm::StringSet<>> unread(scans.size());
     forEachWithProgress(
         "following launches", scans.size(), session.options, [&](size_t index) {
           llvm::StringSet<> identifiers;
@@ -154,9 +168,14 @@ private:
           scan.source = resolvePath(scan.source, scan.command->directory);
           scan.options = {"checks=none", "host-facts-in=" + exportsPath.str()};
           scan.wantsFacts = true;
-          if (!identifiers.empty() &&
-              mentionsAny(preprocess(session, scan), identifiers))
+          std::string text =
+              identifiers.empty() ? "" : preprocess(session, scan);
+          if (!text.empty())
+            identifiers = findMentions(text, identifiers);
+          if (!text.empty() && !identifiers.empty())
             found[index] = runAnalysis(session, scan);
+          if ((text.empty() && scan.isCuda) || !found[index].failure.empty())
+            unread[index] = std::move(identifiers);
         });
 
     HostFacts facts;
@@ -170,14 +189,15 @@ private:
              {scan.source}});
       facts.merge({result.facts.kernels, result.facts.calls});
     }
-    // A file that could not be read may set any kernel's attributes, such as
-    // its limit on dynamic shared memory.
-    if (llvm::any_of(llvm::concat<AnalysisResult>(found, results),
-                     [](const AnalysisResult &result) {
-                       return !result.failure.empty();
-                     }))
-      for (KernelUses &uses : facts.kernels)
-        uses.settings.incomplete = true;
+    // Such a file may set a kernel's attributes, such as its limit on dynamic
+    // shared memory.
+    std::set<StringRef> doubtful;
+    for (const llvm::StringSet<> &identifiers : unread)
+      for (const Export &entry : exports.exports)
+        if (identifiers.contains(entry.identifier))
+          doubtful.insert(entry.symbol);
+    for (KernelUses &uses : facts.kernels)
+      uses.settings.incomplete |= doubtful.contains(uses.symbol);
     return facts;
   }
 
@@ -188,9 +208,10 @@ private:
       exports.merge({{}, {}, result.facts.exports});
     if (exports.exports.empty())
       return Error::success();
-    Expected<ScratchFolder> scratch = ScratchFolder::create();
-    if (!scratch)
-      return scratch.takeError();
+    Expected<ScratchFolder> folder = ScratchFolder::create();
+    if (!folder)
+      return folder.takeError();
+    scratch.emplace(std::move(*folder));
     if (Error error = writeHostFacts(scratch->path("exports.json"), exports))
       return error;
     HostFacts facts = scanHosts(exports, scratch->path("exports.json"), report);
@@ -211,9 +232,14 @@ private:
     forEachWithProgress(
         "analysing again", affected.size(), session.options,
         [&](size_t position) {
-          AnalysisJob job = jobs[affected[position]];
+          AnalysisJob &job = jobs[affected[position]];
           job.options.push_back("host-facts-in=" + scratch->path("facts.json"));
-          results[affected[position]] = runAnalysis(session, job);
+          AnalysisResult again = runAnalysis(session, job);
+          // The first round's faults stand, and its proofs lack some launches.
+          if (again.isCutShort)
+            again.report.merge(
+                onlyFaults(std::move(results[affected[position]].report)));
+          results[affected[position]] = std::move(again);
         });
     return Error::success();
   }
@@ -221,6 +247,9 @@ private:
   const Session &session;
   std::vector<AnalysisJob> jobs, hostJobs;
   std::vector<AnalysisResult> results;
+  bool hasCuda = false;
+  /// It holds the facts that the jobs of the last round name.
+  std::optional<ScratchFolder> scratch;
 };
 
 } // namespace

@@ -15,15 +15,20 @@ Expected<Session> Session::configuredFor(ArrayRef<std::string> inputs) const {
   Options &own = configured.options;
   if (Error error = configure(own, inputs))
     return error;
-  if (!own.patch.empty() && (!own.only || !own.compileCommands.empty() ||
-                             !own.merge.empty() || !own.verifiesSync()))
-    return makeError("--kopt-patch needs --kopt-only, source files, and 'sync' "
-                     "among the checks");
-  if (findAscendArch(own.arch) && own.merge.empty() &&
-      (!own.only || !own.compileCommands.empty()))
+  bool isProject = !own.compileCommands.empty();
+  if (!own.patch.empty() &&
+      (!(own.only || isProject) || !own.merge.empty() || !own.verifiesSync()))
+    return makeError(
+        "--kopt-patch needs --kopt-only or a compilation database, and 'sync' "
+        "among the checks");
+  if (own.shard.count > 1 && !isProject)
+    return makeError("--kopt-shard needs --kopt-compile-commands");
+  if (findAscendArch(own.arch) && own.merge.empty() && (!own.only || isProject))
     return makeError("Ascend C needs --kopt-only and source files: kernel-cc "
                      "cannot build it");
-  if (Error error = checkCacheFolder(own))
+  // A build goes on without a cache that cannot be made.
+  if (Error error =
+          own.only || isProject ? checkCacheFolder(own) : Error::success())
     return error;
   return configured;
 }
@@ -57,6 +62,9 @@ Options Session::reviewOptions() const {
 
 Strings toolkitFlags(const Toolkit &toolkit, StringRef includeFlag) {
   Strings flags{"--cuda-path=" + toolkit.root, "-Wno-unknown-cuda-version"};
+  // Clang looks for the headers only in the root.
+  if (toolkit.includeFolder() != joinPath(toolkit.root, "include"))
+    flags.insert(flags.end(), {includeFlag.str(), toolkit.includeFolder()});
   // From CUDA 13, CUB, Thrust and libcu++ have a folder that only nvcc knows.
   if (std::string cccl = joinPath(toolkit.includeFolder(), "cccl");
       llvm::sys::fs::is_directory(cccl))

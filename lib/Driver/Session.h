@@ -13,6 +13,8 @@ struct Session {
   Strings pluginOptions;
   /// The installation prefix, which holds bin/, lib/ and share/.
   std::string prefix;
+  /// When the `time-limit` option ends the run, in seconds since the epoch.
+  std::optional<int64_t> deadline;
 
   /// A copy that has read the configuration file for `inputs`, and the
   /// baseline. It fails if the options then contradict each other.

@@ -26,6 +26,8 @@ static SmallVector<CallInst *> findMarkers(Module &module) {
   return markers;
 }
 
+bool hasAtomicScopes(Module &module) { return !findMarkers(module).empty(); }
+
 void applyAtomicScopes(Module &module) {
   for (CallInst *marker : findMarkers(module)) {
     const auto *number = dyn_cast<ConstantInt>(marker->getArgOperand(1));

@@ -13,6 +13,8 @@ class Module;
 
 namespace kopt {
 
+bool hasAtomicScopes(llvm::Module &module);
+
 /// Moves the scope of each such call to its atomic instruction or fence, and
 /// removes the call. `module` must not have been optimised.
 void applyAtomicScopes(llvm::Module &module);

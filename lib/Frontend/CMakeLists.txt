@@ -8,6 +8,8 @@ kopt_add_library(Frontend
     DeviceCodeGen.cpp
     DriverCommand.cpp
     InputRecorder.cpp
+    Isolation.cpp
+    LeftOut.cpp
     RecordingConsumer.cpp
     SharedVariables.cpp
     UnusedKernels.cpp
@@ -35,6 +37,7 @@ kopt_add_library(Frontend
     Host/HostState.cpp
     Host/HostStatements.cpp
     Host/HostSweeps.cpp
+    Host/HostTensors.cpp
     Host/HostValue.cpp
     Host/KernelFlow.cpp
     Host/LaunchArguments.cpp
@@ -44,6 +47,8 @@ kopt_add_library(Frontend
     Host/RepeatedPointers.cpp
     Repair/SourceRepair.cpp
     Repair/SourceSites.cpp
+    Tolerance/BrokenHostCode.cpp
+    Tolerance/ErrorLog.cpp
   LINKS KernelOpt::Pipeline clang-cpp
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
              <clang/Frontend/CompilerInstance.h>)

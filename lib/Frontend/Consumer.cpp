@@ -11,9 +11,13 @@
 #include "Frontend/Host/ArchMacroWatcher.h"
 #include "Frontend/Host/HostSideParse.h"
 #include "Frontend/InputRecorder.h"
+#include "Frontend/Isolation.h"
+#include "Frontend/LeftOut.h"
 #include "Frontend/Repair/SourceRepair.h"
+#include "Frontend/Tolerance/ErrorLog.h"
 #include "Frontend/UnusedKernels.h"
 #include "Pipeline/PluginOutput.h"
+#include "Report/Grouping.h"
 #include "kernel-opt/Frontend/AscendConsumer.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
@@ -70,27 +74,35 @@ public:
     if (this->options.usesCache() && !this->options.quiet &&
         this->options.hostFactsOut.empty())
       inputRecorder.emplace(compiler);
+    if (this->options.quiet)
+      errorLog.emplace(compiler, /*forHost=*/false);
   }
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
+    std::optional<std::vector<Diagnostic>> remarks =
+        errorLog ? errorLog->recover() : std::nullopt;
     const clang::LangOptions &language = compiler.getLangOpts();
     bool isDevice =
         language.CUDAIsDevice && compiler.getTarget().getTriple().isNVPTX();
     if (language.CUDA && !isDevice)
       return endArchSequence(sourceName());
     bool analyses = isDevice && (!options.checks || options.checks->any());
-    if (compiler.getDiagnostics().hasErrorOccurred() ||
+    if ((compiler.getDiagnostics().hasErrorOccurred() && !remarks) ||
         (!analyses && options.hostFactsOut.empty()))
       return;
 
-    Expected<Report> report = findReportCached(context, analyses);
+    Report found;
+    Expected<Report> report = findReportCached(context, analyses, found);
+    if (report && remarks)
+      llvm::append_range(report->diagnostics, *remarks);
     // A failed analysis must not fail a build, so it is an error only in
     // kernel-cc's analysis compile. A build reports it like any finding, so
     // that a required proof and the baseline apply.
     if (!report && analyses && !options.quiet) {
       Diagnostic remark = notAnalysed(report.takeError());
       remark.location = {sourceFile().str()};
-      report = Report{{}, {std::move(remark)}};
+      found.diagnostics.push_back(std::move(remark));
+      report = std::move(found);
     }
     if (Error error =
             report ? (analyses ? deliver(std::move(*report)) : Error::success())
@@ -166,30 +178,43 @@ private:
     return effective;
   }
 
-  Expected<Report> findReportCached(clang::ASTContext &context, bool analyses) {
+  /// If it fails, `found` has the faults that it had found.
+  Expected<Report> findReportCached(clang::ASTContext &context, bool analyses,
+                                    Report &found) {
     Options effective = effectiveOptions();
+    auto find = [&](const Options &own) {
+      return findReport(context, analyses, own);
+    };
+    // kernel-cc's analysis compile is a process of its own already.
+    auto findSafely = [&] {
+      return options.quiet ? find(effective)
+                           : analyzeInChild(effective, found, find);
+    };
+    ptxasFlags =
+        ptxasFlagsOfBuild(compiler.getCodeGenOpts().OptimizationLevel,
+                          compiler.getLangOpts().GPURelocatableDeviceCode);
     std::optional<CompileInputs> inputs =
         inputRecorder ? inputRecorder->inputs(effective, sourcePathOf(compiler))
                       : std::nullopt;
     std::string key = inputs ? cacheKeyOf(*inputs, effective) : "";
     if (key.empty())
-      return findReport(context, analyses);
-    Cache cache(options.cache);
+      return findSafely();
+    Cache cache(options.cache, options.cacheBytes);
     if (std::optional<Report> kept =
             llvm::expectedToOptional(parseReport(cache.load(key).value_or(""))))
       return std::move(*kept);
-    Expected<Report> report = findReport(context, analyses);
+    Expected<Report> report = findSafely();
     if (report)
       cache.store(key, renderJSON(*report));
     return report;
   }
 
-  Expected<Report> findReport(clang::ASTContext &context, bool analyses) {
+  Expected<Report> findReport(clang::ASTContext &context, bool analyses,
+                              Options effective) {
     std::optional<HostFacts> foreign;
     if (!options.hostFactsIn.empty())
       if (Error error = readHostFacts(options.hostFactsIn).moveInto(foreign))
         return error;
-    Options effective = effectiveOptions();
     bool isFaultsOnly = !effective.checks && !options.budgets.any();
 
     finishSharedVariables(context);
@@ -204,10 +229,21 @@ private:
     useHostSide(host, others);
     if (Error error = exchangeFacts(host, others, generator))
       return error;
+    llvm::StringSet<> leftOut;
+    llvm::erase_if(host.kernels, [&](const clang::FunctionDecl *kernel) {
+      if (!isLeftOut(*kernel, options))
+        return false;
+      skip(*kernel);
+      std::string symbol = generator.symbolOf(*kernel);
+      leftOut.insert(symbol);
+      unselectedKernels.push_back(displayName(symbol));
+      return true;
+    });
     if (!analyses || host.kernels.empty())
       return Report();
 
-    Expected<DeviceModule> device = generator.generate(*this, host.kernels);
+    Expected<DeviceModule> device =
+        generator.generate(*this, host.kernels, leftOut);
     if (!device)
       return device.takeError();
     for (Kernel &kernel : device->kernels) {
@@ -215,13 +251,8 @@ private:
       kernel.launches = std::move(uses.launches);
       kernel.settings = std::move(uses.settings);
     }
-    std::string built = device->arch;
-    device->arch = options.targetFor(built);
-    if (device->arch != built)
-      device->emitPtx = nullptr;
-    device->ptxasFlags =
-        ptxasFlagsOfBuild(compiler.getCodeGenOpts().OptimizationLevel,
-                          compiler.getLangOpts().GPURelocatableDeviceCode);
+    device->arch = options.targetFor(device->arch);
+    device->ptxasFlags = ptxasFlags;
     if (!effective.maxRegisterCount)
       effective.maxRegisterCount = findRegisterCap(device->ptxasFlags);
     // The toolkit of the build is the one whose libdevice it links.
@@ -239,11 +270,12 @@ private:
     if (report && !(clangTests && clangTests->hasTests()) &&
         !(watcher && watcher->findDifference(host.deviceCode).isValid()))
       remarkOnUnusedKernels(*report, host.kernels);
-    // A repair is planned only where something will show it.
-    if (report && (!options.quiet || options.repairs || options.fixes))
+    if (report && !options.includesLibraries)
+      hideLibraryAdvice(*report, compiler.getPreprocessor());
+    if (report)
       addRepairs(*report, *device, effective, context);
-    if (options.quiet)
-      unselectedKernels = findUnselectedKernels(device->kernels, options);
+    llvm::append_range(unselectedKernels,
+                       findUnselectedKernels(device->kernels, options));
     return report;
   }
 
@@ -252,19 +284,31 @@ private:
     if (options.quiet)
       return writePluginOutput({std::move(report), unselectedKernels}, options);
     reviewReport(report, options);
+    // A folder that cannot be made must not keep the faults from being shown.
+    Error problems = checkCacheFolder(options);
     if (!options.reportFolder.empty())
-      if (Error error =
-              writeIntoFolder(report, options.reportFolder, sourceFile(),
-                              compiler.getTargetOpts().CPU, variant()))
-        return error;
+      problems = llvm::joinErrors(
+          std::move(problems),
+          writeIntoFolder(report, options.reportFolder, sourceFile(),
+                          compiler.getTargetOpts().CPU, variant()));
+    if (problems)
+      emitDiagnostic(
+          {"not-analysed", Severity::Remark, toString(std::move(problems))},
+          compiler, /*faultsAreErrors=*/false);
     printInspection(report, options);
     std::vector<Diagnostic> summaries =
         options.checks && options.checks->occupancy ? summarize(report)
                                                     : std::vector<Diagnostic>();
     Report shared = wantsReport() ? std::move(report)
                                   : Report{{}, std::move(report.diagnostics)};
-    for (const Diagnostic &diagnostic : llvm::concat<const Diagnostic>(
-             mergeWithOtherArchs(shared, sourceName()), summaries))
+    size_t fresh = mergeWithOtherArchs(shared, sourceName()).size();
+    std::vector<Diagnostic> shown;
+    // An earlier target has printed the groups that begin with its findings.
+    for (const FindingGroup &group : findGroups(shared.diagnostics))
+      if (group.front() + fresh >= shared.diagnostics.size())
+        shown.push_back(describeGroup(shared.diagnostics, group));
+    for (const Diagnostic &diagnostic :
+         llvm::concat<const Diagnostic>(shown, summaries))
       if (!diagnostic.isAccepted() && isPrintedByBuild(diagnostic, options))
         emitDiagnostic(diagnostic, compiler, options.werror);
     report = std::move(shared);
@@ -292,7 +336,10 @@ private:
   ClangTestWatcher *clangTests = nullptr;
   /// Present only if this consumer uses the cache.
   std::optional<InputRecorder> inputRecorder;
-  /// For kernel-cc: the kernels that the `kernel` option left out.
+  /// Present only in kernel-cc's analysis compile.
+  std::optional<ErrorLog> errorLog;
+  Strings ptxasFlags;
+  /// For kernel-cc: the kernels that the options have left out.
   Strings unselectedKernels;
 };
 

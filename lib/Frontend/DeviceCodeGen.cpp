@@ -17,6 +17,7 @@
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
+#include "llvm/Transforms/IPO/GlobalDCE.h"
 #include "llvm/Transforms/Utils/Cloning.h"
 
 #include <climits>
@@ -219,9 +220,39 @@ DeviceCodeGen::generateAscend(const RecordingConsumer &recording) {
   return device;
 }
 
+Error DeviceCodeGen::optimize(DeviceModule &device,
+                              ArrayRef<std::string> symbols) {
+  llvm::StringSet<> wanted(llvm::from_range, symbols);
+  llvm::ValueToValueMapTy map;
+  device.module =
+      llvm::CloneModule(*unoptimized, map, [&](const llvm::GlobalValue *value) {
+        const auto *function = llvm::dyn_cast<llvm::Function>(value);
+        return !function ||
+               function->getCallingConv() != llvm::CallingConv::PTX_Kernel ||
+               wanted.contains(function->getName());
+      });
+  // The optimiser starts on each function before it finds that none calls it.
+  llvm::ModuleAnalysisManager unused;
+  llvm::GlobalDCEPass().run(*device.module, unused);
+  clang::emitBackendOutput(compiler, options,
+                           compiler.getTarget().getDataLayoutString(),
+                           device.module.get(), clang::Backend_EmitNothing,
+                           compiler.getVirtualFileSystemPtr(), nullptr);
+  llvm::erase_if(device.kernels, [&](const Kernel &kernel) {
+    return wanted.contains(kernel.symbol) &&
+           !device.module->getFunction(kernel.symbol);
+  });
+  if (device.arch == compiler.getTargetOpts().CPU)
+    device.emitPtx = [this, module = device.module.get()] {
+      return emitPtx(*module);
+    };
+  return errors->take();
+}
+
 Expected<DeviceModule>
 DeviceCodeGen::generate(const RecordingConsumer &recording,
-                        ArrayRef<const FunctionDecl *> kernels) {
+                        ArrayRef<const FunctionDecl *> kernels,
+                        const llvm::StringSet<> &leftOut) {
   recording.replay(*generator);
   generator->HandleTranslationUnit(compiler.getASTContext());
   if (Error error = errors->take())
@@ -251,22 +282,23 @@ DeviceCodeGen::generate(const RecordingConsumer &recording,
         kernel.parameterNames.push_back(parameter->getNameAsString());
       }
   }
-  std::unique_ptr<llvm::Module> source = llvm::CloneModule(*device.module);
-  applyAtomicScopes(*source);
-  device.source = std::move(source);
-  dropAtomicScopes(*device.module);
-  clang::emitBackendOutput(compiler, options,
-                           compiler.getTarget().getDataLayoutString(),
-                           device.module.get(), clang::Backend_EmitNothing,
-                           compiler.getVirtualFileSystemPtr(), nullptr);
-  if (Error error = errors->take())
-    return error;
+  // A kernel that is left out may still have been generated for its address.
   llvm::erase_if(device.kernels, [&](const Kernel &kernel) {
-    return !device.module->getFunction(kernel.symbol);
+    return leftOut.contains(kernel.symbol);
   });
+  if (hasAtomicScopes(*device.module)) {
+    std::unique_ptr<llvm::Module> copy = llvm::CloneModule(*device.module);
+    dropAtomicScopes(*copy);
+    unoptimized = std::move(copy);
+    applyAtomicScopes(*device.module);
+  }
+  device.source = std::move(device.module);
+  if (!unoptimized)
+    unoptimized = device.source;
   device.isUnoptimized = options.OptimizationLevel == 0;
-  device.emitPtx = [this, module = device.module.get()] {
-    return emitPtx(*module);
+  device.makeModule = [this](DeviceModule &made,
+                             ArrayRef<std::string> symbols) {
+    return optimize(made, symbols);
   };
   return device;
 }

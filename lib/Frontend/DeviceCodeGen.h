@@ -24,11 +24,12 @@ public:
   /// The mangled name. It may be called only before `generate`.
   std::string symbolOf(const clang::FunctionDecl &function);
 
-  /// Generates and optimises the device code as the build does. The result's
-  /// `emitPtx` refers to this object, which must outlive it.
-  Expected<DeviceModule>
-  generate(const RecordingConsumer &recording,
-           ArrayRef<const clang::FunctionDecl *> kernels);
+  /// Generates the device code as the build does, without the kernels whose
+  /// symbols are `leftOut`. The result's `makeModule` and `emitPtx` refer to
+  /// this object, which must outlive it.
+  Expected<DeviceModule> generate(const RecordingConsumer &recording,
+                                  ArrayRef<const clang::FunctionDecl *> kernels,
+                                  const llvm::StringSet<> &leftOut);
 
   /// The code of an Ascend C file, unoptimised, with no target.
   Expected<DeviceModule> generateAscend(const RecordingConsumer &recording);
@@ -37,6 +38,7 @@ private:
   struct ErrorCollector;
 
   Error linkBuiltins(llvm::Module &module);
+  Error optimize(DeviceModule &device, ArrayRef<std::string> symbols);
   Expected<std::string> emitPtx(const llvm::Module &module);
 
   clang::CompilerInstance &compiler;
@@ -45,6 +47,8 @@ private:
   clang::DiagnosticsEngine diagnostics;
   std::shared_ptr<llvm::LLVMContext> context;
   std::unique_ptr<clang::CodeGenerator> generator;
+  /// The code that the build would optimise.
+  std::shared_ptr<const llvm::Module> unoptimized;
 };
 
 } // namespace kopt

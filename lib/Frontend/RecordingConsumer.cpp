@@ -1,6 +1,7 @@
 // These are the callbacks that clang's code generator needs for device code.
 #include "Frontend/RecordingConsumer.h"
 
+#include "clang/AST/DeclBase.h"
 #include "clang/AST/DeclGroup.h"
 
 namespace kopt {
@@ -9,8 +10,11 @@ using clang::ASTConsumer;
 using clang::FunctionDecl;
 
 bool RecordingConsumer::HandleTopLevelDecl(clang::DeclGroupRef group) {
-  events.emplace_back(
-      [=](ASTConsumer &consumer) { consumer.HandleTopLevelDecl(group); });
+  events.emplace_back([this, group](ASTConsumer &consumer) {
+    for (clang::Decl *declaration : group)
+      if (!skipped.contains(declaration) && !declaration->isInvalidDecl())
+        consumer.HandleTopLevelDecl(clang::DeclGroupRef(declaration));
+  });
   return true;
 }
 

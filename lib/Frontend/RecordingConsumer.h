@@ -3,6 +3,7 @@
 #pragma once
 
 #include "clang/AST/ASTConsumer.h"
+#include "llvm/ADT/DenseSet.h"
 
 #include <functional>
 #include <vector>
@@ -18,10 +19,13 @@ public:
   void HandleCXXStaticMemberVarInstantiation(clang::VarDecl *variable) override;
   void HandleVTable(clang::CXXRecordDecl *record) override;
 
+  /// Leaves a function's definition out of the replay.
+  void skip(const clang::Decl &function) { skipped.insert(&function); }
   void replay(clang::ASTConsumer &consumer) const;
 
 private:
   std::vector<std::function<void(clang::ASTConsumer &)>> events;
+  llvm::DenseSet<const clang::Decl *> skipped;
 };
 
 } // namespace kopt

@@ -16,5 +16,5 @@ kopt_add_library(Performance
     Registers/Registers.cpp
     Toolchain/Cubin.cpp
     Toolchain/Ptxas.cpp
-  LINKS KernelOpt::Model)
+  LINKS KernelOpt::Model ${KOPT_LZ4_LIBRARY})
 target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptSemantics)

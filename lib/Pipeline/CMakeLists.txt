@@ -16,10 +16,14 @@ kopt_add_library(Pipeline
     Budgets.cpp
     Cache.cpp
     CacheKey.cpp
+    FaultSearch.cpp
     Launches.cpp
     Output.cpp
     PluginOutput.cpp
     RequiredProofs.cpp
+    Resources.cpp
+    Shards.cpp
     Synchronization.cpp
+    WorkFolder.cpp
   LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Sync)
 target_precompile_headers(KernelOptPipeline REUSE_FROM KernelOptSemantics)

@@ -37,11 +37,16 @@ static void markUsed(StringRef path) {
   std::ignore = llvm::sys::Process::SafelyCloseFileDescriptor(file);
 }
 
-/// Applies LLVM's default policy: at most once in 20 minutes, it removes the
-/// entries that have not been used for a week, and then the least recently used
-/// ones while the cache takes over 75% of the space that is available to it.
-static void prune(StringRef folder) {
+/// Removes the entries that have not been used for a week, and then the least
+/// recently used ones while the cache is over its size or takes over 75% of the
+/// space that is available to it.
+static void prune(StringRef folder, int64_t mostBytes) {
   llvm::CachePruningPolicy policy;
+  // To LLVM, 0 means no limit.
+  policy.MaxSizeBytes = std::max<int64_t>(mostBytes, 1);
+  // Pruning looks at every entry, so a larger cache is pruned less often.
+  policy.Interval = std::min<std::chrono::seconds>(
+      std::chrono::seconds(mostBytes / (16 * mebibyte)), *policy.Interval);
   // LLVM aborts if it cannot measure the space, and a cache must never fail a
   // run. Some network file systems report a size of zero.
   if (llvm::ErrorOr<fs::space_info> space = fs::disk_space(folder);
@@ -74,7 +79,7 @@ void Cache::store(StringRef key, StringRef content) const {
     return;
   llvm::consumeError(
       writeFile(pathOf(key), checksumOf(key, content) + "\n" + content.str()));
-  prune(entryFolder(folder));
+  prune(entryFolder(folder), mostBytes);
 }
 
 Error checkCacheFolder(const Options &options) {

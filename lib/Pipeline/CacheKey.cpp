@@ -61,9 +61,10 @@ void CacheKey::addArgument(StringRef argument) {
   } else if (name == "host-facts-in") {
     add(name);
     addFile(value);
-  } else if (llvm::is_contained(
-                 {"report", "report-dir", "host-facts-out", "cache", "werror"},
-                 name)) {
+  } else if (llvm::is_contained({"report", "report-dir", "host-facts-out",
+                                 "cache", "cache-size", "werror", "work-folder",
+                                 "deadline"},
+                                name)) {
     return;
   } else {
     add(argument);

@@ -44,6 +44,10 @@ static constexpr StringRef projectKeys[] = {"arch",
                                             "register-tolerance",
                                             "baseline",
                                             "auto-sync",
+                                            "exclude",
+                                            "libraries",
+                                            "file-budget",
+                                            "cache-size",
                                             "kernels"};
 
 /// An error message quotes no more of an unknown key than this.

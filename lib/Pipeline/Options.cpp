@@ -6,6 +6,7 @@
 #include "kernel-opt/Target/Ascend.h"
 #include "kernel-opt/Target/CoResidency.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/GlobPattern.h"
 #include "llvm/Support/MathExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -23,7 +24,9 @@ static Error parseNumber(StringRef text, int64_t least, int64_t most,
   return Error::success();
 }
 
-static Error parseBytes(StringRef text, std::optional<int64_t> &result) {
+static Error parseBytes(StringRef text, std::optional<int64_t> &result,
+                        int64_t limitGibibytes = 2) {
+  constexpr double gibibyte = 1024 * mebibyte;
   double scale = 1, number = 0;
   text = text.trim();
   if (!text.consume_back_insensitive("ib"))
@@ -31,12 +34,15 @@ static Error parseBytes(StringRef text, std::optional<int64_t> &result) {
   if (text.consume_back_insensitive("k"))
     scale = 1024;
   else if (text.consume_back_insensitive("m"))
-    scale = 1024 * 1024;
+    scale = mebibyte;
+  else if (text.consume_back_insensitive("g"))
+    scale = gibibyte;
   if (text.rtrim().getAsDouble(number) ||
-      !(number >= 0 && number * scale <= INT32_MAX) ||
+      !(number >= 0 &&
+        number * scale < static_cast<double>(limitGibibytes) * gibibyte) ||
       number * scale != std::floor(number * scale))
-    return makeError(
-        "expected a size in bytes below 2 GiB, such as 4096 or 48K");
+    return makeError("expected a size in bytes below " +
+                     grouped(limitGibibytes) + " GiB, such as 4096 or 48K");
   result = static_cast<int64_t>(number * scale);
   return Error::success();
 }
@@ -161,6 +167,21 @@ static Error parseCoResident(Options &options, StringRef text) {
   return Error::success();
 }
 
+static Error parseExclude(Options &options, StringRef text) {
+  options.excludes.push_back(text.str());
+  return llvm::GlobPattern::create(text).takeError();
+}
+
+static Error parseShard(Options &options, StringRef text) {
+  auto [number, count] = text.split('/');
+  Shard &shard = options.shard;
+  if (number.trim().getAsInteger(10, shard.number) ||
+      count.trim().getAsInteger(10, shard.count) || shard.number < 1 ||
+      shard.number > shard.count)
+    return makeError("expected a shard and their number, from 1/N to N/N");
+  return Error::success();
+}
+
 template <std::string Options::*field>
 static Error setText(Options &options, StringRef text) {
   options.*field = text.str();
@@ -222,6 +243,10 @@ ArrayRef<OptionInfo> optionTable() {
       {"sync-budget", "N",
        "Give the verifier N times its usual work for each kernel", Everywhere,
        [](O &o, StringRef v) { return parseNumber(v, 1, 1000, o.syncBudget); }},
+      {"file-budget", "N",
+       "Give a build's search for faults N times its usual work for each file",
+       InCompilers,
+       [](O &o, StringRef v) { return parseNumber(v, 1, 1000, o.fileBudget); }},
       {"timing", "",
        "Put the verifier's time for each kernel in the JSON report", Everywhere,
        setSwitch<&O::timing>},
@@ -270,6 +295,12 @@ ArrayRef<OptionInfo> optionTable() {
        setText<&O::cudaPath>},
       {"kernel", "REGEX", "Only the kernels whose name or symbol matches",
        Everywhere, parsePattern},
+      {"exclude", "GLOB", "Leave out the kernels and findings in these paths",
+       Everywhere, parseExclude},
+      {"libraries", "",
+       "Do not leave out CUB's and Thrust's kernels, or hide performance "
+       "findings in system headers",
+       InCompilers, setSwitch<&O::includesLibraries>},
       {"sweep", "",
        "Tabulate occupancy against block size, registers and shared memory",
        Everywhere, setSwitch<&O::sweep>},
@@ -308,6 +339,8 @@ ArrayRef<OptionInfo> optionTable() {
       {"baseline", "FILE",
        "Fail only on what is new or worse than in this JSON report", Everywhere,
        setText<&O::baseline>},
+      {"write-baseline", "FILE", "Write a compact baseline here",
+       InOpt | InDriver, setText<&O::newBaseline>},
       {"require-proof", "", "A kernel or file that is not proved is a fault",
        Everywhere, setSwitch<&O::requiresProof>},
       {"require-shared-proof", "",
@@ -325,6 +358,11 @@ ArrayRef<OptionInfo> optionTable() {
       {"cache", "FOLDER",
        "Keep results here, and reuse those of unchanged files", InCompilers,
        setText<&O::cache>},
+      {"cache-size", "BYTES", "The most that the cache keeps (default: 1G)",
+       InCompilers,
+       [](O &o, StringRef v) {
+         return parseBytes(v, o.cacheBytes, /*limitGibibytes=*/1024);
+       }},
       {"annotate", "",
        "Leave the figures and the verdict on each kernel as attributes",
        InPass | InOpt, setSwitch<&O::annotate>},
@@ -348,6 +386,21 @@ ArrayRef<OptionInfo> optionTable() {
        setText<&O::merge>},
       {"jobs", "N", "Files to analyse at once (default: all cores)", InDriver,
        [](O &o, StringRef v) { return parseNumber(v, 1, 1024, o.jobs); }},
+      {"shard", "K/N", "Analyse the K-th of N parts of a compilation database",
+       InDriver, parseShard},
+      {"time-limit", "SECONDS", "Stop after this long, and report what is done",
+       InDriver,
+       [](O &o, StringRef v) {
+         return parseNumber(v, 1, 1'000'000, o.timeLimitSeconds);
+       }},
+      {"deadline", "SECONDS", "Start no kernel after this time since 1970",
+       InPlugin,
+       [](O &o, StringRef v) {
+         return parseNumber(v, 0, INT64_MAX, o.deadline);
+       }},
+      {"work-folder", "FOLDER",
+       "Where kernel-cc and its analyses of a source meet", InPlugin,
+       setText<&O::workFolder>},
       {"quiet", "", "Only write the report", InPlugin, setSwitch<&O::quiet>},
       {"faults-only", "", "Measure no more than faults need", InPlugin,
        setSwitch<&O::faultsOnly>},
@@ -361,7 +414,8 @@ ArrayRef<OptionInfo> optionTable() {
 }
 
 bool isRepeatable(StringRef name) {
-  return llvm::is_contained({"assume", "gpu-file", "ptxas-flag"}, name);
+  return llvm::is_contained({"assume", "exclude", "gpu-file", "ptxas-flag"},
+                            name);
 }
 
 Error applyOption(Options &options, StringRef text, OptionScope scope,

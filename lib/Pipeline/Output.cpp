@@ -3,7 +3,12 @@
 #include "kernel-opt/Pipeline/Output.h"
 
 #include "Pipeline/RequiredProofs.h"
+#include "Pipeline/Shards.h"
+#include "Report/JSONStream.h"
+#include "Report/Review/CompactBaseline.h"
+#include "Report/Review/Exclusion.h"
 #include "Report/Review/LostProofs.h"
+#include "Support/FileWriter.h"
 #include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Report/Review.h"
@@ -92,6 +97,7 @@ Error addCoResidency(Report &report, const Options &options) {
 void reviewReport(Report &report, const Options &options) {
   StringRef input =
       options.standardInput ? *options.standardInput : StringRef();
+  dropExcluded(report, options.excludes);
   dropMetRequirements(report);
   requireProofs(report, options);
   markFindings(report, input);
@@ -149,10 +155,19 @@ std::string renderReport(const Report &report, const Options &options) {
 
 Error writeReport(const Report &report, const Options &options,
                   bool toStandardOutput) {
+  if (!options.newBaseline.empty())
+    if (Error error = writeFile(options.newBaseline,
+                                renderBaseline(report, options.newBaseline)))
+      return error;
   if (options.report.empty() && !toStandardOutput)
     return Error::success();
-  return writeFile(options.report.empty() ? "-" : options.report,
-                   renderReport(report, options));
+  return writeFileWith(options.report.empty() ? "-" : options.report,
+                       [&](llvm::raw_ostream &out) {
+                         if (options.formatOfReport() == ReportFormat::JSON)
+                           writeJSON(report, out);
+                         else
+                           out << renderReport(report, options);
+                       });
 }
 
 Error writeIntoFolder(const Report &report, StringRef folder, StringRef source,
@@ -182,7 +197,12 @@ Expected<Report> mergeFolder(StringRef folder, StringRef except) {
   if (files.empty())
     return makeError("the folder '" + folder + "' has no reports");
   llvm::sort(files);
-  Report all;
+  // One merge of all the parts takes less time than one for each.
+  Report all, parts;
+  Strings shards;
+  auto moveTo = [](auto &into, auto &from) {
+    std::move(from.begin(), from.end(), std::back_inserter(into));
+  };
   for (const std::string &file : files) {
     Expected<Report> report = readReport(file);
     if (!report)
@@ -190,8 +210,17 @@ Expected<Report> mergeFolder(StringRef folder, StringRef except) {
     // A merge does not make another release's proofs this one's.
     if (releaseOf(*report) != version())
       all.analyzerVersion = releaseOf(*report);
-    all.merge(std::move(*report));
+    if (!report->shard.empty())
+      shards.push_back(report->shard);
+    moveTo(parts.kernels, report->kernels);
+    moveTo(parts.diagnostics, report->diagnostics);
+    moveTo(parts.coResidency, report->coResidency);
   }
+  if (Error missing = checkShards(shards))
+    return missing;
+  all.merge(std::move(parts));
+  if (!shards.empty())
+    sortByLocation(all);
   return all;
 }
 

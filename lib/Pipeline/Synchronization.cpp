@@ -28,6 +28,9 @@ SyncInput::SyncInput(const DeviceModule &device,
                     options.syncBudget.value_or(1) * Budget::defaultSteps},
       device(device), options(options), source(std::move(source)),
       preparer(arch.name()), normalizer(preparer) {
+  // A larger kernel would spend a build's budget before it showed a fault.
+  if (seeksOnlyFaults(options) && !options.werror && !options.fileBudget)
+    normalizer.mostInstructions /= 5;
   verifyOptions.findKernel = [this](StringRef symbol) {
     for (const Kernel &other : this->device.kernels)
       if (other.symbol == symbol)
@@ -54,8 +57,13 @@ NormalKernel SyncInput::prepare(Kernel kernel) {
 }
 
 std::vector<NormalKernel> SyncInput::prepareAll() {
+  return prepareAll([](const Kernel &) { return true; });
+}
+
+std::vector<NormalKernel>
+SyncInput::prepareAll(llvm::function_ref<bool(const Kernel &)> isWanted) {
   std::vector<NormalKernel> kernels;
-  for (Kernel kernel : device.kernels) {
+  for (Kernel kernel : llvm::make_filter_range(device.kernels, isWanted)) {
     resolveLaunches(kernel, options.forKernel(kernel.name, kernel.symbol),
                     /*usesDynamicShared=*/true);
     if (NormalKernel normal = prepare(std::move(kernel)); normal.function)
@@ -70,8 +78,16 @@ static Verdict explainMissingCode(const Kernel &kernel) {
   return toVerdict(kernel, {obstacle.message, "", obstacle.location});
 }
 
-void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
+void verifySynchronization(KernelAnalysis &analysis, SyncInput &input,
+                           int64_t *stepsLeft) {
   const Options &options = analysis.options;
+  if (stepsLeft && *stepsLeft <= 0) {
+    Verdict verdict = toVerdict(analysis.kernel,
+                                {"the verifier's budget for this file is spent",
+                                 "a larger --file-budget may settle it"});
+    analysis.report.sync = std::move(verdict.report);
+    return;
+  }
   auto start = std::chrono::steady_clock::now();
   NormalKernel normal = input.prepare(analysis.kernel);
   VerifyOptions own = input.verifyOptions;
@@ -80,11 +96,18 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
   own.isPedantic = options.pedantic;
   own.showsPossibleRaces = options.checks.has_value();
   // A build that prints only faults has little use for a long proof.
-  if (!options.checks && !options.syncBudget && !options.werror &&
-      !options.requiresAnyProof() && !options.hasBaseline())
+  own.seeksOnlyFaults = seeksOnlyFaults(options);
+  own.judgesSharedMemory = !own.seeksOnlyFaults;
+  if (stepsLeft)
+    own.budgetSteps = *stepsLeft;
+  else if (own.seeksOnlyFaults && !options.werror)
     own.budgetSteps /= 4;
-  else
-    own.judgesSharedMemory = true;
+  // Normalising is not counted otherwise.
+  constexpr int64_t stepsPerInstruction = 300;
+  int64_t steps = normal.function ? stepsPerInstruction *
+                                        normal.function->getInstructionCount()
+                                  : 0;
+  own.stepsTaken = &steps;
   Inspection inspection(options.printsModel, options.stats);
   own.inspection = &inspection;
   own.checksProofs = options.checksProofs;
@@ -92,6 +115,9 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input) {
                         ? verifyKernel(*normal.function, normal.kernel, own)
                         : explainMissingCode(analysis.kernel);
   inspection.finish(verdict.report);
+  own.stepsTaken = nullptr;
+  if (stepsLeft)
+    *stepsLeft -= steps;
   std::chrono::duration<double, std::milli> taken =
       std::chrono::steady_clock::now() - start;
   if (options.timing)

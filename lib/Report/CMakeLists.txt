@@ -1,10 +1,13 @@
 kopt_add_library(Report
   SOURCES
+    Grouping.cpp
     JSONReport.cpp
+    JSONStream.cpp
     Report.cpp
     Rules.cpp
     SARIFReport.cpp
     SourceFiles.cpp
+    Summary.cpp
     Timelines.cpp
     HTML/HTMLFigures.cpp
     HTML/HTMLFindings.cpp
@@ -12,7 +15,9 @@ kopt_add_library(Report
     HTML/HTMLReport.cpp
     HTML/Markup.cpp
     Review/Baseline.cpp
+    Review/CompactBaseline.cpp
     Review/Copies.cpp
+    Review/Exclusion.cpp
     Review/Fingerprints.cpp
     Review/LostProofs.cpp
     Review/Marking.cpp

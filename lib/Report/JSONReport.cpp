@@ -1,6 +1,8 @@
 // The schema of the JSON report. Fields may be added; none may be renamed.
 #include "kernel-opt/Report/Formats.h"
 
+#include "Report/Grouping.h"
+#include "Report/JSONStream.h"
 #include "kernel-opt/Report/JSONMapping.h"
 #include "kernel-opt/Support/JSONFile.h"
 #include "kernel-opt/Support/Limits.h"
@@ -341,8 +343,14 @@ void mapFields(IO &io, Report &value) {
   } else {
     io("analyzer_version", value.analyzerVersion);
   }
+  io.sparse("shard", value.shard);
   io("kernels", value.kernels);
   io("diagnostics", value.diagnostics);
+  // These follow from the diagnostics, so they are not read back.
+  if constexpr (std::is_same_v<IO, JSONWriter>) {
+    std::vector<FindingGroup> groups = findGroups(value.diagnostics);
+    io.sparse("groups", groups);
+  }
   io.sparse("co_residency", value.coResidency);
 }
 
@@ -380,10 +388,39 @@ void forEachLocation(Report &report,
   LocationWalker{visit}("", report);
 }
 
-std::string renderJSON(const Report &report) { return toJSONText(report); }
+void writeJSON(const Report &report, llvm::raw_ostream &out) {
+  // The lists of fields serve the reader too, but the writer changes nothing.
+  JSONWriter(out).write(const_cast<Report &>(report));
+  out << "\n";
+}
+
+std::string renderJSON(const Report &report) {
+  std::string text;
+  llvm::raw_string_ostream out(text);
+  writeJSON(report, out);
+  return text;
+}
+
+template <typename Entry>
+static Error readEntries(ArrayRef<StringRef> texts,
+                         std::vector<Entry> &entries) {
+  entries.reserve(texts.size());
+  for (StringRef text : texts) {
+    Expected<llvm::json::Value> value = parseJSON(text);
+    if (!value)
+      return value.takeError();
+    if (Error error = JSONReader::read(*value, entries.emplace_back()))
+      return error;
+  }
+  return Error::success();
+}
 
 Expected<Report> parseReport(StringRef json) {
-  Expected<llvm::json::Value> document = parseJSON(json);
+  // A parsed document takes over ten times the memory of its text, so the long
+  // lists are read one entry at a time.
+  std::array<std::vector<StringRef>, 2> entries;
+  Expected<llvm::json::Value> document =
+      parseJSON(takeEntries(json, {"kernels", "diagnostics"}, entries));
   if (!document)
     return document.takeError();
   const llvm::json::Object *object = document->getAsObject();
@@ -397,6 +434,10 @@ Expected<Report> parseReport(StringRef json) {
                      Twine(reportVersion));
   Report report;
   if (Error error = JSONReader::read(*document, report))
+    return error;
+  if (Error error = readEntries(entries[0], report.kernels))
+    return error;
+  if (Error error = readEntries(entries[1], report.diagnostics))
     return error;
   return report;
 }

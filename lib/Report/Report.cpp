@@ -173,6 +173,9 @@ static void mergeBy(std::vector<Item> &into, std::vector<Item> &from, Key keyOf,
                     Combine combine) {
   if (from.empty())
     return;
+  // Growing by steps would take up to three times the memory.
+  if (into.empty())
+    into.reserve(from.size());
   std::map<std::invoke_result_t<Key, const Item &>, size_t> positions;
   for (auto [position, item] : llvm::enumerate(into))
     positions.emplace(keyOf(item), position);

@@ -147,6 +147,9 @@ ArrayRef<Rule> allRules() {
       {"unused-kernel", remark,
        "A header's static kernel is never used, so it needs no proof.",
        "Analyse a file that launches it."},
+      {"host-not-read", remark,
+       "Clang cannot read a host function, so its launches are open.",
+       "Mend the error that the message gives, or give the block's size."},
   };
   return rules;
 }

@@ -1,6 +1,7 @@
 // The findings in OASIS's Static Analysis Results Interchange Format 2.1.0.
 #include "kernel-opt/Report/Formats.h"
 
+#include "Report/Grouping.h"
 #include "Report/Review/Fingerprints.h"
 #include "Report/Rules.h"
 #include "Report/Timelines.h"
@@ -88,6 +89,7 @@ private:
     out.attributeObject("tool", [&] {
       out.attributeObject("driver", [&] {
         text("name", "kernel-opt");
+        text("version", version());
         text("semanticVersion", version());
         objects("rules", allRules(),
                 [&](const Rule &rule) { writeRule(rule); });
@@ -98,8 +100,39 @@ private:
                           [&] { text("uri", "file://" + escapePath(root)); });
     });
     text("columnKind", "unicodeCodePoints");
-    objects("results", report.diagnostics,
-            [&](const Diagnostic &finding) { writeResult(finding); });
+    // GitHub refuses a result with no place in a file, and ignores
+    // `suppressions`, so that it would keep such a result open.
+    std::vector<Diagnostic> results, suppressed, notices;
+    for (Diagnostic &finding : groupFindings(report.diagnostics)) {
+      if (!finding.location)
+        finding.location = placeOfKernel(finding);
+      (finding.suppressed ? suppressed
+       : finding.location ? results
+                          : notices)
+          .push_back(std::move(finding));
+    }
+    auto write = [&](const Diagnostic &finding) { writeResult(finding); };
+    objects("results", results, write);
+    if (!suppressed.empty())
+      out.attributeObject("properties", [&] {
+        objects("suppressedResults", suppressed, write);
+      });
+    oneObject("invocations", [&] {
+      out.attribute("executionSuccessful", true);
+      objects(
+          "toolExecutionNotifications", notices, [&](const Diagnostic &notice) {
+            out.attributeObject("descriptor", [&] { text("id", notice.id); });
+            text("level", levelOf(notice.severity));
+            message("message", notice.message);
+          });
+    });
+  }
+
+  Location placeOfKernel(const Diagnostic &finding) const {
+    for (const KernelReport &kernel : report.kernels)
+      if (kernel.name == finding.kernel && kernel.location)
+        return kernel.location;
+    return {};
   }
 
   void writeRule(const Rule &rule) {
@@ -145,12 +178,12 @@ private:
       return;
     out.attributeObject("physicalLocation", [&] {
       writeArtifact(location.file);
-      if (location.line > 0)
-        out.attributeObject("region", [&] {
-          out.attribute("startLine", location.line);
-          if (location.column > 0)
-            out.attribute("startColumn", columnOf(location));
-        });
+      // GitHub asks for a line even where a finding is about a whole file.
+      out.attributeObject("region", [&] {
+        out.attribute("startLine", std::max<int64_t>(location.line, 1));
+        if (location.line > 0 && location.column > 0)
+          out.attribute("startColumn", columnOf(location));
+      });
     });
   }
 

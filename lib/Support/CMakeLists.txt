@@ -1,8 +1,10 @@
 kopt_add_library(Support
   SOURCES
+    Cleanup.cpp
     JSONFile.cpp
     Limits.cpp
     Nesting.cpp
+    Process.cpp
     System.cpp
     Text.cpp
   LINKS LLVM)

@@ -18,6 +18,10 @@ static Expected<std::string> readWithin(fs::file_t file, size_t mostBytes) {
                               status.getSize() > mostBytes)
     return tooLarge();
   std::string text;
+  // Growing by steps would take up to three times the memory.
+  if (fs::file_status status;
+      !fs::status(file, status) && fs::is_regular_file(status))
+    text.reserve(status.getSize());
   std::vector<char> chunk(fs::DefaultReadChunkSize);
   while (text.size() <= mostBytes) {
     Expected<size_t> count = fs::readNativeFile(file, chunk);

@@ -103,6 +103,11 @@ private:
                  ? Expr::symbol("distinct(" + array.name().str() + ")")
                  : fail("the name of an array");
     }
+    // A tensor's shape, such as `x.size(1)`.
+    if (StringRef axis = rest.substr(1).take_while(
+            [](char letter) { return llvm::isDigit(letter) || letter == '-'; });
+        word.contains('.') && rest.consume_front(("(" + axis + ")").str()))
+      return Expr::symbol((word + "(" + axis + ")").str());
     if ((word != "min" && word != "max") || !accept("("))
       return Expr::symbol(word);
     Expr left = parseConditional();

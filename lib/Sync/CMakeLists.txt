@@ -48,6 +48,7 @@ kopt_add_library(Sync
     Induction/PathEvaluator.cpp
     Induction/Periods.cpp
     Induction/TileTerms.cpp
+    Induction/UncheckedAccesses.cpp
     Induction/UnplacedAccesses.cpp
     Ordering/AsyncQueues.cpp
     Ordering/Barriers.cpp

@@ -13,6 +13,7 @@
 #include "Sync/FormalFaults.h"
 #include "Sync/GridDependency.h"
 #include "Sync/Induction/Induction.h"
+#include "Sync/Induction/UncheckedAccesses.h"
 #include "Sync/Inspection.h"
 #include "Sync/Progress/Progress.h"
 #include "Sync/Prover/Accumulators.h"
@@ -292,8 +293,12 @@ private:
     ExecutionProof proof = runPipeline();
     for (const FormalFault &fault : proof.formalFaults)
       take(fault);
-    if (!proof.potentialFault)
-      return proof.settled;
+    if (!proof.potentialFault) {
+      std::optional<PotentialFault> fault =
+          findUncheckedAccess(prover, proof.settled);
+      return fault && !take(*fault) ? std::nullopt
+                                    : std::optional(proof.settled);
+    }
     if (!take(*proof.potentialFault))
       return std::nullopt;
     // The launch is already unproved. The race prover cannot see the order that
@@ -353,8 +358,19 @@ private:
         replayCount++ >= mostReplays)
       return std::nullopt;
     EngineMeter meter = measure("replay");
+    // A flag or a lock goes wrong only once all the blocks before it have run,
+    // which takes more than a build's small budget.
+    constexpr int64_t loanFactor = 8;
+    int64_t own = budget.stepsLeft(),
+            loan = options.seeksOnlyFaults && replayCount == 1 &&
+                           prover.hasSignals()
+                       ? std::clamp<int64_t>(loanFactor * own, 0,
+                                             Budget::defaultSteps)
+                       : 0;
+    budget.spend(-loan);
     std::optional<Witness> witness =
         confirm(prover, fault, /*isThorough=*/replayCount <= 2, allowsPossible);
+    budget.spend(loan);
     meter.count(witness && witness->isCertain() ? "faults confirmed"
                                                 : "not confirmed");
     return witness;

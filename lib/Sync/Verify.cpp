@@ -9,6 +9,7 @@
 #include "Sync/LaunchVerifier.h"
 #include "Sync/ProofCheck.h"
 #include "kernel-opt/Model/SyncModel.h"
+#include "llvm/ADT/ScopeExit.h"
 
 namespace kopt {
 
@@ -218,6 +219,10 @@ static void verifySharedMemory(Verdict &verdict, const llvm::Function &function,
 Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
                      const VerifyOptions &options) {
   Budget budget(options.budgetSteps, options.timeUsed);
+  llvm::scope_exit count([&] {
+    if (options.stepsTaken)
+      *options.stepsTaken += options.budgetSteps - budget.stepsLeft();
+  });
   Verdict verdict{SyncReport::of(VerdictKind::Proved)};
   std::optional<Uncertainty> unknown;
   std::set<std::string> assumptions(kernel.assumptions.begin(),

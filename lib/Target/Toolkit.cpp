@@ -20,11 +20,25 @@ std::string Toolkit::libdevice() const {
   return joinPath(root, "nvvm/libdevice/libdevice.10.bc");
 }
 
-std::string Toolkit::includeFolder() const { return joinPath(root, "include"); }
+/// The folder with `include` and `lib`. Conda's toolkits have them only under
+/// `targets`, and the `include` in their root is the environment's.
+static std::string targetFolder(const std::string &root) {
+  std::error_code error;
+  if (!fs::exists(joinPath(root, "include/cuda_runtime.h")))
+    for (fs::directory_iterator entry(joinPath(root, "targets"), error), end;
+         entry != end && !error; entry.increment(error))
+      if (fs::exists(joinPath(entry->path(), "include/cuda_runtime.h")))
+        return entry->path();
+  return root;
+}
+
+std::string Toolkit::includeFolder() const {
+  return joinPath(targetFolder(root), "include");
+}
 
 std::string Toolkit::libraryFolder() const {
-  std::string wide = joinPath(root, "lib64");
-  return fs::is_directory(wide) ? wide : joinPath(root, "lib");
+  std::string wide = joinPath(targetFolder(root), "lib64");
+  return fs::is_directory(wide) ? wide : joinPath(targetFolder(root), "lib");
 }
 
 static Strings candidateRoots() {

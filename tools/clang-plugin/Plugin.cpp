@@ -1,7 +1,6 @@
 // The analyses, for `clang++ -fplugin`.
 #include "kernel-opt/Frontend/Consumer.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
-#include "kernel-opt/Pipeline/Cache.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/Decl.h"
@@ -25,8 +24,6 @@ class AnalysisAction : public clang::PluginASTAction {
     const clang::LangOptions &language = compiler.getLangOpts();
     if (!error && (!language.CUDA || language.CUDAIsDevice))
       error = kopt::configure(options, kopt::sourcePathOf(compiler));
-    if (!error)
-      error = kopt::checkCacheFolder(options);
     if (!error)
       return true;
     clang::DiagnosticsEngine &engine = compiler.getDiagnostics();

@@ -40,6 +40,9 @@ struct DeviceModule {
   /// may move a load past its guard or merge two barriers. Null if `module` is
   /// all there is.
   std::shared_ptr<const llvm::Module> source;
+  /// If it is set, `module` is still to be made, and this makes it for the
+  /// kernels with these symbols. A search for faults needs it for few of them.
+  std::function<Error(DeviceModule &, ArrayRef<std::string>)> makeModule;
 };
 
 } // namespace kopt

@@ -23,6 +23,9 @@ class Normalizer {
 public:
   explicit Normalizer(const Preparer &preparer) : preparer(preparer) {}
 
+  /// Inlining and unrolling stop before a function grows past this size.
+  size_t mostInstructions = 200000;
+
   /// Afterwards loops are natural and in LCSSA form, and the only terminators
   /// are branches and returns. A failed assertion is an `llvm.assume`.
   void normalize(llvm::Function &kernel);
@@ -47,7 +50,7 @@ private:
   const Preparer &preparer;
   /// False while a function's callees are being flattened.
   llvm::DenseMap<const llvm::Function *, bool> isFlat;
-  llvm::DenseSet<const llvm::Function *> normalized;
+  llvm::DenseSet<const llvm::Function *> normalized, tooLarge;
 };
 
 /// The values that steer a kernel: the integers, pointers and local variables

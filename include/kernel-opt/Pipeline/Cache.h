@@ -31,10 +31,12 @@ private:
 
 /// Any number of processes may share the folder. A cache never fails a run: an
 /// entry that is damaged is a miss, and one that cannot be written is dropped.
-/// Storing an entry also prunes those that have not been used for a week.
+/// Storing an entry also prunes those that have not been used for a week, and
+/// the oldest ones beyond `mostBytes`.
 class Cache {
 public:
-  explicit Cache(StringRef folder) : folder(folder) {}
+  explicit Cache(StringRef folder, std::optional<int64_t> mostBytes = {})
+      : folder(folder), mostBytes(mostBytes.value_or(defaultBytes)) {}
 
   std::optional<std::string> load(StringRef key) const;
   void store(StringRef key, StringRef content) const;
@@ -42,7 +44,9 @@ public:
 private:
   std::string pathOf(StringRef key) const;
 
+  static constexpr int64_t defaultBytes = int64_t{1} << 30;
   std::string folder;
+  int64_t mostBytes;
 };
 
 /// Creates the folder of `options.cache`, or says why results cannot be kept.

@@ -48,6 +48,11 @@ struct Budgets {
   }
 };
 
+/// The `number`-th of `count` parts of a project, from 1.
+struct Shard {
+  int64_t number = 1, count = 1;
+};
+
 struct Options {
   /// In its `sm_` spelling.
   std::string arch;
@@ -143,6 +148,28 @@ struct Options {
   std::function<void(mlir::OpPassManager &)> addLoweringPasses;
   /// As `requiresProof`, but a proof may leave out races in global memory.
   bool requiresSharedProof = false;
+  /// Globs for the paths whose kernels and findings are left out.
+  Strings excludes;
+  /// A build analyses CUB's and Thrust's own kernels too, and reports show
+  /// performance findings in system headers.
+  bool includesLibraries = false;
+  /// The verifier's budget for a whole file in a build that looks only for
+  /// faults, as a multiple of the default.
+  std::optional<int64_t> fileBudget;
+  /// After this long, kernel-cc reports what it has.
+  std::optional<int64_t> timeLimitSeconds;
+  /// For kernel-cc's analysis compile: when that is, in seconds since the
+  /// epoch.
+  std::optional<int64_t> deadline;
+  Shard shard;
+  /// Where to write a compact baseline.
+  std::string newBaseline;
+  std::optional<int64_t> cacheBytes;
+  /// For kernel-cc's analysis compile: where it waits for the build, and keeps
+  /// the faults that it finds.
+  std::string workFolder;
+  /// If it is set, it gets the results of each faulty kernel as they come.
+  std::function<void(const Report &)> keepFaults;
 
   bool requiresAnyProof() const { return requiresProof || requiresSharedProof; }
   bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }

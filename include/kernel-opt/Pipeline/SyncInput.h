@@ -21,6 +21,8 @@ public:
   NormalKernel prepare(Kernel kernel);
   /// Every kernel that has code, with the options applied to its launches.
   std::vector<NormalKernel> prepareAll();
+  std::vector<NormalKernel>
+  prepareAll(llvm::function_ref<bool(const Kernel &)> isWanted);
 
   VerifyOptions verifyOptions;
 

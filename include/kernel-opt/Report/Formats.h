@@ -34,8 +34,8 @@ int64_t sharedBytesOf(const Resources &resources,
 std::string describeOccupancy(const Occupancy &occupancy);
 
 /// Prints diagnostics as a compiler would, quoting source lines where the files
-/// can be read. Accepted ones are left out. With `faultsAsWarnings`, errors are
-/// labelled as in a build.
+/// can be read. Accepted ones are left out, and the copies of one finding print
+/// once. With `faultsAsWarnings`, errors are labelled as in a build.
 void printDiagnostics(ArrayRef<Diagnostic> diagnostics, llvm::raw_ostream &out,
                       bool faultsAsWarnings = false);
 

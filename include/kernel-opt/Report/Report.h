@@ -368,6 +368,8 @@ struct Report {
   /// Of a report that was read: the release that wrote it. Release 0.1.0 does
   /// not say, and leaves it empty.
   std::string analyzerVersion;
+  /// Such as "2/4", if it covers only that part of a project.
+  std::string shard;
 
   /// Whether it has an error that is not accepted.
   bool hasFault() const;

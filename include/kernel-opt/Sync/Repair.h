@@ -10,7 +10,7 @@ namespace kopt {
 
 /// The synchronisation at one site. Its parts run in the order of these fields.
 struct SyncAction {
-  enum class Level : uint8_t { None, Warp, Block, Cluster };
+  enum class Level : uint8_t { None, Warp, Block, Cluster, Grid };
   /// The value of `copyWait` for a commit followed by a wait for every group.
   static constexpr int allCopies = -1;
 
@@ -43,6 +43,7 @@ struct RepairResult {
   /// By position in the input: the kernels that no synchronisation can mend,
   /// and those in which the plan orders accesses that may not need it.
   std::vector<size_t> unrepairable, conservative;
+  bool isOverBudget = false;
 };
 
 /// A plan with which the kernels have no fault that synchronisation can remove,

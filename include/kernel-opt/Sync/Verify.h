@@ -61,6 +61,11 @@ struct VerifyOptions {
   bool judgesSharedMemory = false;
   /// Races in global memory are not looked for.
   bool skipsGlobalRaces = false;
+  /// Nothing will show the verdict and the budget is small, so a replay may go
+  /// beyond it.
+  bool seeksOnlyFaults = false;
+  /// If it is set, the steps that the verifier takes are added to it.
+  int64_t *stepsTaken = nullptr;
 };
 
 struct Verdict {

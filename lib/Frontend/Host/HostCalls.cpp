@@ -2,6 +2,7 @@
 #include "Frontend/Host/HostInterpreter.h"
 
 #include "Frontend/Host/HostArithmetic.h"
+#include "Frontend/Host/LibraryCalls.h"
 #include "clang/AST/Attr.h"
 #include "clang/Basic/SourceManager.h"
 #include "llvm/Support/SaveAndRestore.h"
@@ -25,8 +26,9 @@ void HostInterpreter::reset() {
   frames.clear();
   foreignCallers.clear();
   deviceDependent.clear();
+  tensors.clear();
   deviceLog = DeviceLog();
-  steps = 0;
+  earlierSteps += std::exchange(steps, 0);
   graph = CapturedGraph();
   readsExportedGlobal = hasNonBlockingStream = false;
   declareGlobals();
@@ -142,7 +144,7 @@ bool HostInterpreter::shouldEnter(const FunctionDecl &callee) const {
   constexpr size_t deepestCalls = 16;
   const FunctionDecl *definition = callee.getDefinition();
   const auto *method = dyn_cast<clang::CXXMethodDecl>(&callee);
-  if (!definition || !definition->getBody() ||
+  if (!definition || !definition->getBody() || definition->isInvalidDecl() ||
       (method && method->isVirtual()) || frames.size() > deepestCalls ||
       isOverBudget() || classifyRuntimeCall(callee) != RuntimeCall::None ||
       llvm::any_of(frames, [&](const Frame &each) {
@@ -154,6 +156,7 @@ bool HostInterpreter::shouldEnter(const FunctionDecl &callee) const {
   // From system headers, only helpers such as std::min and the constructor of
   // dim3 are entered.
   bool isLibrary =
+      isOfPyTorch(callee) ||
       context.getSourceManager().isInSystemHeader(definition->getLocation());
   // The containers are `constexpr` since C++20, but their insides say nothing.
   if (isLibrary && method &&
@@ -291,6 +294,9 @@ void HostInterpreter::call(const Place &result, const clang::CallExpr &call) {
     return memory.write(state, result, Value::pointerTo(self));
   }
   if (std::optional<Value> value =
+          method ? callShaped(*method, self, arguments) : std::nullopt)
+    return memory.write(state, result, *value);
+  if (std::optional<Value> value =
           callee ? callAccessor(*callee, self, arguments) : std::nullopt)
     return memory.write(state, result, *value);
   if (std::optional<Value> value =
@@ -314,6 +320,8 @@ void HostInterpreter::construct(const Place &place,
                        Memory::read(state, source.at(field->getName())));
     return;
   }
+  if (constructShaped(place, construction))
+    return;
   // A smart pointer is the pointer that it is made from.
   if (constructor->getParent()->isInStdNamespace() &&
       nameOf(*constructor->getParent()) == "unique_ptr" &&

@@ -140,7 +140,7 @@ public:
     if (isDeviceOnly(*function))
       deviceCode.push_back(function->getSourceRange());
     if (function->doesThisDeclarationHaveABody() &&
-        !function->isDependentContext() && !function->isInvalidDecl())
+        !function->isDependentContext())
       functions.insert(function);
     return true;
   }

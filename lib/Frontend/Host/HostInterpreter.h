@@ -211,6 +211,17 @@ private:
   std::optional<Value> callShapeGetter(const clang::CXXMethodDecl &method,
                                        const Place &self,
                                        ArrayRef<const clang::Expr *> arguments);
+  /// These four are in HostTensors.cpp. The first two return false or nothing
+  /// for what they do not model.
+  bool constructShaped(const Place &place,
+                       const clang::CXXConstructExpr &construction);
+  std::optional<Value> callShaped(const clang::CXXMethodDecl &method,
+                                  const Place &self,
+                                  ArrayRef<const clang::Expr *> arguments);
+  /// Unknown unless `place` is a whole variable.
+  Value nameOfTensor(Place place);
+  /// As `forgetReachable`, for a call that resizes no tensor.
+  void forgetAllButShapes();
   /// The value of one of `repeatedPointers`.
   Value evaluateRepeated(const clang::Expr &pointer);
 
@@ -310,11 +321,16 @@ private:
   Frame &frame() { return frames.back(); }
   void reset();
   bool shouldRecord() const { return !isDryRun && state.isReachable; }
-  bool isOverBudget() const { return steps > mostSteps; }
+  bool isOverBudget() const {
+    return steps > (earlierSteps > mostSteps ? fewSteps : mostSteps);
+  }
 
   /// The budget for one root. Beyond it, calls are not entered and loops forget
   /// everything.
   static constexpr uint64_t mostSteps = 2000000;
+  /// The budget once the earlier roots have taken as much. Each function that
+  /// is not entered becomes a root, so a deep tree of calls makes many.
+  static constexpr uint64_t fewSteps = mostSteps / 100;
 
   clang::ASTContext &context;
   const HostIndex &index;
@@ -338,7 +354,9 @@ private:
   /// Counts such results and the reads of such objects. An expression depends
   /// on the device if this grows while it is evaluated.
   uint64_t deviceReads = 0;
-  uint64_t steps = 0;
+  /// The objects that are tensors whose shape has been asked for.
+  std::set<unsigned> tensors;
+  uint64_t steps = 0, earlierSteps = 0;
   unsigned depth = 0;
   bool isDryRun = false;
   /// This run has used a global that other files could link against.

@@ -105,7 +105,7 @@ void HostInterpreter::callOpaque(const FunctionDecl *callee, const Place &self,
   bool isLibrary =
       callee &&
       (context.getSourceManager().isInSystemHeader(callee->getLocation()) ||
-       callee->getBuiltinID());
+       callee->getBuiltinID() || isOfPyTorch(*callee));
   if (isLibrary && (writesNothing(*callee) ||
                     callMemoryFunction(nameOf(*callee), arguments, places))) {
     updateLastLaunch(callee);
@@ -113,6 +113,7 @@ void HostInterpreter::callOpaque(const FunctionDecl *callee, const Place &self,
   }
   bool isInput = givesInput(callee);
   bool isPlain = isLibrary && isSelfContained(*callee);
+  bool keepsShapes = callee && resizesNoTensor(*callee);
   bool isQuery =
       callee && classifyRuntimeCall(*callee) == RuntimeCall::DeviceQuery;
   // The user's own function may be a wrapper around a device query.
@@ -149,6 +150,8 @@ void HostInterpreter::callOpaque(const FunctionDecl *callee, const Place &self,
     // code.
     isPlain &= !value.function || context.getSourceManager().isInSystemHeader(
                                       value.function->getLocation());
+    keepsShapes &= !value.function && !(type->getAsCXXRecordDecl() &&
+                                        type->getAsCXXRecordDecl()->isLambda());
     reachesOnlyArguments &=
         (!value.function || value.function->hasAttr<clang::CUDAGlobalAttr>()) &&
         !(type->isRecordType() && !context.getSourceManager().isInSystemHeader(
@@ -185,7 +188,7 @@ void HostInterpreter::callOpaque(const FunctionDecl *callee, const Place &self,
     }
   }
   if (!reachesOnlyArguments && !isPlain)
-    forgetReachable();
+    keepsShapes ? forgetAllButShapes() : forgetReachable();
   if (callee && index.isRelevant(*callee))
     skipped.insert(callee->getDefinition());
   if (callee && callee->isNoReturn())

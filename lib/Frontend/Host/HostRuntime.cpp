@@ -42,7 +42,9 @@ void HostInterpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
     return loseTrackOfDevice();
   DeviceStep step = readArguments(launch, *kernel, arguments, state, memory);
   step.kernel = recorder.symbolFor(*kernel);
-  steps += step.pointers.size();
+  // A launch takes a copy of what the device has done so far.
+  constexpr uint64_t stepsPerLaunch = 1000;
+  steps += step.pointers.size() + (shouldRecord() ? stepsPerLaunch : 0);
   deviceLog.append(state.device, std::move(step));
   state.device.forgetNumbers(/*alsoConstants=*/false);
   if (!shouldRecord())

@@ -4,10 +4,10 @@
 #include "Frontend/Host/HostSideParse.h"
 
 #include "Frontend/DeviceCodeGen.h"
+#include "Frontend/Tolerance/ErrorLog.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/Basic/Builtins.h"
-#include "clang/Basic/DiagnosticSema.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
@@ -15,28 +15,14 @@
 
 namespace kopt::host {
 
-namespace {
-
-/// Notes whether the parse has an error. This one is still for a GPU, so it
-/// objects to the host functions that `__host__ __device__` code now calls.
-struct HostErrors : clang::DiagnosticConsumer {
-  void HandleDiagnostic(clang::DiagnosticsEngine::Level level,
-                        const clang::Diagnostic &info) override {
-    hasError |= level >= clang::DiagnosticsEngine::Error &&
-                info.getID() != clang::diag::err_ref_bad_target;
-  }
-
-  bool hasError = false;
-};
-
-} // namespace
-
 /// The device's command without its outputs and the macros of its target.
 static std::shared_ptr<clang::CompilerInvocation>
 hostInvocation(clang::CompilerInstance &device) {
   auto invocation =
       std::make_shared<clang::CompilerInvocation>(device.getInvocation());
   invocation->getDependencyOutputOpts() = clang::DependencyOutputOptions();
+  // Those headers were precompiled for the device.
+  invocation->getPreprocessorOpts().ImplicitPCHInclude.clear();
   invocation->getHeaderSearchOpts().Verbose = false;
   clang::DiagnosticOptions &diagnostics = invocation->getDiagnosticOpts();
   diagnostics.VerifyDiagnostics = false;
@@ -63,10 +49,10 @@ std::optional<HostFacts> readHostSide(clang::CompilerInstance &device,
       sources.getFileEntryRefForID(sources.getMainFileID());
   if (!input.isFile() || input.getFile() == "-" || !file || file->isNamedPipe())
     return std::nullopt;
-  HostErrors errors;
+  clang::IgnoringDiagConsumer silence;
   clang::CompilerInstance compiler(hostInvocation(device));
   compiler.setVirtualFileSystem(device.getVirtualFileSystemPtr());
-  compiler.createDiagnostics(&errors, /*ShouldOwnClient=*/false);
+  compiler.createDiagnostics(&silence, /*ShouldOwnClient=*/false);
   compiler.createFileManager();
   compiler.createSourceManager();
   if (!compiler.createTarget() || !compiler.InitializeSourceManager(input))
@@ -78,8 +64,11 @@ std::optional<HostFacts> readHostSide(clang::CompilerInstance &device,
   compiler.createASTContext();
   compiler.setASTConsumer(std::make_unique<clang::ASTConsumer>());
   compiler.createSema(clang::TU_Complete, /*CompletionConsumer=*/nullptr);
+  // This parse is still for a GPU, so it objects to the host functions that
+  // `__host__ __device__` code now calls.
+  ErrorLog errors(compiler, /*forHost=*/true);
   clang::ParseAST(compiler.getSema());
-  if (errors.hasError)
+  if (!errors.recover())
     return std::nullopt;
 
   DeviceCodeGen generator(compiler, /*namesVariables=*/false);

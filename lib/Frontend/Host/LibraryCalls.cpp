@@ -1,7 +1,9 @@
 #include "Frontend/Host/LibraryCalls.h"
 
 #include "kernel-opt/Support/Basics.h"
+#include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclTemplate.h"
+#include "clang/Basic/SourceManager.h"
 
 namespace kopt::host {
 
@@ -79,6 +81,37 @@ bool isSelfContained(const FunctionDecl &callee) {
            return isPlain(parameter->getType()) ||
                   (isOutput && parameter->getType()->isFunctionPointerType());
          });
+}
+
+bool isOfPyTorch(const Decl &declaration) {
+  const NamespaceDecl *outermost = nullptr;
+  for (const DeclContext *scope = declaration.getDeclContext(); scope;
+       scope = scope->getParent())
+    if (const auto *space = dyn_cast<NamespaceDecl>(scope))
+      outermost = space;
+  // PyTorch's own operators are written in those namespaces too.
+  return outermost &&
+         llvm::is_contained({"at", "c10", "torch"}, nameOf(*outermost)) &&
+         !declaration.getASTContext().getSourceManager().isInMainFile(
+             declaration.getLocation());
+}
+
+bool resizesNoTensor(const FunctionDecl &callee) {
+  StringRef name = nameOf(callee);
+  const auto *method = dyn_cast<CXXMethodDecl>(&callee);
+  if (isStandard(callee))
+    return method && (hidesNothing(nameOf(*method->getParent())) ||
+                      nameOf(*method->getParent()) == "optional");
+  // By PyTorch's convention, these are the operations that work in place.
+  bool mayResize = (name.ends_with("_") &&
+                    !llvm::is_contained({"zero_", "fill_", "copy_"}, name)) ||
+                   name.contains("_out") || name.contains("resize") ||
+                   name.starts_with("set_") ||
+                   callee.getOverloadedOperator() == OO_Call;
+  // The dispatch macros call `::detail::scalar_type`.
+  return (isOfPyTorch(callee) && !mayResize) ||
+         (name == "scalar_type" &&
+          callee.getQualifiedNameAsString() == "detail::scalar_type");
 }
 
 bool writesNothing(const FunctionDecl &callee) {

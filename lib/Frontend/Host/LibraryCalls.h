@@ -27,4 +27,10 @@ bool writesNothing(const clang::FunctionDecl &callee);
 /// outside the program, as with `atoi` and `scanf`.
 bool readsInput(const clang::FunctionDecl &callee);
 
+/// Whether it is in the namespace `at`, `c10` or `torch`.
+bool isOfPyTorch(const clang::Decl &declaration);
+
+/// Whether a library function leaves the shapes of PyTorch's tensors alone.
+bool resizesNoTensor(const clang::FunctionDecl &callee);
+
 } // namespace kopt::host

@@ -17,6 +17,7 @@
 #include "kernel-opt/Pipeline/AscendInput.h"
 #include "kernel-opt/Pipeline/SyncInput.h"
 #include "kernel-opt/Semantics/Primitive.h"
+#include "kernel-opt/Support/System.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -86,7 +87,9 @@ static Strings spell(const SyncAction &action, clang::ASTContext &context) {
     lines.push_back(ptx("fence.proxy.async"));
   if (action.fences)
     lines.emplace_back("__threadfence();");
-  if (action.barrier == Level::Cluster)
+  if (action.barrier == Level::Grid)
+    lines.emplace_back("cooperative_groups::this_grid().sync();");
+  else if (action.barrier == Level::Cluster)
     lines.push_back(context.Idents.find("this_cluster") != context.Idents.end()
                         ? "cooperative_groups::this_cluster().sync();"
                         : ptx("barrier.cluster.arrive; barrier.cluster.wait"));
@@ -111,6 +114,14 @@ static Strings spell(ArrayRef<PipeAction> actions, clang::ASTContext &context) {
   return lines;
 }
 
+static Edit includeAtTop(const std::string &file, StringRef header) {
+  std::string text = llvm::expectedToOptional(readFile(file)).value_or("");
+  int64_t start = std::ssize(text) - std::ssize(withoutByteOrderMark(text));
+  StringRef end = StringRef(text).detectEOL();
+  return {
+      {file, 1, 1 + start}, start, ("#include <" + header + ">" + end).str()};
+}
+
 /// The edits for the part of `plan` at the sites in `own`, sorted by position.
 template <typename Plan>
 static std::vector<Edit>
@@ -132,6 +143,14 @@ spellPlan(const Plan &plan, const std::set<unsigned> &own,
     llvm::append_range(edits, parts);
   }
   edits.insert(edits.begin(), closers.begin(), closers.end());
+  if (auto user =
+          llvm::find_if(edits,
+                        [](const Edit &edit) {
+                          return StringRef(edit.text).contains("::this_grid()");
+                        });
+      user != edits.end() &&
+      context.Idents.find("this_grid") == context.Idents.end())
+    edits.push_back(includeAtTop(user->location.file, "cooperative_groups.h"));
   llvm::stable_sort(edits, [](const Edit &a, const Edit &b) {
     return std::tie(a.location.file, a.offsetBytes) <
            std::tie(b.location.file, b.offsetBytes);
@@ -150,6 +169,40 @@ static void attach(Report &report, const Kernel &kernel,
   });
   if (finding != report.diagnostics.end())
     finding->fixes = std::move(edits);
+}
+
+/// The verifier words its advice from the two accesses alone. This replaces
+/// that by the places at which the search has checked a barrier.
+static void reviseAdvice(Report &report, const Kernel &kernel,
+                         const SyncPlan &plan, const std::set<unsigned> &own,
+                         ArrayRef<SourceSite> sites,
+                         clang::ASTContext &context) {
+  std::vector<Note> notes;
+  for (const auto &[number, action] : plan)
+    if (own.contains(number))
+      for (const Strings lines = spell(action, context); StringRef line : lines)
+        notes.push_back({"insert '" + line.rtrim(';').str() + "' " +
+                             (sites[number].begin == sites[number].end
+                                  ? "at the end of this block"
+                                  : "before this statement"),
+                         sites[number].begin});
+  for (Diagnostic &finding : report.diagnostics) {
+    auto advice = llvm::find_if(finding.related, [](const Note &note) {
+      return StringRef(note.message).contains("'__syncthreads()'");
+    });
+    if (finding.kernel != kernel.name || advice == finding.related.end())
+      continue;
+    // The whole repair is told once.
+    if (!notes.empty())
+      finding.related.insert(finding.related.erase(advice), notes.begin(),
+                             notes.end());
+    else if (plan.empty())
+      advice->message = "a '__syncthreads()' that every thread reaches must "
+                        "come between the two";
+    else
+      finding.related.erase(advice);
+    notes.clear();
+  }
 }
 
 void addPipeRepairs(Report &report, const DeviceModule &device,
@@ -175,11 +228,28 @@ void addPipeRepairs(Report &report, const DeviceModule &device,
 
 void addRepairs(Report &report, const DeviceModule &device,
                 const Options &options, clang::ASTContext &context) {
+  // Where only a note will show the repair, a few instances of a template will
+  // do.
+  constexpr unsigned fewInstances = 4;
+  bool isForNote =
+      !options.repairs && !options.fixes && (options.quiet || !options.checks);
+  auto mayBeCured = [&](const KernelReport &kernel) {
+    return llvm::any_of(report.diagnostics, [&](const Diagnostic &finding) {
+      return finding.kernel == kernel.name &&
+             (StringRef(finding.id).ends_with("-race") ||
+              llvm::is_contained(
+                  {"missing-fence", "cluster-exit", "grid-dependency"},
+                  finding.id));
+    });
+  };
   llvm::StringSet<> wanted;
+  std::map<Location, unsigned> instances;
   for (const KernelReport &kernel : report.kernels)
     if (kernel.sync &&
         (kernel.sync->isFault() ||
-         (options.repairs && kernel.sync->kind() == VerdictKind::Unknown)))
+         (options.repairs && kernel.sync->kind() == VerdictKind::Unknown)) &&
+        (!isForNote ||
+         (mayBeCured(kernel) && ++instances[kernel.location] <= fewInstances)))
       wanted.insert(kernel.symbol);
   if (wanted.empty())
     return;
@@ -192,7 +262,10 @@ void addRepairs(Report &report, const DeviceModule &device,
   markSites(*marked, sites);
   SyncInput input(device, std::move(marked),
                   *cantFail(findArch(report.kernels.front().arch)), options);
-  std::vector<NormalKernel> kernels = input.prepareAll();
+  std::vector<NormalKernel> kernels =
+      input.prepareAll([&](const Kernel &kernel) {
+        return !isForNote || wanted.contains(kernel.symbol);
+      });
   // A kernel that needs no repair matters only if it shares a site with one
   // that does, since an edit there must not break it.
   std::set<unsigned> touched;
@@ -203,16 +276,30 @@ void addRepairs(Report &report, const DeviceModule &device,
     return llvm::none_of(sitesOf(*kernel.function),
                          [&](unsigned site) { return touched.contains(site); });
   });
-  // Unless the user asked for a patch, the search gets a small budget so that
-  // it does not slow the build.
-  if (!options.repairs)
-    input.verifyOptions.searchSteps = input.verifyOptions.budgetSteps;
+  // A patch is worth far more work than a note, which must not slow the build.
+  VerifyOptions &verify = input.verifyOptions;
+  if (!options.checks)
+    verify.budgetSteps /= 20;
+  constexpr int64_t budgetsPerPatch = 10;
+  verify.searchSteps =
+      verify.budgetSteps *
+      (options.repairs ? budgetsPerPatch * std::ssize(kernels) : 1);
   RepairResult result = planInsertions(kernels, traits, input.verifyOptions);
-  for (const NormalKernel &kernel : kernels)
-    attach(report, kernel.kernel,
-           spellPlan(result.plan, sitesOf(*kernel.function), sites, context));
+  for (const NormalKernel &kernel : kernels) {
+    std::set<unsigned> own = sitesOf(*kernel.function);
+    attach(report, kernel.kernel, spellPlan(result.plan, own, sites, context));
+    reviseAdvice(report, kernel.kernel, result.plan, own, sites, context);
+  }
   if (!options.repairs)
     return;
+  if (result.isOverBudget)
+    report.diagnostics.push_back(
+        {"not-repaired",
+         Severity::Remark,
+         "this file is left unchanged, since the search for repairs has spent "
+         "its budget; a larger --sync-budget may let it finish",
+         "",
+         {kernels.front().kernel.location.file}});
   for (size_t index : result.unrepairable)
     report.diagnostics.push_back(describeUnrepairable(kernels[index].kernel));
   for (size_t index : result.conservative)

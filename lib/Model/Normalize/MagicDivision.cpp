@@ -85,7 +85,8 @@ static std::optional<std::pair<Value *, Value *>> matchHighHalf(Value *value) {
             m_CombineOr(
                 m_Intrinsic<Intrinsic::nvvm_mulhi_ui>(m_Value(a), m_Value(b)),
                 m_Trunc(m_LShr(m_Mul(m_ZExt(m_Value(a)), m_ZExt(m_Value(b))),
-                               m_SpecificInt(32))))))
+                               m_SpecificInt(32))))) &&
+      a->getType()->isIntegerTy(32) && b->getType()->isIntegerTy(32))
     return std::pair(a, b);
   return std::nullopt;
 }
@@ -137,6 +138,12 @@ void recognizeMagicDivisions(Function &kernel) {
       if (areUnrelated(division->magic, division->shift) ||
           (divisor && areUnrelated(division->magic, *divisor)))
         continue;
+      // No pair of numbers divides in both forms.
+      if (any_of(divisions, [&](const Division &other) {
+            return other.magic == division->magic &&
+                   other.addsDividend != division->addsDividend;
+          }))
+        return;
       divisions.push_back(*division);
       if (divisor)
         divisors.try_emplace({division->magic, division->shift}, *divisor);

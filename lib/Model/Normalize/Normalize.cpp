@@ -36,9 +36,6 @@ namespace kopt {
 
 using namespace llvm;
 
-/// Inlining and unrolling stop when a function has grown to this size.
-static constexpr size_t mostInstructions = 200000;
-
 static constexpr StringRef assumptionAttribute = "kopt.assumes.";
 
 void noteAssumption(Function &kernel, Assumption assumption) {
@@ -97,8 +94,17 @@ void Normalizer::flatten(Function &function) {
     for (CallBase *call : reverse(calls)) {
       Function &callee = *call->getCalledFunction();
       flatten(callee);
+      // A function that is too large stays a call, and so do those that call
+      // it. A deep tree of calls would otherwise reach the limit at every
+      // level.
+      if (tooLarge.contains(&callee) ||
+          (isFlat[&callee] &&
+           size + callee.getInstructionCount() > mostInstructions)) {
+        tooLarge.insert(&function);
+        return;
+      }
       InlineFunctionInfo info;
-      if (isFlat[&callee] && size < mostInstructions &&
+      if (isFlat[&callee] &&
           InlineFunction(*call, info, /*MergeAttributes=*/false,
                          /*CalleeAAR=*/nullptr,
                          /*InsertLifetime=*/false)

@@ -12,6 +12,8 @@
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/MemoryBuffer.h"
 
+#include <lz4.h>
+
 namespace kopt {
 
 using llvm::expectedToOptional;
@@ -118,16 +120,34 @@ static void visitIfCubin(StringRef bytes, Visitor visit) {
                     0xff);
 }
 
+/// nvcc uses Zstandard or LZ4, by its release and its `--compress-mode`.
+/// Returns nothing if the payload is neither.
+static SmallVector<uint8_t, 0> decompress(StringRef payload, size_t fullBytes) {
+  SmallVector<uint8_t, 0> bytes;
+  if (payload.starts_with("\x28\xB5\x2F\xFD")) {
+    if (!llvm::compression::zstd::isAvailable() ||
+        llvm::errorToBool(llvm::compression::zstd::decompress(
+            llvm::arrayRefFromStringRef(payload), bytes, fullBytes)))
+      bytes.clear();
+    return bytes;
+  }
+  bytes.resize_for_overwrite(fullBytes);
+  bytes.truncate(std::max(
+      LZ4_decompress_safe(
+          payload.data(), reinterpret_cast<char *>(bytes.data()),
+          static_cast<int>(payload.size()), static_cast<int>(fullBytes)),
+      0));
+  return bytes;
+}
+
 /// A fat binary is a 16-byte header and entries, each a header and a payload.
-/// nvcc compresses the payloads of relocatable code.
 static void visitCompressed(StringRef fatBinary, Visitor visit) {
   constexpr size_t headerBytes = 16, entryBytes = 64;
   // The offsets of sizes in the header and in an entry's header.
   constexpr size_t bodySizeAt = 8, entryHeaderSizeAt = 4, compressedSizeAt = 16,
                    fullSizeAt = 56;
-  constexpr StringRef zstdMagic = "\x28\xB5\x2F\xFD";
   constexpr uint64_t largestCubin = uint64_t{1} << 30;
-  if (fatBinary.size() < headerBytes || !llvm::compression::zstd::isAvailable())
+  if (fatBinary.size() < headerBytes)
     return;
   StringRef entries =
       fatBinary.substr(headerBytes, read64le(fatBinary.data() + bodySizeAt));
@@ -138,12 +158,10 @@ static void visitCompressed(StringRef fatBinary, Visitor visit) {
     StringRef payload =
         rest.take_front(read32le(entries.data() + compressedSizeAt));
     uint64_t fullBytes = read64le(entries.data() + fullSizeAt);
-    SmallVector<uint8_t, 0> cubin;
-    if (payload.starts_with(zstdMagic) && fullBytes <= largestCubin &&
-        !llvm::errorToBool(llvm::compression::zstd::decompress(
-            llvm::arrayRefFromStringRef(payload), cubin, fullBytes)) &&
-        llvm::toStringRef(cubin).starts_with(llvm::ELF::ElfMagic))
-      visitIfCubin(llvm::toStringRef(cubin), visit);
+    if (!payload.empty() && fullBytes <= largestCubin)
+      if (SmallVector<uint8_t, 0> cubin = decompress(payload, fullBytes);
+          llvm::toStringRef(cubin).starts_with(llvm::ELF::ElfMagic))
+        visitIfCubin(llvm::toStringRef(cubin), visit);
     entries = rest.substr(read64le(entries.data() + bodySizeAt));
   }
 }

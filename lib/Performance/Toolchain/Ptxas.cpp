@@ -16,13 +16,25 @@ namespace kopt {
 
 static constexpr unsigned toolTimeoutSeconds = 100;
 
+/// The signature, without the namespace that nvcc puts a static function in
+/// where that is a template's argument.
+static std::string signatureOf(StringRef symbol) {
+  std::string whole = llvm::demangle(plainSymbol(symbol)), text;
+  for (StringRef rest = whole; !rest.empty();) {
+    auto [before, after] = rest.split("_INTERNAL_");
+    text += before;
+    rest = after.split("::").second;
+  }
+  return text;
+}
+
 const CompiledKernel *findCompiled(const CompiledKernels &kernels,
                                    StringRef symbol) {
   if (auto exact = kernels.find(symbol.str()); exact != kernels.end())
     return &exact->second;
-  std::string wanted = llvm::demangle(plainSymbol(symbol));
+  std::string wanted = signatureOf(symbol);
   for (const auto &[name, kernel] : kernels)
-    if (llvm::demangle(plainSymbol(name)) == wanted)
+    if (signatureOf(name) == wanted)
       return &kernel;
   return nullptr;
 }

@@ -1,12 +1,17 @@
-// The report as one page: a table of the kernels, then a section for each.
+// The report as one page: a summary, a table of the kernels, then a section for
+// each.
 #include "kernel-opt/Report/Formats.h"
 
+#include "Report/Grouping.h"
 #include "Report/HTML/HTMLParts.h"
+#include "Report/Summary.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
 
 #include <cmath>
+#include <deque>
 #include <map>
+#include <set>
 
 namespace kopt {
 namespace {
@@ -57,6 +62,12 @@ public:
     std::multimap<StringRef, size_t> byName;
     for (auto [index, kernel] : llvm::enumerate(report.kernels))
       byName.emplace(kernel.name, index);
+    for (const FindingGroup &group : findGroups(report.diagnostics)) {
+      const Diagnostic &lead =
+          leads.emplace_back(describeGroup(report.diagnostics, group));
+      for (size_t position : group)
+        leadOf[&report.diagnostics[position]] = &lead;
+    }
     for (const Diagnostic &finding : report.diagnostics) {
       std::vector<size_t> owners;
       for (auto [name, index] :
@@ -73,8 +84,8 @@ public:
   }
 
   Markup write() {
-    Markup body = Markup::of("<h1>kernel-opt report</h1><p>{}</p>{}",
-                             {summarize(), drawTable()});
+    Markup body = Markup::of("<h1>kernel-opt report</h1>{}{}",
+                             {drawSummary(), drawTable()});
     for (size_t index = 0; index < report.kernels.size(); ++index)
       body += drawKernel(index);
     if (!others.empty())
@@ -101,24 +112,24 @@ private:
       llvm::erase_if(owners, isElsewhere);
   }
 
-  std::string summarize() const {
-    std::map<std::string, int64_t> verdicts;
-    for (const KernelReport &kernel : report.kernels)
-      if (kernel.sync)
-        ++verdicts[kernel.sync->isFault() ? "faulty" : kernel.sync->verdict];
-    Strings parts;
-    for (const auto &[verdict, count] : verdicts)
-      parts.push_back(grouped(count) + " " + verdict);
-    int64_t faults = 0, accepted = 0;
-    for (const Diagnostic &finding : report.diagnostics)
-      if (finding.severity == Severity::Error)
-        ++(finding.isAccepted() ? accepted : faults);
-    return counted(report.kernels.size(), "kernel") +
-           (parts.empty() ? "" : " (" + llvm::join(parts, ", ") + ")") + ", " +
-           counted(faults, "error") +
-           (accepted > 0 ? ", and " + grouped(accepted) +
-                               " suppressed or in the baseline."
-                         : ".");
+  Markup drawSummary() const {
+    RunSummary summary = summarizeRun(report);
+    Markup part = Markup::of("<p>{}</p>", {summary.headline}), faults, reasons;
+    for (const Diagnostic &fault : summary.faults)
+      faults.add(
+          "<li><b>{}</b> {} {}</li>",
+          {fault.id, shortenName(fault.kernel), showPlace(fault.location)});
+    for (const NamedCount &reason : summary.unknownReasons)
+      reasons.add("<li>{}: {}</li>",
+                  {counted(reason.count, "kernel"), reason.name});
+    if (!faults.empty())
+      part.add("<h3>Faults</h3><ul>{}</ul>", {faults});
+    if (!reasons.empty())
+      part.add("<h3>Unknown, because</h3><ul>{}</ul>", {reasons});
+    if (summary.gaps > 0)
+      part.add("<p>Files or kernels that were not analysed: {}.</p>",
+               {summary.gaps});
+    return Markup::of(R"(<div id="summary">{}</div>)", {part});
   }
 
   Markup drawRow(size_t index) const {
@@ -131,7 +142,7 @@ private:
     };
     Markup row = Markup::of(
         R"(<td><a href="#kernel-{}">{}</a></td><td>{}</td><td>{}</td>{}{})",
-        {static_cast<int64_t>(index), kernel.name, kernel.arch,
+        {static_cast<int64_t>(index), shortenName(kernel.name), kernel.arch,
          showVerdict(kernel), numberCell(count(Severity::Error)),
          numberCell(count(Severity::Warning))});
     std::optional<double> lowest;
@@ -175,9 +186,21 @@ private:
       return listingKey(*a) < listingKey(*b);
     });
     Markup part;
+    std::set<const Diagnostic *> own;
     for (const Diagnostic *finding : list)
-      part += drawFinding(*finding, sources);
+      if (const Diagnostic *lead = leadOf.at(finding); own.insert(lead).second)
+        part += drawGroup(*lead);
     return part;
+  }
+
+  /// The first kernel that has a group shows it, and the others link to that.
+  Markup drawGroup(const Diagnostic &lead) {
+    auto [anchor, isNew] = anchors.try_emplace(&lead, std::ssize(anchors));
+    if (isNew)
+      return Markup::of(R"(<div id="finding-{}">{}</div>)",
+                        {anchor->second, drawFinding(lead, sources)});
+    return Markup::of(R"(<p>The same <a href="#finding-{}">{}</a> {}</p>)",
+                      {anchor->second, lead.id, showPlace(lead.location)});
   }
 
   static Markup listFacts(const KernelReport &kernel) {
@@ -267,6 +290,11 @@ private:
   /// By kernel.
   std::vector<Findings> findings;
   Findings others;
+  /// What stands for each group of findings.
+  std::deque<Diagnostic> leads;
+  std::map<const Diagnostic *, const Diagnostic *> leadOf;
+  /// The numbers of the groups that have been drawn.
+  std::map<const Diagnostic *, int64_t> anchors;
 };
 
 } // namespace

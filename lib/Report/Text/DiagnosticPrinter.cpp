@@ -1,10 +1,13 @@
 // Diagnostics for the tools that have no compiler's engine at hand.
 #include "kernel-opt/Report/Formats.h"
 
+#include "Report/Grouping.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/SourceMgr.h"
+
+#include <set>
 
 namespace kopt {
 namespace {
@@ -17,7 +20,11 @@ public:
 
   void print(const Location &location, SourceMgr::DiagKind kind,
              StringRef message) {
-    if (llvm::SMLoc place = find(location); place.isValid())
+    // A finding quotes each place once.
+    if (kind != SourceMgr::DK_Note)
+      quoted.clear();
+    bool isRepeat = !quoted.insert(location).second;
+    if (llvm::SMLoc place = find(location); place.isValid() && !isRepeat)
       sources.PrintMessage(out, place, kind, printable(message));
     else
       llvm::SMDiagnostic(location ? printable(location.str()) : "kernel-opt",
@@ -40,6 +47,7 @@ private:
   }
 
   llvm::raw_ostream &out;
+  std::set<Location> quoted;
   SourceMgr sources;
   llvm::StringMap<unsigned> buffers;
 };
@@ -49,7 +57,7 @@ private:
 void printDiagnostics(ArrayRef<Diagnostic> diagnostics, llvm::raw_ostream &out,
                       bool faultsAsWarnings) {
   Printer printer(out);
-  for (const Diagnostic &diagnostic : diagnostics) {
+  for (const Diagnostic &diagnostic : groupFindings(diagnostics)) {
     if (diagnostic.isAccepted())
       continue;
     SourceMgr::DiagKind kind = SourceMgr::DK_Warning;

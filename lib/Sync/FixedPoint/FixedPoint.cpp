@@ -59,7 +59,7 @@ public:
       if (goesOn)
         continue;
       if (onlyMeasures)
-        measureTiles();
+        machine.surveyTiles(survey);
       if (pending.empty())
         return std::nullopt;
       machine.restore(pending.back().first);
@@ -71,7 +71,7 @@ public:
   size_t stateCount() const { return visited.size(); }
   const llvm::BitVector &unplaced() const { return run.unplacedAccesses(); }
 
-  std::map<int64_t, int64_t> extents;
+  TileSurvey survey;
   std::vector<FormalFault> formalFaults;
 
 private:
@@ -89,13 +89,6 @@ private:
       return Failure{&plan.model.events[worst->first.tag],
                      explainHazard(worst)};
     return std::nullopt;
-  }
-
-  void measureTiles() {
-    if (std::map<int64_t, int64_t> found =
-            machine.inferExtents(plan.model.shared, /*onlyCopies=*/false);
-        found.size() > extents.size())
-      extents = std::move(found);
   }
 
   bool canHappen(const Decisions &decided) {
@@ -243,7 +236,7 @@ static std::optional<Failure> visitStates(Prover &prover, StepPlan &plan,
     Explorer measurer(prover, plan, setup, /*onlyMeasures=*/true);
     if (std::optional<Failure> failure = measurer.explore())
       return failure;
-    setup.extents = std::move(measurer.extents);
+    setup.extents = measurer.survey.infer(model.shared, /*onlyCopies=*/false);
     relyOn(model, Assumption::TileSizes);
     relyOn(model, Assumption::TensorMapsDoNotRace);
   }

@@ -53,9 +53,10 @@ namespace {
 
 class Induction {
 public:
-  Induction(Prover &prover, bool isPipeline)
+  /// The runs add to `survey`.
+  Induction(Prover &prover, bool isPipeline, TileSurvey &survey)
       : prover(prover), model(prover.model), isPipeline(isPipeline),
-        runsCluster(findLaunchUse(model.kernel).usesCluster),
+        survey(survey), runsCluster(findLaunchUse(model.kernel).usesCluster),
         periods(model, runsCluster, longestRunInFull(model, isPipeline),
                 isPipeline, findBlockingExchanges(prover)),
         coverage(periods, prover.budget), setup(setUpRun(model, runsCluster)) {}
@@ -90,6 +91,7 @@ public:
                    canHappen(conditionOf(model.pool, path.decisions()));
         return isLost || run.isOver();
       });
+      machine.surveyTiles(survey);
       if (isLost) {
         proof = failedExecution(firstSyncOf(model),
                                 "a run of the model goes wrong");
@@ -116,10 +118,18 @@ public:
               : firstSyncOf(model),
           "the barriers' state is not seen to repeat from one round of "
           "the loop to the next");
+    if (hasOtherTiles())
+      return failedExecution(firstSyncOf(model),
+                             "the tiles differ from path to path");
     if (isPipeline)
       proof.settled.pairs = unplaced.orderedPairs();
     giveTilesSizes(model, periods, setup.extents, proof.settled.accesses);
     return proof;
+  }
+
+  /// Whether the runs have met tiles that the sizes which they used left out.
+  bool hasOtherTiles() const {
+    return survey.infer(model.shared, /*onlyCopies=*/false) != setup.extents;
   }
 
 private:
@@ -150,13 +160,11 @@ private:
       unsized.extents.clear();
       HappensBeforeMachine machine(unsized, prover.budget);
       machine.run(run, [&] { return run.isOver(); });
-      if (std::map<int64_t, int64_t> extents =
-              machine.inferExtents(model.shared, /*onlyCopies=*/false);
-          extents.size() > setup.extents.size())
-        setup.extents = std::move(extents);
+      machine.surveyTiles(survey);
       if (path.trips() >= periods.period())
         break;
     }
+    setup.extents = survey.infer(model.shared, /*onlyCopies=*/false);
     relyOn(prover.model, Assumption::TileSizes);
     relyOn(prover.model, Assumption::TensorMapsDoNotRace);
   }
@@ -224,7 +232,9 @@ private:
 
   Prover &prover;
   SyncModel &model;
-  bool isPipeline, runsCluster;
+  const bool isPipeline;
+  TileSurvey &survey;
+  const bool runsCluster;
   Periods periods;
   Coverage coverage;
   MachineSetup setup;
@@ -235,7 +245,12 @@ private:
 
 ExecutionProof proveByExecution(Prover &prover, bool isPipeline,
                                 bool stopsEarly) {
-  return Induction(prover, isPipeline).prove(stopsEarly);
+  TileSurvey survey;
+  Induction first(prover, isPipeline, survey);
+  ExecutionProof proof = first.prove(stopsEarly);
+  return first.hasOtherTiles()
+             ? Induction(prover, isPipeline, survey).prove(stopsEarly)
+             : proof;
 }
 
 } // namespace kopt

@@ -120,9 +120,12 @@ public:
   /// induction compares those of two runs that are a period apart.
   std::vector<int64_t> finalState() const;
   /// MachineSetup::extents for the next run; see TileSizes::infer.
-  std::map<int64_t, int64_t> inferExtents(const SharedLayout &layout,
-                                          bool onlyCopies) const {
-    return tiles.infer(layout, mbarriers, onlyCopies);
+  void surveyTiles(TileSurvey &survey) const {
+    tiles.addTo(survey);
+    llvm::copy(mbarriers.locations(),
+               std::inserter(survey.mbarriers, survey.mbarriers.end()));
+    survey.mostExpectedBytes =
+        std::max(survey.mostExpectedBytes, mbarriers.mostExpectedBytes());
   }
 
   /// The parts of a snapshot refer to those of the machine that made it, so it

@@ -247,11 +247,6 @@ const MbarrierStatus &Mbarriers::statusFor(unsigned thread) const {
   return found->second;
 }
 
-std::optional<uint64_t> Mbarriers::nextAfter(uint64_t location) const {
-  auto next = mbarriers.upper_bound(location);
-  return next == mbarriers.end() ? std::nullopt : std::optional(next->first);
-}
-
 void Mbarriers::appendState(std::vector<int64_t> &state) const {
   for (const Mbarrier &mbarrier : llvm::make_second_range(mbarriers))
     state.insert(state.end(),

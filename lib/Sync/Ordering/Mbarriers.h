@@ -62,8 +62,8 @@ public:
 
   /// Of the mbarrier that the thread's current action names.
   const MbarrierStatus &statusFor(unsigned thread) const;
-  /// The location of the first mbarrier after `location`.
-  std::optional<uint64_t> nextAfter(uint64_t location) const;
+  /// Where the mbarriers are.
+  auto locations() const { return llvm::make_first_range(mbarriers); }
   /// The most bytes that one arrival has expected.
   int64_t mostExpectedBytes() const { return mostExpected; }
   /// Appends each mbarrier's counters and parity.

@@ -23,15 +23,19 @@ TileSizes::Tile TileSizes::resolve(int64_t location, unsigned flags) {
   return {location - (address - tile->start), tile->bytes};
 }
 
-std::map<int64_t, int64_t> TileSizes::infer(const SharedLayout &layout,
-                                            const Mbarriers &mbarriers,
-                                            bool onlyCopies) const {
+void TileSizes::addTo(TileSurvey &survey) const {
+  for (auto [address, startsCopy] : starts)
+    survey.starts[address] |= startsCopy;
+}
+
+std::map<int64_t, int64_t> TileSurvey::infer(const SharedLayout &layout,
+                                             bool onlyCopies) const {
   std::map<int64_t, int64_t> extents;
   // Copies come first: a wgmma whose descriptor points into a copy's tile is
   // taken to read the whole of that tile.
   for (bool isCopy : {true, false}) {
     for (auto [address, startsCopy] : starts) {
-      std::optional<Tile> previous = lastTileFrom(extents, address);
+      std::optional<TileSizes::Tile> previous = lastTileFrom(extents, address);
       const SharedLayout::Variable *variable = layout.at(address);
       if (startsCopy != isCopy || (onlyCopies && !isCopy) || !variable ||
           (previous && previous->start + previous->bytes > address))
@@ -39,12 +43,13 @@ std::map<int64_t, int64_t> TileSizes::infer(const SharedLayout &layout,
 
       // A tile ends with its variable, or at the next tile or mbarrier.
       int64_t end = variable->address + variable->bytes.value_or(INT32_MAX);
-      if (isCopy && mbarriers.mostExpectedBytes() > 0)
-        end = std::min(end, address + mbarriers.mostExpectedBytes());
+      if (isCopy && mostExpectedBytes > 0)
+        end = std::min(end, address + mostExpectedBytes);
       for (auto [other, otherStartsCopy] : starts)
         if (other > address && (otherStartsCopy || !isCopy))
           end = std::min(end, other);
-      if (std::optional<uint64_t> mbarrier = mbarriers.nextAfter(address))
+      if (auto mbarrier = mbarriers.upper_bound(address);
+          mbarrier != mbarriers.end())
         end = std::min<int64_t>(end, *mbarrier);
 
       // The last tile of an array is at most as large as the one before it.

@@ -38,7 +38,7 @@ static bool isLeaderOf(Term mask, Term lane) {
            Substitution values;
            values.set(count, lane.number(zeros));
            if (reversed)
-             values.set(reversed, lane.number(1));
+             values.set(equal(reversed, 0), lane.number(0));
            Term chosen = values(lane);
            return chosen.constant() ==
                   (isLowest ? zeros : warpSize - 1 - zeros);

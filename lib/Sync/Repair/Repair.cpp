@@ -27,6 +27,8 @@ static const char *nameOf(Level level) {
     return "a block barrier";
   case Level::Cluster:
     return "a cluster barrier";
+  case Level::Grid:
+    return "a grid barrier";
   }
   llvm_unreachable("every level is handled");
 }
@@ -110,7 +112,7 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
     if (!isTouched(trial))
       continue;
     if (isOverBudget(trials))
-      return {};
+      return {.isOverBudget = true};
     bool isHopeless = !startTrial(trial, most, boundaries);
     if (isHopeless || !trial.isJudged)
       for (unsigned site : trial.ownSites)
@@ -127,7 +129,7 @@ RepairResult planInsertions(ArrayRef<NormalKernel> kernels,
       trial.calibrate(most);
   result.plan = minimizePlan(most, trials, depths);
   if (isOverBudget(trials))
-    return {};
+    return {.isOverBudget = true};
   for (auto [index, trial] : llvm::enumerate(all))
     if (verdicts[index] == VerdictKind::Unknown &&
         llvm::any_of(trial.ownSites,

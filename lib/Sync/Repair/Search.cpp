@@ -206,10 +206,12 @@ private:
         continue;
       if (isBackwards)
         std::ranges::reverse(batch.sites);
-      for (Level level : {Level::Warp, Level::Block, Level::Cluster})
+      for (Level level :
+           {Level::Warp, Level::Block, Level::Cluster, Level::Grid})
         lowerBarriers(batch.sites, level, Level::None);
       llvm::append_range(barrierSites, batch.sites);
     }
+    lowerBarriers(barrierSites, Level::Grid, Level::Block);
     lowerBarriers(barrierSites, Level::Cluster, Level::Block);
     lowerBarriers(barrierSites, Level::Block, Level::Warp);
     std::erase_if(

@@ -23,6 +23,8 @@ unsigned strengthOf(Level level) {
     return 2;
   case Level::Cluster:
     return 3;
+  case Level::Grid:
+    return 16;
   }
   llvm_unreachable("every level is handled");
 }
@@ -67,8 +69,16 @@ static Value *emitAction(IRBuilder<> &builder, const SyncAction &action,
   case Level::Cluster:
     emit(Primitive::ClusterArrive, {0});
     return emit(Primitive::ClusterWait, {0});
+  case Level::Grid:
+    return emit(Primitive::GridBarrier, {0});
   }
   return nullptr;
+}
+
+/// Only a cooperative launch keeps all its blocks resident. MLIR's dialects
+/// have no operation for the barrier.
+static bool mayUseGridBarrier(const Kernel &kernel, const Launch &launch) {
+  return launch.cooperative && !kernel.isMLIR();
 }
 
 static Function &copyOf(const Function &function) {
@@ -126,6 +136,8 @@ std::optional<std::set<std::string>> Trial::listFaultKeys(const SyncPlan &plan,
   std::set<std::string> open;
   Budget budget(options.budgetSteps);
   for (const Launch &launch : launches) {
+    own.listsRacesBetweenBlocks =
+        mayUseGridBarrier(kernel.kernel, launch) && !options.ordersAtomics;
     int64_t before = budget.stepsLeft();
     LaunchVerdict verdict = verifyLaunch(planned.function, kernel.kernel,
                                          launch, own, Effort::List, budget);
@@ -287,6 +299,9 @@ std::set<unsigned> addAllThatMayHelp(Trial &trial, SyncPlan &most,
                          &anyBlock =
                              prover.addThread(sameBlock, Prover::NewBlock);
     SyncAction useful = findUsefulActions(prover, launch);
+    Level narrower = useful.barrier;
+    if (mayUseGridBarrier(trial.kernel.kernel, launch))
+      useful.barrier = Level::Grid;
     // The threads that have not returned by the last outermost statement.
     Term isAlive = model->pool.number(1);
     for (const Event &event : model->events) {
@@ -302,6 +317,8 @@ std::set<unsigned> addAllThatMayHelp(Trial &trial, SyncPlan &most,
       };
       SyncAction action = useful;
       Term always = model->pool.number(1);
+      if (action.barrier == Level::Grid && !areTogether(anyBlock, always))
+        action.barrier = narrower;
       if (action.barrier == Level::Cluster && !areTogether(anyBlock, always))
         action.barrier = Level::Block;
       if (action.barrier == Level::Block &&

@@ -308,12 +308,24 @@ private:
       advise(main, "write to a separate array, or split the kernel in two");
     else if (!isOneBlock())
       advise(main, "synchronise the cluster before this statement");
-    else
+    else if (isReachedByAll(main))
       finding.related.push_back(
-          {std::string("insert '") +
-               (wording.isMLIR ? "gpu.barrier" : "__syncthreads()") +
-               "' before this statement",
+          {"insert " + barrierName() + " before this statement",
            statementOf(main, other)});
+    else
+      advise(main, "a " + barrierName() +
+                       " that every thread reaches must come between the two");
+  }
+
+  std::string barrierName() const {
+    return wording.isMLIR ? "'gpu.barrier'" : "'__syncthreads()'";
+  }
+
+  /// Whether a barrier directly before the access would not diverge.
+  bool isReachedByAll(const Participant &party) const {
+    return llvm::none_of(model.events, [&](const Event &event) {
+      return event.instruction == party.site && event.guard.dependsOn(OnThread);
+    });
   }
 
   /// A wgmma or a bulk copy that the thread has not waited for or fenced.

@@ -57,8 +57,10 @@ Replayer::Result Replayer::run(Contents contents) {
   result.readsUnwrittenShared = memory.readsUnwrittenShared();
   // The size of a tensor copy's tile is inferred from where the other tiles
   // lie, which is known only after a run. A second run then uses those sizes.
+  TileSurvey survey;
+  machine.surveyTiles(survey);
   if (std::map<int64_t, int64_t> extents =
-          machine.inferExtents(model.shared, /*onlyCopies=*/true);
+          survey.infer(model.shared, /*onlyCopies=*/true);
       !result.witness && setup.extents.empty() && !extents.empty()) {
     setup.extents = std::move(extents);
     return run(contents);

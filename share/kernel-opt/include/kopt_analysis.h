@@ -26,6 +26,14 @@
 #pragma pop_macro("__NVCC__")
 #endif
 
+// nvcc includes these in every CUDA file.
+#include <assert.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
 #include "kopt_atomics.h"
 
 // Clang has the loads and stores with cache hints for only some types.

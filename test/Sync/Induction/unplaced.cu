@@ -86,3 +86,28 @@ TWINS(handOverGlobal, int *data, int *out) {
     out[TID] = data[TID - 64]; // fault: global-race
   }
 }
+
+// The loop may clear the mbarrier, unless a barrier comes between the two.
+TWINS(clearsMbarrier, int n) {
+  extern __shared__ __align__(128) float dynamic[];
+  for (int i = TID; i < n; i += 128) dynamic[i] = 0; // unproved
+  if (Fixed) __syncthreads();
+  setUp((Barrier *)dynamic, 128);
+  arrive((Barrier *)dynamic);
+  waitForParity((Barrier *)dynamic, 0);
+}
+
+// Each path has a tile of its own, and both have their whole size.
+TWINS(tileOfOtherPath, const void *map, int mode) {
+  __shared__ __align__(128) float x[256], y[256];
+  if (TID != 0) return;
+  if (mode) {
+    tensorStore(map, 0, x); commitBulk(); waitForBulkReads<0>();
+    x[128] = 1;
+  } else {
+    tensorStore(map, 0, y); commitBulk();
+    if (Fixed) waitForBulkReads<0>();
+    y[128] = 1; // unproved
+  }
+  waitForBulk<0>();
+}

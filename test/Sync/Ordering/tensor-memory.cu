@@ -105,3 +105,12 @@ TWINS(neverFreed, unsigned *out) {
   PROLOGUE; // unproved
   if (Fixed) release(address);
 }
+
+// A column that only a run knows is not checked against the allocation.
+TWINS(storesAfterRelease, int column) {
+  PROLOGUE;
+  if (!Fixed) release(address);
+  STORE(ownLanes(address) + (Fixed ? 5 : column & 127), value); // unproved
+  WAIT(st);
+  if (Fixed) release(address);
+}

@@ -62,7 +62,15 @@ TWINS(mixedDividers, float *out, Divider width, Divider other) {
   if (i - row * used.divisor >= used.divisor) out[0] = i; // unproved
 }
 
+// One pair of constants cannot divide both with the addition and without it.
+TWINS(mixedForms, float *out, Divider width) {
+  unsigned i = threadIdx.x, row = (__umulhi(i, width.magic) + i) >> width.shift;
+  unsigned again = (__umulhi(i, width.magic) + (Fixed ? i : 0)) >> width.shift;
+  out[again * width.divisor + (i - row * width.divisor)] = i; // unproved
+}
+
 template <bool Fixed> void launch(float *out, int a, int b, int c, int d, long *s, Divider x, Divider y) {
+  mixedForms<Fixed><<<1, 256>>>(out, x);
   permute<Fixed><<<(a * b * c * d + 255) / 256, 256>>>(out, a, b, c, d);
   constantExtents<Fixed><<<12288, 128>>>(out);
   transposeTail<Fixed><<<(a * b + 255) / 256, 256>>>(out, a, b);

@@ -213,6 +213,13 @@ TWINS(electsLeader, int *count, int *out) {
   }
 }
 
+TWINS(leaderWithOffset, int *out) {
+  if (TID % 32 >= 8) return;
+  unsigned mask = __activemask();
+  int lane = __ffs(mask) - 1 + (Fixed ? 0 : __brev(mask) >> 28);
+  out[GID] = __shfl_sync(mask, TID, lane); // unproved
+}
+
 // The mask names lanes that have since gone another way.
 TWINS(staleActiveMask, float *data) {
   unsigned mask = __activemask();

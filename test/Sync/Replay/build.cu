@@ -23,7 +23,7 @@ __global__ void broadcast(float *data) {
 // CHECK-DAG: build.cu:15:{{[0-9]+}}: note: thread (0,0,0) of the same block writes those bytes, with no barrier between the accesses
 // CHECK-DAG: build.cu:19:{{[0-9]+}}: note: in 'first', called here
 // CHECK-DAG: note: with block 2, grid 1
-// CHECK-DAG: note: insert '__syncthreads()' before this statement
+// CHECK-DAG: note: insert '__syncwarp()' before this statement
 
 // An unknown verdict fails no build, even with --kopt-werror.
 __global__ void scatter(const int *to, int *out) { out[to[threadIdx.x]] = threadIdx.x; }

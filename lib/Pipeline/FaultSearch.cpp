@@ -1,0 +1,105 @@
+// A build prints only faults, so it does only the work that can show one.
+//
+// The verifier gets a budget for the whole file. The instances of a template
+// mostly have the same faults, so each template's first has its turn before any
+// template's second, and the later ones share what is left.
+#include "Pipeline/KernelAnalysis.h"
+
+#include "Pipeline/WorkFolder.h"
+#include "kernel-opt/Performance/SharedMemory.h"
+
+namespace kopt {
+
+bool seeksOnlyFaults(const Options &options) {
+  return !options.checks && !options.syncBudget &&
+         !options.requiresAnyProof() && !options.hasBaseline();
+}
+
+namespace {
+
+struct Turn {
+  Kernel *kernel;
+  /// How many instances of its template come before it.
+  unsigned round;
+};
+
+} // namespace
+
+static std::vector<Turn> orderKernels(DeviceModule &device,
+                                      const Options &options) {
+  std::vector<Turn> turns;
+  std::map<Location, unsigned> instances;
+  for (Kernel &kernel : device.kernels)
+    if (options.selects(kernel.name, kernel.symbol))
+      turns.push_back({&kernel, instances[kernel.location]++});
+  llvm::stable_sort(
+      turns, [](const Turn &a, const Turn &b) { return a.round < b.round; });
+  return turns;
+}
+
+/// Whether a launch may fail for its shared memory. The optimiser can only make
+/// that less than `declared`.
+static bool isNearSharedLimit(const KernelAnalysis &analysis,
+                              const SharedUsage &declared) {
+  return llvm::any_of(analysis.kernel.launches, [&](const Launch &launch) {
+    return (launch.cooperative && analysis.options.card) ||
+           (declared.staticBytes > 0 &&
+            launch.dynamicSharedBytes.constant().value_or(0) >
+                analysis.arch.defaultSharedBytesPerBlock() -
+                    declared.staticBytes);
+  });
+}
+
+Expected<FaultSearch> searchForFaults(DeviceModule &device, const Arch &arch,
+                                      const Options &options) {
+  // Whoever lets faults fail the build has more use for the search.
+  int64_t scale = options.fileBudget.value_or(1) * (options.werror ? 4 : 1);
+  const int64_t stepsPerTemplate = scale * Budget::defaultSteps / 10;
+  int64_t stepsLeft = scale * Budget::defaultSteps / 10;
+  FaultSearch search;
+  SyncInput input(device, SyncInput::copySource(device), arch, options);
+  std::vector<std::pair<Kernel *, SharedUsage>> nearRegisterLimit;
+  for (auto [kernel, round] : orderKernels(device, options)) {
+    Options own = options.forKernel(kernel->name, kernel->symbol);
+    SharedUsage shared =
+        measureShared(*device.source->getFunction(kernel->symbol));
+    KernelAnalysis analysis{*kernel, arch, own};
+    applyRegisterCap(analysis.kernel, own);
+    resolveLaunches(analysis.kernel, own, shared.usesDynamic);
+    int64_t steps = round == 0 ? stepsPerTemplate
+                               : std::min(stepsLeft, stepsPerTemplate),
+            given = steps;
+    verifySynchronization(analysis, input,
+                          seeksOnlyFaults(own) ? &steps : nullptr);
+    if (round > 0)
+      stepsLeft -= given - steps;
+    for (Diagnostic &diagnostic : analysis.diagnostics)
+      diagnostic.archs = {device.arch};
+    Report &part = search.verdicts[kernel->symbol];
+    part.kernels = {
+        {kernel->name, kernel->symbol, device.arch, "", kernel->location}};
+    part.kernels[0].sync = std::move(analysis.report.sync);
+    part.diagnostics = std::move(analysis.diagnostics);
+    keepFaults(part, options);
+
+    if (own.budgets.any() || isNearSharedLimit(analysis, shared))
+      search.symbolsToMeasure.push_back(kernel->symbol);
+    else if (!own.registers &&
+             isNearRegisterLimit(analysis, device.isUnoptimized))
+      nearRegisterLimit.emplace_back(kernel, std::move(shared));
+    else
+      kernel->declaredShared = std::move(shared);
+  }
+  // This may wait for the compiler, so it comes last.
+  if (!nearRegisterLimit.empty())
+    if (Error error = readBuildsCounts(device, arch, options))
+      return error;
+  for (auto &[kernel, shared] : nearRegisterLimit)
+    if (device.compiled)
+      kernel->declaredShared = std::move(shared);
+    else
+      search.symbolsToMeasure.push_back(kernel->symbol);
+  return search;
+}
+
+} // namespace kopt
