@@ -19,7 +19,8 @@ namespace cl = llvm::cl;
 static cl::OptionCategory category("kernel-bench options");
 static cl::opt<std::string>
     mode(cl::Positional, cl::Required,
-         cl::desc("registers|fit|sync|overhead|scaling"), cl::cat(category));
+         cl::desc("registers|fit|sync|overhead|scaling|merge"),
+         cl::cat(category));
 static cl::list<std::string>
     paths(cl::Positional, cl::desc("<file, folder or compilation database>..."),
           cl::cat(category));
@@ -35,6 +36,10 @@ static cl::opt<std::string>
 static cl::opt<bool> listKernels("list",
                                  cl::desc("Print a line for each kernel"),
                                  cl::cat(category));
+
+static cl::opt<bool>
+    usesNvcc("nvcc", cl::desc("Measure the overhead behind the nvcc on PATH"),
+             cl::cat(category));
 
 static void measure(const Corpus &corpus, const Arch &arch,
                     const RegisterModel &model) {
@@ -78,12 +83,13 @@ static void measure(const Corpus &corpus, const Arch &arch,
 }
 
 static Error run(const char *program) {
-  if (!llvm::is_contained({"registers", "fit", "sync", "overhead", "scaling"},
-                          mode.getValue()))
-    return makeError(
-        "unknown mode '" + mode +
-        "'; expected 'registers', 'fit', 'sync', 'overhead' or 'scaling'");
-  if (paths.empty() && mode != "scaling")
+  if (!llvm::is_contained(
+          {"registers", "fit", "sync", "overhead", "scaling", "merge"},
+          mode.getValue()))
+    return makeError("unknown mode '" + mode +
+                     "'; expected 'registers', 'fit', 'sync', 'overhead', "
+                     "'scaling' or 'merge'");
+  if (paths.empty() && mode != "scaling" && mode != "merge")
     return makeError("no input");
   std::string self = llvm::sys::fs::getMainExecutable(program, &category);
   llvm::SmallString<128> cacheFolder(cache);
@@ -95,7 +101,9 @@ static Error run(const char *program) {
   if (mode == "sync")
     return measureVerdicts(paths, firstArch, options, listKernels);
   if (mode == "overhead")
-    return measureOverhead(paths, firstArch, options, listKernels);
+    return measureOverhead(paths, firstArch, options, listKernels, usesNvcc);
+  if (mode == "merge")
+    return measureMerge(firstArch, options);
   if (mode == "scaling")
     return measureScaling(firstArch, options);
   Expected<Strings> modules = gatherModules(paths, options);

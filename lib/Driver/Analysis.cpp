@@ -122,7 +122,7 @@ std::string preprocess(const Session &session, const AnalysisJob &job) {
 /// The seconds that a compile may take. The plugin stops by itself at the
 /// deadline, and gets some time to finish its kernel and write its report.
 static unsigned timeoutFor(const Session &session) {
-  constexpr int64_t graceSeconds = 15;
+  constexpr int64_t graceSeconds = 5;
   return session.deadline
              ? std::max<int64_t>(*session.deadline - std::time(nullptr), 0) +
                    graceSeconds

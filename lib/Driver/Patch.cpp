@@ -7,6 +7,7 @@
 #include "Driver/EditedFile.h"
 #include "kernel-opt/Support/System.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FileSystem.h"
 
 namespace kopt {
 
@@ -46,6 +47,15 @@ static Error checkRepairs(const Report &before, const Report &after) {
   return Error::success();
 }
 
+/// `patch` refuses absolute paths, which a compilation database has.
+static StringRef pathInPatch(StringRef path) {
+  llvm::SmallString<128> current;
+  std::ignore = llvm::sys::fs::current_path(current);
+  current += "/";
+  path.consume_front(current);
+  return path;
+}
+
 Error writePatch(const Session &session, const Report &report,
                  ArrayRef<AnalysisJob> jobs) {
   Expected<ScratchFolder> scratch = ScratchFolder::create();
@@ -57,7 +67,7 @@ Error writePatch(const Session &session, const Report &report,
     Expected<std::string> text = readFile(path);
     if (!text)
       return text.takeError();
-    Expected<EditedFile> edited = applyEdits(path, *text, edits);
+    Expected<EditedFile> edited = applyEdits(pathInPatch(path), *text, edits);
     if (!edited)
       return edited.takeError();
     std::string copy = scratch->path(Twine(remaps.size()));

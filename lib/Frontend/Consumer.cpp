@@ -9,6 +9,7 @@
 #include "Frontend/DeviceCodeGen.h"
 #include "Frontend/DriverCommand.h"
 #include "Frontend/Host/ArchMacroWatcher.h"
+#include "Frontend/Host/HostIndex.h"
 #include "Frontend/Host/HostSideParse.h"
 #include "Frontend/InputRecorder.h"
 #include "Frontend/Isolation.h"
@@ -128,23 +129,29 @@ private:
     return !options.report.empty() || !options.reportFolder.empty();
   }
 
-  /// If the host compile reads other code than this one, replaces the launches
-  /// with its own, or else marks them as doubtful.
-  void useHostSide(HostAnalysis &analysis, const HostFacts *foreign) const {
-    Location difference =
-        watcher ? locationOf(watcher->findDifference(analysis.deviceCode),
-                             compiler.getSourceManager())
-                : Location();
+  /// Reads the launches. If the host compile reads other code than this one,
+  /// they come from its own parse, or else are marked as doubtful.
+  HostAnalysis readHostCode(clang::ASTContext &context,
+                            const SymbolNamer &symbolOf,
+                            const HostFacts *foreign) const {
+    host::HostIndex index(context, symbolOf, foreign);
+    std::vector<clang::SourceRange> notOnHost = index.deviceCode();
+    llvm::append_range(notOnHost, index.unusedByHost());
+    Location difference = watcher
+                              ? locationOf(watcher->findDifference(notOnHost),
+                                           compiler.getSourceManager())
+                              : Location();
     if (!difference ||
-        (analysis.kernels.empty() && options.hostFactsOut.empty()))
-      return;
-    if (std::optional<HostFacts> real = host::readHostSide(compiler, foreign)) {
-      analysis.facts = std::move(*real);
-      return;
-    }
+        (index.kernels().empty() && options.hostFactsOut.empty()))
+      return host::interpretHostCode(context, index, symbolOf, foreign);
+    if (std::optional<HostFacts> real = host::readHostSide(compiler, foreign))
+      return {std::move(*real), index.kernels(), index.deviceCode()};
+    HostAnalysis analysis =
+        host::interpretHostCode(context, index, symbolOf, foreign);
     for (KernelUses &uses : analysis.facts.kernels)
       for (Launch &launch : uses.launches)
         launch.differsOnHost = difference;
+    return analysis;
   }
 
   /// Writes out what this file does with other files' kernels, and adds to
@@ -220,13 +227,12 @@ private:
     finishSharedVariables(context);
     DeviceCodeGen generator(compiler, /*namesVariables=*/!isFaultsOnly);
     const HostFacts *others = foreign ? &*foreign : nullptr;
-    HostAnalysis host = analyzeHostCode(
+    HostAnalysis host = readHostCode(
         context,
         [&](const clang::FunctionDecl &function) {
           return generator.symbolOf(function);
         },
         others);
-    useHostSide(host, others);
     if (Error error = exchangeFacts(host, others, generator))
       return error;
     llvm::StringSet<> leftOut;

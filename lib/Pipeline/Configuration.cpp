@@ -79,6 +79,21 @@ Options Options::forKernel(StringRef name, StringRef symbol) const {
   return own;
 }
 
+/// Frees what no comparison reads, which is most of a large baseline's memory.
+static void dropDetails(Report &baseline) {
+  for (KernelReport &kernel : baseline.kernels) {
+    kernel.resources.peakPressure.reset();
+    for (LaunchReport &launch : kernel.launches) {
+      launch.advice = std::vector<Advice>();
+      launch.sweep.reset();
+      launch.latency.reset();
+      launch.memory.reset();
+    }
+  }
+  for (Diagnostic &finding : baseline.diagnostics)
+    finding.related = std::vector<Note>();
+}
+
 Error configure(Options &options, ArrayRef<std::string> inputs) {
   if (std::string file = findConfiguration(options, inputs); !file.empty()) {
     Expected<std::string> text = readFileWithin(file, mostConfigurationBytes);
@@ -99,6 +114,7 @@ Error configure(Options &options, ArrayRef<std::string> inputs) {
   Expected<Report> baseline = readReport(options.baseline);
   if (!baseline)
     return makeError("baseline: " + toString(baseline.takeError()));
+  dropDetails(*baseline);
   options.baselineReport = std::make_shared<Report>(std::move(*baseline));
   return Error::success();
 }

@@ -169,10 +169,13 @@ private:
 
   template <typename T>
   void readValue(const llvm::json::Value &json, std::vector<T> &items) {
-    require(json.getAsArray());
-    if (const llvm::json::Array *array = json.getAsArray())
-      for (const llvm::json::Value &item : *array)
-        readValue(item, items.emplace_back());
+    const llvm::json::Array *array = json.getAsArray();
+    require(array);
+    if (!array)
+      return;
+    items.reserve(array->size());
+    for (const llvm::json::Value &item : *array)
+      readValue(item, items.emplace_back());
   }
 
   template <typename T>

@@ -303,12 +303,13 @@ Value HostInterpreter::evaluate(const clang::Expr &wrapped) {
 }
 
 /// Whether `root` makes a temporary whose destructor may reach the program's
-/// data.
-static bool destroysGuard(const clang::Stmt *root) {
+/// data, or with `ofShapes` a tensor's shape.
+static bool destroysGuard(const clang::Stmt *root, bool ofShapes) {
   for (SmallVector<const clang::Stmt *> work{root}; !work.empty();)
     if (const clang::Stmt *part = work.pop_back_val()) {
       if (const auto *bound = dyn_cast<clang::CXXBindTemporaryExpr>(part);
-          bound && !isSelfContained(bound->getType()))
+          bound && !isSelfContained(bound->getType()) &&
+          !(ofShapes && resizesNoTensor(bound->getType())))
         return true;
       llvm::append_range(work, part->children());
     }
@@ -320,8 +321,10 @@ void HostInterpreter::evaluateForEffects(const clang::Expr &expression) {
     locate(expression);
   else
     evaluate(expression);
-  if (isa<clang::ExprWithCleanups>(expression) && destroysGuard(&expression))
-    forgetReachable();
+  if (isa<clang::ExprWithCleanups>(expression) &&
+      destroysGuard(&expression, /*ofShapes=*/false))
+    destroysGuard(&expression, /*ofShapes=*/true) ? forgetReachable()
+                                                  : forgetAllButShapes();
 }
 
 } // namespace kopt::host

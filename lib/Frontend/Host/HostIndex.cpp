@@ -139,6 +139,10 @@ public:
   bool VisitFunctionDecl(FunctionDecl *function) override {
     if (isDeviceOnly(*function))
       deviceCode.push_back(function->getSourceRange());
+    else if (function->hasAttr<CUDADeviceAttr>() && !function->isConstexpr() &&
+             function->isThisDeclarationADefinition() &&
+             !isa<CXXMethodDecl>(function))
+      forBothSides.push_back(function);
     if (function->doesThisDeclarationHaveABody() &&
         !function->isDependentContext())
       functions.insert(function);
@@ -177,6 +181,9 @@ public:
   llvm::SetVector<const FunctionDecl *> functions;
   std::vector<const VarDecl *> globals;
   std::vector<SourceRange> deviceCode;
+  /// The `__host__ __device__` functions that can be used only by a call or by
+  /// their address.
+  std::vector<const FunctionDecl *> forBothSides;
 };
 
 HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
@@ -209,7 +216,11 @@ HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
         references.scan(initializer->getInit());
         globals.scan(initializer->getInit());
       }
-    addressTaken.insert_range(references.addresses);
+    for (const FunctionDecl *named : references.addresses)
+      (function->isInvalidDecl() && !named->hasAttr<CUDAGlobalAttr>()
+           ? leaked
+           : addressTaken)
+          .insert(named);
     reads.insert_range(references.readElements);
     for (const FunctionDecl *callee : references.callees) {
       references.hasLaunch |=
@@ -230,9 +241,11 @@ HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
   llvm::copy_if(
       collector.functions, std::back_inserter(relevantDefinitions),
       [&](const FunctionDecl *function) { return isRelevant(*function); });
+  llvm::DenseSet<const FunctionDecl *> calledAtStart;
   for (const VarDecl *global : collector.globals) {
     References references;
     references.scan(global->getInit());
+    calledAtStart.insert_range(references.callees);
     globals.scan(global->getInit());
     hasStartupCode |=
         llvm::any_of(references.callees, [&](const FunctionDecl *callee) {
@@ -253,6 +266,22 @@ HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
           context.getLangOpts().GPURelocatableDeviceCode) &&
         !isDeclaredInHeader(*global))
       constants.push_back(global);
+
+  // A template's instances have its place, and each of them counts for it.
+  llvm::DenseSet<SourceLocation> onHost;
+  auto placeOf = [](const FunctionDecl *function) {
+    const FunctionDecl *pattern = function->getTemplateInstantiationPattern();
+    return (pattern ? pattern : function)->getCanonicalDecl()->getLocation();
+  };
+  for (const FunctionDecl *function : collector.forBothSides)
+    if (called.contains(function->getCanonicalDecl()) ||
+        calledAtStart.contains(function->getCanonicalDecl()) ||
+        addressTaken.contains(function->getCanonicalDecl()) ||
+        isLeaked(*function) || isRelevant(*function))
+      onHost.insert(placeOf(function));
+  for (const FunctionDecl *function : collector.forBothSides)
+    if (!onHost.contains(placeOf(function)))
+      unusedRanges.push_back(function->getSourceRange());
 
   // Device code can launch kernels only if it is relocatable.
   bool deviceMayLaunch = context.getLangOpts().GPURelocatableDeviceCode;

@@ -52,6 +52,10 @@ public:
   bool isForeignLauncher(const clang::FunctionDecl &function) const;
   /// Whether this file calls it by name, and never takes its address.
   bool isOnlyCalledDirectly(const clang::FunctionDecl &function) const;
+  /// Whether a function that clang cannot read may call it.
+  bool isLeaked(const clang::FunctionDecl &function) const {
+    return leaked.contains(function.getCanonicalDecl());
+  }
   /// Whether the element's value is taken, and its address is not.
   bool isOnlyRead(const clang::ArraySubscriptExpr &element) const {
     return element.getType().isConstQualified() || reads.contains(&element);
@@ -83,6 +87,8 @@ public:
     return deviceRanges;
   }
   bool hasMain() const { return definesMain; }
+  /// The text of the `__host__ __device__` functions that no host code uses.
+  ArrayRef<clang::SourceRange> unusedByHost() const { return unusedRanges; }
 
 private:
   class Collector;
@@ -91,15 +97,21 @@ private:
   const SymbolNamer &symbolOf;
   /// The symbols that other files export, by their unmangled identifier.
   llvm::StringMap<Strings> foreignSymbols;
-  Functions relevant, called, addressTaken;
+  Functions relevant, called, addressTaken, leaked;
   llvm::DenseSet<const clang::Expr *> reads;
   KernelFlow flow;
   GlobalUses globals;
   std::vector<const clang::FunctionDecl *> kernelDefinitions,
       relevantDefinitions;
   std::vector<const clang::VarDecl *> relevantVariables, constants;
-  std::vector<clang::SourceRange> deviceRanges;
+  std::vector<clang::SourceRange> deviceRanges, unusedRanges;
   bool definesMain = false, hasStartupCode = false;
 };
+
+/// `analyzeHostCode`, for a caller that has the index.
+HostAnalysis interpretHostCode(clang::ASTContext &context,
+                               const HostIndex &index,
+                               const SymbolNamer &symbolOf,
+                               const HostFacts *foreign);
 
 } // namespace kopt::host

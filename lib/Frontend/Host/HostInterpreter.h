@@ -322,14 +322,14 @@ private:
   void reset();
   bool shouldRecord() const { return !isDryRun && state.isReachable; }
   bool isOverBudget() const {
-    return steps > (earlierSteps > mostSteps ? fewSteps : mostSteps);
+    return steps > (earlierSteps > mostSteps / 2 ? fewSteps : mostSteps);
   }
 
   /// The budget for one root. Beyond it, calls are not entered and loops forget
   /// everything.
   static constexpr uint64_t mostSteps = 2000000;
-  /// The budget once the earlier roots have taken as much. Each function that
-  /// is not entered becomes a root, so a deep tree of calls makes many.
+  /// The budget once the earlier roots have taken half as much. Each function
+  /// that is not entered becomes a root, so a deep tree of calls makes many.
   static constexpr uint64_t fewSteps = mostSteps / 100;
 
   clang::ASTContext &context;

@@ -28,10 +28,16 @@ Location locationOf(clang::SourceLocation location,
 HostAnalysis analyzeHostCode(clang::ASTContext &context,
                              const SymbolNamer &symbolOf,
                              const HostFacts *foreign) {
-  host::HostIndex index(context, symbolOf, foreign);
+  return host::interpretHostCode(
+      context, host::HostIndex(context, symbolOf, foreign), symbolOf, foreign);
+}
+
+HostAnalysis host::interpretHostCode(clang::ASTContext &context,
+                                     const HostIndex &index,
+                                     const SymbolNamer &symbolOf,
+                                     const HostFacts *foreign) {
   host::LaunchRecorder recorder(symbolOf);
   host::HostInterpreter interpreter(context, index, recorder);
-  using host::isExported;
   // This file is a library whose users were not read.
   bool hasUnreadUsers = !foreign && !index.hasMain();
 
@@ -62,8 +68,9 @@ HostAnalysis analyzeHostCode(clang::ASTContext &context,
       interpreter.runRoot(*function);
 
   for (const FunctionDecl *function : index.relevantFunctions())
-    if (hasUnreadUsers && isExported(*function) &&
-        (function->isExternC() || host::isDeclaredInHeader(*function)) &&
+    if ((index.isLeaked(*function) ||
+         (hasUnreadUsers && isExported(*function) &&
+          (function->isExternC() || host::isDeclaredInHeader(*function)))) &&
         roots.insert(function).second)
       interpreter.runForUnreadCallers(*function);
 

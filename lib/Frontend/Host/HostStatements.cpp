@@ -274,12 +274,13 @@ void HostInterpreter::executeLoop(const Loop &loop) {
 /// Whether `statement` declares an object with a destructor that may reach
 /// the program's data. Destructors are not run, so the end of its scope forgets
 /// every escaped object.
-static bool declaresGuard(const Stmt *statement) {
+static bool declaresGuard(const Stmt *statement, bool ofShapes) {
   const auto *declarations = dyn_cast_or_null<DeclStmt>(statement);
   return declarations &&
-         llvm::any_of(declarations->decls(), [](const Decl *declaration) {
+         llvm::any_of(declarations->decls(), [&](const Decl *declaration) {
            const auto *variable = dyn_cast<VarDecl>(declaration);
            return variable &&
+                  !(ofShapes && resizesNoTensor(variable->getType())) &&
                   variable->getType().isDestructedType() != QualType::DK_none &&
                   !isSelfContained(variable->getType());
          });
@@ -392,8 +393,13 @@ void HostInterpreter::execute(const Stmt *statement) {
     joinAll(ends);
   } else if (isa<CompoundStmt, AttributedStmt>(statement)) {
     executeChildren();
-    if (llvm::any_of(statement->children(), declaresGuard)) {
-      forgetReachable();
+    auto hasGuard = [&](bool ofShapes) {
+      return llvm::any_of(statement->children(), [&](const Stmt *child) {
+        return declaresGuard(child, ofShapes);
+      });
+    };
+    if (hasGuard(/*ofShapes=*/false)) {
+      hasGuard(/*ofShapes=*/true) ? forgetReachable() : forgetAllButShapes();
       state.lastLaunch = nullptr;
     }
   } else if (!isa<NullStmt>(statement)) {

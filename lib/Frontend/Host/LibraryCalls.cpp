@@ -114,6 +114,12 @@ bool resizesNoTensor(const FunctionDecl &callee) {
           callee.getQualifiedNameAsString() == "detail::scalar_type");
 }
 
+bool resizesNoTensor(QualType type) {
+  const CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  return record && record->hasDefinition() && record->getDestructor() &&
+         resizesNoTensor(*record->getDestructor());
+}
+
 bool writesNothing(const FunctionDecl &callee) {
   StringRef name = nameOf(callee);
   return name == "printf" || name == "fprintf" ||

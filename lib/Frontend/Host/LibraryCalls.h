@@ -30,6 +30,9 @@ bool readsInput(const clang::FunctionDecl &callee);
 /// Whether it is in the namespace `at`, `c10` or `torch`.
 bool isOfPyTorch(const clang::Decl &declaration);
 
+/// Whether the destructor of `type` leaves the shapes of tensors alone.
+bool resizesNoTensor(clang::QualType type);
+
 /// Whether a library function leaves the shapes of PyTorch's tensors alone.
 bool resizesNoTensor(const clang::FunctionDecl &callee);
 

@@ -11,6 +11,7 @@ namespace kopt {
 
 ErrorLog::ErrorLog(clang::CompilerInstance &compiler, bool forHost)
     : compiler(compiler), forHost(forHost),
+      diagnostics(compiler.getDiagnosticsPtr()),
       client(compiler.getDiagnostics().getClient()),
       ownedClient(compiler.getDiagnostics().takeClient()) {
   compiler.getDiagnostics().setClient(this, /*ShouldOwnClient=*/false);
@@ -20,10 +21,19 @@ ErrorLog::ErrorLog(clang::CompilerInstance &compiler, bool forHost)
   });
 }
 
-ErrorLog::~ErrorLog() = default;
+ErrorLog::~ErrorLog() { stepAside(); }
+
+void ErrorLog::stepAside() {
+  if (diagnostics->getClient() != this)
+    return;
+  bool ownsClient = ownedClient != nullptr;
+  diagnostics->setClient(ownsClient ? ownedClient.release() : client,
+                         ownsClient);
+}
 
 void ErrorLog::HandleDiagnostic(clang::DiagnosticsEngine::Level level,
                                 const clang::Diagnostic &info) {
+  DiagnosticConsumer::HandleDiagnostic(level, info);
   client->HandleDiagnostic(level, info);
   if (level < clang::DiagnosticsEngine::Error)
     return;
@@ -75,7 +85,9 @@ static std::string escapeRegisters(StringRef code) {
 namespace {
 
 struct InlinePtxFixer : clang::DynamicRecursiveASTVisitor {
-  explicit InlinePtxFixer(clang::ASTContext &context) : context(context) {
+  explicit InlinePtxFixer(clang::CompilerInstance &compiler)
+      : context(compiler.getASTContext()),
+        preprocessor(compiler.getPreprocessor()) {
     ShouldVisitTemplateInstantiations = ShouldVisitImplicitCode = true;
   }
 
@@ -83,10 +95,17 @@ struct InlinePtxFixer : clang::DynamicRecursiveASTVisitor {
     if (statement->isSimple() || isValid(*statement))
       return true;
     std::string code = escapeRegisters(statement->getAsmString());
+    // Clang reads a literal's token again to find the places of its bytes.
+    std::string spelling = "\"";
+    llvm::raw_string_ostream(spelling).write_escaped(code) << '"';
+    clang::Token token;
+    token.startToken();
+    preprocessor.CreateString(spelling, token, statement->getAsmLoc(),
+                              statement->getAsmLoc());
     statement->setAsmStringExpr(clang::StringLiteral::Create(
         context, code, clang::StringLiteralKind::Ordinary, /*Pascal=*/false,
         context.getStringLiteralArrayType(context.CharTy, code.size()),
-        statement->getAsmLoc()));
+        token.getLocation()));
     return isValid(*statement);
   }
 
@@ -97,18 +116,17 @@ struct InlinePtxFixer : clang::DynamicRecursiveASTVisitor {
   }
 
   clang::ASTContext &context;
+  clang::Preprocessor &preprocessor;
 };
 
 } // namespace
 
 std::optional<std::vector<Diagnostic>> ErrorLog::recover() {
   compiler.getPreprocessor().setTokenWatcher(nullptr);
-  bool ownsClient = ownedClient != nullptr;
-  compiler.getDiagnostics().setClient(
-      ownsClient ? ownedClient.release() : client, ownsClient);
+  stepAside();
   clang::ASTContext &context = compiler.getASTContext();
   if (isHopeless ||
-      (hasBadEscape && !InlinePtxFixer(context).TraverseAST(context)))
+      (hasBadEscape && !InlinePtxFixer(compiler).TraverseAST(context)))
     return std::nullopt;
   std::optional<std::vector<Diagnostic>> remarks =
       errors.empty() ? std::vector<Diagnostic>()

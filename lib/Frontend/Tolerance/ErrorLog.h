@@ -37,8 +37,11 @@ public:
   std::optional<std::vector<Diagnostic>> recover();
 
 private:
+  void stepAside();
+
   clang::CompilerInstance &compiler;
   const bool forHost;
+  llvm::IntrusiveRefCntPtr<clang::DiagnosticsEngine> diagnostics;
   clang::DiagnosticConsumer *client;
   std::unique_ptr<clang::DiagnosticConsumer> ownedClient;
   std::vector<Mention> mentions;

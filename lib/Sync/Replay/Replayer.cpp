@@ -79,10 +79,20 @@ bool Replayer::areRacingAccesses(const llvm::Instruction *a,
       address < HappensBeforeMachine::firstGlobal
           ? model.shared.at(address % SharedLayout::remoteUnit)
           : nullptr;
+  // A thread's later access to one place hides its earlier ones from a replay.
+  auto standsFor = [&](const llvm::Instruction *site, const Event &event) {
+    return site == event.instruction ||
+           llvm::any_of(model.events, [&](const Event &other) {
+             return other.instruction == site && other.object == event.object &&
+                    other.offset == event.offset &&
+                    other.guard == event.guard && other.flags == event.flags &&
+                    other.loop == event.loop;
+           });
+  };
   return variable && variable->global == first.object->value
              ? isSamePlace(a, first.instruction) &&
                    isSamePlace(b, second.instruction)
-             : a == first.instruction && b == second.instruction;
+             : standsFor(a, first) && standsFor(b, second);
 }
 
 bool Replayer::matches(const Hazard &hazard) const {

@@ -71,3 +71,10 @@ __global__ void volatileAfterBlockFlag(volatile int *data, int *flags) {
     atomicExch(flag, data[blockIdx.x]);
   }
 }
+
+// Only the last of a thread's updates is left for another thread to meet.
+TWINS(repeatedUpdates, int *out) {
+  int at = Fixed ? GID : 0;
+  out[at] += TID; // fault: global-race
+  out[at] += TID; // fault: global-race
+}
