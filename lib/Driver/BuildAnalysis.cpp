@@ -27,6 +27,12 @@ static void remarkOn(Error error) {
                      llvm::errs());
 }
 
+static llvm::sys::TimePoint<> timeOf(StringRef path) {
+  fs::file_status status;
+  std::ignore = fs::status(path, status);
+  return status.getLastModificationTime();
+}
+
 namespace {
 
 class BuildAnalysis {
@@ -36,6 +42,9 @@ public:
         scratch(llvm::expectedToOptional(ScratchFolder::create())) {}
 
   Expected<int> run(ArrayRef<std::string> commandLine) {
+    std::vector<llvm::sys::TimePoint<>> before;
+    for (const std::string &source : command.cudaSources)
+      before.push_back(timeOf(outputOf(source)));
     std::optional<BuildInProgress> build;
     if (canOverlap())
       build.emplace(scratch->path(""));
@@ -57,8 +66,10 @@ public:
     if (!deliver())
       return NoFault;
     // A build tool would take an output that is left behind to be up to date.
-    for (const std::string &source : command.cudaSources)
-      if (fs::is_regular_file(outputOf(source)))
+    // A file that this compile has not written is not its output.
+    for (auto [source, old] : llvm::zip(command.cudaSources, before))
+      if (fs::is_regular_file(outputOf(source)) &&
+          timeOf(outputOf(source)) != old)
         std::ignore = fs::remove(outputOf(source));
     return FaultFound;
   }
@@ -72,8 +83,9 @@ private:
   std::string outputOf(StringRef source) const {
     if (!command.output.empty())
       return command.output;
-    std::string object = llvm::sys::path::stem(source).str() + ".o";
-    return command.links ? "a.out" : object;
+    std::string object =
+        llvm::sys::path::stem(source).str() + command.outputExtension;
+    return joinPath(command.outputFolder, command.links ? "a.out" : object);
   }
 
   /// Whether the analyses can start before the output is there. The cache's key

@@ -207,6 +207,8 @@ private:
       add("-" + flag + "=" + value);
     } else if (flag == "o") {
       command.output = value;
+    } else if (flag == "odir") {
+      command.outputFolder = value;
     } else if (flag == "x") {
       language = value;
     } else if (llvm::is_contained({"gencode", "arch", "code"}, flag)) {
@@ -239,7 +241,9 @@ private:
       return llvm::is_contained(names, name);
     };
     command.links &= !is({"c", "compile", "dc", "device-c", "dw", "device-w",
-                          "cubin", "fatbin", "ptx"});
+                          "cubin", "fatbin", "ptx", "optix-ir", "ltoir"});
+    if (is({"cubin", "fatbin", "ptx", "optix-ir", "ltoir"}))
+      command.outputExtension = "." + llvm::join(llvm::split(name, '-'), "");
     if (is({"use_fast_math", "use-fast-math"}))
       command.flags.insert(command.flags.end(),
                            {"-fgpu-approx-transcendentals",

@@ -9,6 +9,8 @@
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Process.h"
 
+#include <set>
+
 namespace kopt {
 
 namespace fs = llvm::sys::fs;
@@ -22,18 +24,49 @@ static bool addsCode(StringRef flag) {
                       [&](StringRef start) { return flag.starts_with(start); });
 }
 
-/// Whether the word may be, or end with, a relative path.
-static bool mayBeRelative(StringRef word) {
+static StringRef withoutIncludeFlag(StringRef word) {
   for (StringRef flag :
        {"-I", "-isystem", "-iquote", "-idirafter", "--sysroot="})
     if (word.consume_front(flag))
       break;
+  return word;
+}
+
+/// Whether the word may be, or end with, a relative path.
+static bool mayBeRelative(StringRef word) {
+  word = withoutIncludeFlag(word);
   return !word.empty() && !word.starts_with("-") && !word.starts_with("/");
 }
 
-static std::string nameOf(const AnalysisJob &job,
+/// The entries of the user's include folders that may hide a system header.
+/// Clang checks the headers that it has read, and not those that have appeared
+/// since.
+static std::string findShadows(const Session &session, const Command &command) {
+  std::optional<Toolkit> toolkit =
+      llvm::expectedToOptional(session.toolkitFor(command));
+  std::set<std::string> found;
+  for (StringRef word : command.flags) {
+    std::error_code error;
+    for (fs::directory_iterator entry(
+             resolvePath(withoutIncludeFlag(word), command.directory), error),
+         end;
+         entry != end && !error; entry.increment(error))
+      // The C++ library's headers have no extension.
+      if (StringRef name = llvm::sys::path::filename(entry->path());
+          (!name.contains('.') && !fs::can_execute(entry->path()) &&
+           !fs::is_directory(entry->path())) ||
+          llvm::is_contained({"bits", "cuda", "ext"}, name) ||
+          fs::exists(joinPath("/usr/include", name)) ||
+          (toolkit && fs::exists(joinPath(toolkit->includeFolder(), name))))
+        found.insert(entry->path());
+  }
+  return llvm::join(found, "\n");
+}
+
+static std::string nameOf(const Session &session, const AnalysisJob &job,
                           ArrayRef<std::string> command) {
-  std::string text = llvm::join(command, StringRef("\0", 1));
+  std::string text = llvm::join(command, StringRef("\0", 1)) +
+                     findShadows(session, *job.command);
   for (StringRef variable : {"CPATH", "CPLUS_INCLUDE_PATH"})
     text += "\n" + llvm::sys::Process::GetEnv(variable).value_or("");
   llvm::SmallString<128> current;
@@ -62,7 +95,7 @@ std::string findPrelude(const Session &session, const AnalysisJob &job,
       !llvm::sys::path::cache_directory(folder))
     return "";
   llvm::sys::path::append(folder, "kernel-opt", "headers");
-  std::string path = joinPath(folder, nameOf(job, command));
+  std::string path = joinPath(folder, nameOf(session, job, command));
   if (fs::is_regular_file(path))
     return path;
   std::optional<ScratchFolder> scratch =

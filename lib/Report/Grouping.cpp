@@ -85,8 +85,13 @@ static bool areAlike(const Diagnostic &a, const Diagnostic &b) {
          return llvm::is_contained(b.archs, arch);
        })))
     return false;
+  // A race's message quotes an element, such as 'tile[3]'.
+  auto arrayOf = [](StringRef message) {
+    return message.split('\'').second.split('\'').first.split('[').first;
+  };
   return StringRef(a.kernel).split('<').first ==
-         StringRef(b.kernel).split('<').first;
+             StringRef(b.kernel).split('<').first &&
+         arrayOf(a.message) == arrayOf(b.message);
 }
 
 std::vector<FindingGroup> findGroups(ArrayRef<Diagnostic> findings) {

@@ -44,21 +44,26 @@ void withLeftovers(llvm::function_ref<void(Leftovers &)> work) {
   work(state().leftovers);
 }
 
-/// The running processes that descend from `root`.
+/// The running processes that descend from `root`. A server with a session of
+/// its own, such as sccache's, serves other builds too, and is not among them.
 static std::vector<int> descendantsOf(int root) {
   std::multimap<int, int> children;
   std::error_code error;
   for (fs::directory_iterator entry("/proc", error), end;
        entry != end && !error; entry.increment(error)) {
-    int process = 0, parent = 0;
+    int process = 0, parent = 0, session = 0;
     if (llvm::sys::path::filename(entry->path()).getAsInteger(10, process))
       continue;
-    // "PID (NAME) STATE PARENT ...". The state of one that has ended is Z.
+    // "PID (NAME) STATE PARENT GROUP SESSION ...". The state of one that has
+    // ended is Z.
     std::string status =
         llvm::expectedToOptional(readFile(entry->path() + "/stat"))
             .value_or("");
-    auto [condition, rest] = StringRef(status).rsplit(") ").second.split(' ');
-    if (condition != "Z" && !rest.consumeInteger(10, parent))
+    SmallVector<StringRef> fields;
+    StringRef(status).rsplit(") ").second.split(fields, ' ', /*MaxSplit=*/4);
+    if (fields.size() > 4 && fields[0] != "Z" &&
+        !fields[1].getAsInteger(10, parent) &&
+        !fields[3].getAsInteger(10, session) && session == getsid(0))
       children.emplace(parent, process);
   }
   std::vector<int> found{root};

@@ -46,6 +46,8 @@ struct Command {
   /// The macros by which a CUDA source can tell nvcc's flags, such as
   /// `__CUDACC_RDC__`.
   Strings nvccFeatureMacros;
+  /// Without `output`, the folder and the extension of each source's output.
+  std::string outputFolder, outputExtension = ".o";
 };
 
 /// `arguments` leave out the program. Response files are expanded.

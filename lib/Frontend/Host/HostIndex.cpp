@@ -90,7 +90,7 @@ namespace {
 struct References {
   SmallVector<const FunctionDecl *> callees, addresses;
   SmallVector<const clang::Expr *> readElements;
-  bool hasLaunch = false;
+  bool hasLaunch = false, hasAssignment = false;
 
   void scan(const Stmt *root) {
     SmallVector<const Stmt *> work{root};
@@ -100,6 +100,10 @@ struct References {
       if (!statement)
         continue;
       hasLaunch |= isa<CUDAKernelCallExpr>(statement);
+      const auto *binary = dyn_cast<BinaryOperator>(statement);
+      const auto *unary = dyn_cast<UnaryOperator>(statement);
+      hasAssignment |= (binary && binary->isAssignmentOp()) ||
+                       (unary && unary->isIncrementDecrementOp());
       if (const clang::Expr *element = elementReadBy(*statement))
         readElements.push_back(element);
       if (const auto *call = dyn_cast<CallExpr>(statement);
@@ -140,6 +144,9 @@ public:
     if (isDeviceOnly(*function))
       deviceCode.push_back(function->getSourceRange());
     else if (function->hasAttr<CUDADeviceAttr>() && !function->isConstexpr() &&
+             !function->getDeclaredReturnType()->getContainedDeducedType() &&
+             (!isExported(*function) || function->isTemplated() ||
+              function->isTemplateInstantiation()) &&
              function->isThisDeclarationADefinition() &&
              !isa<CXXMethodDecl>(function))
       forBothSides.push_back(function);
@@ -201,6 +208,7 @@ HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
   SmallVector<const FunctionDecl *> work;
   for (const FunctionDecl *function : collector.functions) {
     definesMain |= function->isMain();
+    isBroken |= function->isInvalidDecl();
     if (function->hasAttr<CUDAGlobalAttr>())
       kernelDefinitions.push_back(function);
     if (isDeviceOnly(*function) ||
@@ -248,6 +256,9 @@ HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
     calledAtStart.insert_range(references.callees);
     globals.scan(global->getInit());
     hasStartupCode |=
+        !context.getSourceManager().isInSystemHeader(global->getLocation()) &&
+        references.hasAssignment;
+    hasStartupCode |=
         llvm::any_of(references.callees, [&](const FunctionDecl *callee) {
           return !callee->isConstexpr() && !callee->isTrivial() &&
                  !context.getSourceManager().isInSystemHeader(
@@ -280,8 +291,8 @@ HostIndex::HostIndex(ASTContext &context, const SymbolNamer &symbolOf,
         isLeaked(*function) || isRelevant(*function))
       onHost.insert(placeOf(function));
   for (const FunctionDecl *function : collector.forBothSides)
-    if (!onHost.contains(placeOf(function)))
-      unusedRanges.push_back(function->getSourceRange());
+    if (!onHost.contains(placeOf(function)) && function->getBody())
+      unusedRanges.push_back(function->getBody()->getSourceRange());
 
   // Device code can launch kernels only if it is relocatable.
   bool deviceMayLaunch = context.getLangOpts().GPURelocatableDeviceCode;
@@ -310,6 +321,17 @@ bool HostIndex::isRelevant(const Stmt &statement) const {
                   classifyRuntimeCall(*callee) != RuntimeCall::None ||
                   isForeignLauncher(*callee);
          });
+}
+
+bool HostIndex::isLeaked(const FunctionDecl &function) const {
+  // Constructors, operators and overriders are called without their names. A
+  // function's own lambda has to be handed out first.
+  const auto *method = dyn_cast<CXXMethodDecl>(&function);
+  bool needsNoName =
+      (!function.getIdentifier() || (method && method->isVirtual())) &&
+      !function.getParentFunctionOrMethod();
+  return leaked.contains(function.getCanonicalDecl()) ||
+         (isBroken && needsNoName);
 }
 
 bool HostIndex::isForeignLauncher(const FunctionDecl &function) const {

@@ -53,8 +53,11 @@ public:
   /// Whether this file calls it by name, and never takes its address.
   bool isOnlyCalledDirectly(const clang::FunctionDecl &function) const;
   /// Whether a function that clang cannot read may call it.
-  bool isLeaked(const clang::FunctionDecl &function) const {
-    return leaked.contains(function.getCanonicalDecl());
+  bool isLeaked(const clang::FunctionDecl &function) const;
+  /// Whether the file has such a function.
+  bool hasBrokenCode() const { return isBroken; }
+  bool isAddressTaken(const clang::FunctionDecl &function) const {
+    return addressTaken.contains(function.getCanonicalDecl());
   }
   /// Whether the element's value is taken, and its address is not.
   bool isOnlyRead(const clang::ArraySubscriptExpr &element) const {
@@ -105,7 +108,7 @@ private:
       relevantDefinitions;
   std::vector<const clang::VarDecl *> relevantVariables, constants;
   std::vector<clang::SourceRange> deviceRanges, unusedRanges;
-  bool definesMain = false, hasStartupCode = false;
+  bool definesMain = false, hasStartupCode = false, isBroken = false;
 };
 
 /// `analyzeHostCode`, for a caller that has the index.

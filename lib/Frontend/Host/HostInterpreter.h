@@ -48,6 +48,10 @@ const clang::Expr &unwrap(const clang::Expr &expression);
 /// recursing, so that its stack stays bounded.
 inline constexpr unsigned deepestNesting = 400;
 
+/// Whether it is a tensor or a vector of integers, which HostTensors.cpp
+/// follows.
+bool holdsShape(const clang::CXXRecordDecl &record);
+
 class HostInterpreter {
 public:
   HostInterpreter(clang::ASTContext &context, const HostIndex &index,

@@ -86,6 +86,9 @@ HostAnalysis host::interpretHostCode(clang::ASTContext &context,
       recorder.addExport(*kernel);
     if (hasUnreadUsers && host::isDeclaredInHeader(*kernel))
       addUnread(*kernel, kernel->getFirstDecl()->getLocation());
+    // A function that clang cannot read may have been handed its address.
+    else if (index.hasBrokenCode() && index.isAddressTaken(*kernel))
+      addUnread(*kernel, kernel->getLocation());
   }
   return {recorder.finish(), index.kernels(), index.deviceCode()};
 }

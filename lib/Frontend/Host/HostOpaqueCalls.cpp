@@ -134,8 +134,19 @@ void HostInterpreter::callOpaque(const FunctionDecl *callee, const Place &self,
   const auto *method = dyn_cast_or_null<clang::CXXMethodDecl>(callee);
   if (!(method && method->isConst()))
     memory.rename(state, self, isInput);
+  // An object that is not tracked may be any tensor or vector that has escaped.
+  auto mayChangeAny = [&](const Place &place,
+                          const clang::CXXRecordDecl *type) {
+    if (place.object || !type || !holdsShape(*type))
+      return;
+    keepsShapes = isPlain = false;
+  };
+  if (method && !method->isConst() && !method->isStatic())
+    mayChangeAny(self, method->getParent());
   for (auto [argument, place] : llvm::zip(arguments, places)) {
     QualType type = argument->getType();
+    if (argument->isGLValue() && !type.isConstQualified())
+      mayChangeAny(place, type->getAsCXXRecordDecl());
     Value value = Memory::read(state, place);
     if (value.function && value.function->hasAttr<clang::CUDAGlobalAttr>() &&
         !(callee && nameOf(*callee).starts_with("cudaFunc")) && !isQuery)

@@ -58,6 +58,13 @@ void HostInterpreter::recordLaunch(const FunctionDecl *kernel, Launch launch,
   launch.location = locationOf(site.getBeginLoc(), context.getSourceManager());
   launch.callers = callers();
   launch.isUnread = isLaunchGuessed;
+  // Code that clang cannot read may fix a value that a witness would choose.
+  if (index.hasBrokenCode())
+    for (const LaunchArgument &argument : launch.arguments)
+      launch.isUnread |= !argument.value.isKnown() ||
+                         argument.value.mentions([&](StringRef name) {
+                           return memory.isLost(name);
+                         });
   recorder.addLaunch(state, *kernel, std::move(launch), stream);
 }
 

@@ -34,6 +34,10 @@ static bool isVectorOfIntegers(const clang::CXXRecordDecl &record) {
   return element->isIntegerType() && !element->isBooleanType();
 }
 
+bool holdsShape(const clang::CXXRecordDecl &record) {
+  return isTensor(record) || isVectorOfIntegers(record);
+}
+
 Value HostInterpreter::nameOfTensor(Place place) {
   if (place.path == "_TensorBase/")
     place.path.clear();
@@ -114,6 +118,12 @@ HostInterpreter::callShaped(const clang::CXXMethodDecl &method,
   // The result of `sizes()`, or its copy in a vector.
   Value whole = Memory::read(state, self);
   bool isSizes = whole.kind == Kind::Named && whole.name.ends_with(sizesField);
+  // `sizes()` is a view, which changes with its tensor.
+  if (isSizes && !isVector)
+    isSizes = llvm::any_of(tensors, [&](unsigned tensor) {
+      return Memory::read(state, {tensor}).name + sizesField.str() ==
+             whole.name;
+    });
   if (isSizes && name == "vec")
     return whole;
   if (isSizes && isSubscript && axis) {
@@ -128,10 +138,11 @@ HostInterpreter::callShaped(const clang::CXXMethodDecl &method,
     return std::nullopt;
   Place part =
       self.at(isSubscript && axis ? std::to_string(*axis) : name.str() + "()");
-  if (part.isExact && state.memory.contains(part))
+  if (part.isExact && state.memory.contains(part) &&
+      state.memory.contains(self.at("size()")))
     return isSubscript ? Value::pointerTo(part) : Memory::read(state, part);
   // Whatever else hands out the elements may change them unseen.
-  if (!method.isConst() &&
+  if ((!method.isConst() || name == "data") &&
       (isSizes || state.memory.contains(self.at("size()"))))
     memory.rename(state, self);
   return std::nullopt;

@@ -35,6 +35,20 @@ bool mayRunOnDevice(const FunctionDecl &function) {
          function.hasAttr<CUDADeviceAttr>();
 }
 
+/// Whether a lambda or a local class in `scope` is marked for the device. Such
+/// a class stays among its declarations even if clang has dropped the
+/// statement.
+bool holdsDeviceCode(const DeclContext &scope) {
+  return llvm::any_of(scope.decls(), [](const Decl *member) {
+    if (const auto *generic = dyn_cast<TemplateDecl>(member))
+      member = generic->getTemplatedDecl();
+    const auto *device = member ? member->getAttr<CUDADeviceAttr>() : nullptr;
+    const auto *inner = dyn_cast_or_null<DeclContext>(member);
+    return (device && !device->isImplicit()) ||
+           (inner && holdsDeviceCode(*inner));
+  });
+}
+
 class Regions : public DynamicRecursiveASTVisitor {
 public:
   explicit Regions(ASTContext &context) : sources(context.getSourceManager()) {
@@ -49,7 +63,10 @@ public:
          (isa<VarDecl>(named) && cast<VarDecl>(named)->isFileVarDecl())) &&
         !named->isTemplated())
       values[named->getIdentifier()].push_back(cast<ValueDecl>(named));
-    if (!named || isa<NamespaceDecl, ParmVarDecl>(named) ||
+    // An enumerator's value follows from those before it.
+    if (isa_and_nonnull<EnumConstantDecl>(named) && current)
+      current->declared.push_back(named->getIdentifier());
+    if (!named || isa<NamespaceDecl, ParmVarDecl, EnumConstantDecl>(named) ||
         named->isImplicit() || named->isTemplateParameter() ||
         named->getSourceRange().isInvalid())
       return DynamicRecursiveASTVisitor::TraverseDecl(declaration);
@@ -138,7 +155,10 @@ bool spread(Region &first,
     work.pop_back();
     if (std::exchange(region.isBroken, true))
       continue;
-    if (region.isDeviceCode)
+    if (region.isDeviceCode ||
+        llvm::any_of(region.functions, [](const FunctionDecl *function) {
+          return holdsDeviceCode(*function);
+        }))
       return false;
     if (keepsErrorsInside(region))
       continue;

@@ -42,3 +42,15 @@ void changed(at::Tensor x) {
   *shape.data() = 0;
   rows<4><<<8, 128>>>(x.data_ptr(), 32, shape[0]);
 }
+
+// Either tensor may be replaced, and `sizes()` is a view.
+// CHECK: rows<5>; {{[a-z]+}}; x.size(1); x'{{[0-9]}}.size(1)
+// CHECK: rows<6>; {{[a-z]+}}; 32
+void replaced(at::Tensor x, at::Tensor y, bool first) {
+  int width = x.size(1);
+  (first ? x : y) = at::empty_like(y);
+  rows<5><<<8, 128>>>(x.data_ptr(), width, x.size(1));
+  c10::IntArrayRef sizes = x.sizes();
+  x.resize_(3);
+  rows<6><<<8, 128>>>(x.data_ptr(), 32, sizes[1]);
+}

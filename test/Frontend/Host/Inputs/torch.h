@@ -21,6 +21,7 @@ struct TensorBase {
   float *data_ptr() const;
 };
 struct Tensor : TensorBase {
+  Tensor &operator=(const Tensor &other);
   const Tensor &resize_(int64_t size) const;
 };
 Tensor empty_like(const Tensor &other);
