@@ -53,11 +53,13 @@ static bool isNearSharedLimit(const KernelAnalysis &analysis,
 Expected<FaultSearch> searchForFaults(DeviceModule &device, const Arch &arch,
                                       const Options &options) {
   // Whoever lets faults fail the build has more use for the search.
-  int64_t scale = options.fileBudget.value_or(1) * (options.werror ? 4 : 1);
+  int64_t scale = options.fileBudget.value_or(1) * (options.werror ? 10 : 1);
   const int64_t stepsPerTemplate = scale * Budget::defaultSteps / 10;
   int64_t stepsLeft = scale * Budget::defaultSteps / 10;
   FaultSearch search;
   SyncInput input(device, SyncInput::copySource(device), arch, options);
+  int64_t replayReserve = scale * Budget::defaultSteps * 3 / 4;
+  input.verifyOptions.replayReserve = &replayReserve;
   std::vector<std::pair<Kernel *, SharedUsage>> nearRegisterLimit;
   for (auto [kernel, round] : orderKernels(device, options)) {
     Options own = options.forKernel(kernel->name, kernel->symbol);

@@ -193,6 +193,12 @@ private:
           isGlobal && verdict.isProved() && !budget.isSpent();
       RaceOptions own = raceOptions;
       own.isGlobal = isGlobal;
+      // Most of the time that shows no fault goes into global memory.
+      int64_t kept = isGlobal && options.seeksOnlyFaults
+                         ? std::max<int64_t>(
+                               budget.stepsLeft() - options.budgetSteps / 5, 0)
+                         : 0;
+      budget.spend(kept);
       RaceCounts counts = checkRaces(
           prover, barriers, own, settled, [&](const PotentialFault &fault) {
             meter.count("potential faults");
@@ -201,6 +207,9 @@ private:
                 raceFree.erase(event->object->name);
             return goesOn = take(fault);
           });
+      if (budget.isSpent() && !verdict.unknown)
+        verdict.unknown = describeSpent(budget);
+      budget.spend(-kept);
       meter.count("pairs separated by a barrier", counts.separatedByBarriers);
       meter.count("pairs refuted by the solver", counts.refutedBySolver);
     }
@@ -349,28 +358,36 @@ private:
     return !hasNewKey;
   }
 
+  /// A launch's first replay is its likeliest to show a fault. A flag or a lock
+  /// goes wrong only once all the blocks before it have run, so it needs the
+  /// most.
+  int64_t loanFor(const PotentialFault &fault) const {
+    if (!options.replayReserve || replayCount > 1 || budget.isSpent())
+      return 0;
+    bool isGlobal = fault.first && fault.first->object &&
+                    fault.first->object->space == Space::Global;
+    int64_t reserve = std::max<int64_t>(*options.replayReserve, 0);
+    return !isGlobal ? reserve / 4 : prover.hasSignals() ? reserve : 0;
+  }
+
   std::optional<Witness> replay(const PotentialFault &fault) {
     // One possible race is enough to show why the verdict is unknown.
     bool allowsPossible = options.showsPossibleRaces &&
                           !(verdict.unknown && verdict.unknown->possibleRace);
     if (effort == Effort::Prove || !fault.condition ||
         (fault.needsCertainArguments && !allowsPossible) ||
-        replayCount++ >= mostReplays)
+        replayCount++ >= mostReplays ||
+        (options.seeksOnlyFaults && unconfirmedCount >= fewReplays))
       return std::nullopt;
     EngineMeter meter = measure("replay");
-    // A flag or a lock goes wrong only once all the blocks before it have run,
-    // which takes more than a build's small budget.
-    constexpr int64_t loanFactor = 8;
-    int64_t own = budget.stepsLeft(),
-            loan = options.seeksOnlyFaults && replayCount == 1 &&
-                           prover.hasSignals()
-                       ? std::clamp<int64_t>(loanFactor * own, 0,
-                                             Budget::defaultSteps)
-                       : 0;
+    int64_t before = budget.stepsLeft(), loan = loanFor(fault);
     budget.spend(-loan);
     std::optional<Witness> witness =
         confirm(prover, fault, /*isThorough=*/replayCount <= 2, allowsPossible);
-    budget.spend(loan);
+    int64_t lent = std::min(loan, before + loan - budget.stepsLeft());
+    budget.spend(loan - lent);
+    if (loan > 0 && !(witness && witness->isCertain()))
+      *options.replayReserve -= lent;
     meter.count(witness && witness->isCertain() ? "faults confirmed"
                                                 : "not confirmed");
     return witness;
@@ -412,7 +429,7 @@ private:
     return fault.kind == PotentialFault::Kind::Race;
   }
 
-  static constexpr unsigned mostReplays = 8;
+  static constexpr unsigned mostReplays = 8, fewReplays = 3;
 
   SyncModel &model;
   const Kernel &kernel;
@@ -446,8 +463,13 @@ LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                         "a larger --sync-budget may settle it",
                         kernel.location}};
   meter.addModel(**model);
-  return LaunchVerifier(**model, kernel, launch, options, effort, budget)
-      .verify();
+  int64_t before = budget.stepsLeft();
+  LaunchVerdict verdict =
+      LaunchVerifier(**model, kernel, launch, options, effort, budget).verify();
+  // With an open block size, a fault must show at each size that is tried.
+  if (options.seeksOnlyFaults && !verdict.faults.empty())
+    budget.spend(budget.stepsLeft() - before);
+  return verdict;
 }
 
 } // namespace kopt

@@ -61,11 +61,12 @@ struct VerifyOptions {
   bool judgesSharedMemory = false;
   /// Races in global memory are not looked for.
   bool skipsGlobalRaces = false;
-  /// Nothing will show the verdict and the budget is small, so a replay may go
-  /// beyond it.
+  /// Nothing will show the verdict, so the budget goes where faults are likely.
   bool seeksOnlyFaults = false;
   /// If it is set, the steps that the verifier takes are added to it.
   int64_t *stepsTaken = nullptr;
+  /// If it is set, steps beyond the budget that replays may take off it.
+  int64_t *replayReserve = nullptr;
 };
 
 struct Verdict {
