@@ -179,7 +179,8 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
   auto isLate = [&] {
     return session.deadline && std::time(nullptr) >= *session.deadline;
   };
-  if ((result.isCutShort = isLate()))
+  result.isCutShort = isLate();
+  if (result.isCutShort)
     return makeError("the time limit is reached");
   Expected<Strings> command = baseCommand(session, job);
   if (!command)

@@ -188,10 +188,11 @@ Decisions Widening::carryOverDecisions(ArrayRef<Role> roles) {
   llvm::MapVector<Term, Knowledge> known;
   llvm::DenseSet<std::tuple<Term, Term, Term>> seen;
   auto carryOver = [&](Term test, Term before, Term after) {
-    std::optional<SplitComparison> old, now;
     if (!before || !after || after.constant() ||
-        !seen.insert({test, before, after}).second || !(old = split(before)) ||
-        !(now = split(after)))
+        !seen.insert({test, before, after}).second)
+      return;
+    std::optional<SplitComparison> old = split(before), now = split(after);
+    if (!old || !now)
       return;
     Interval range = old->known->range;
     if (old->uniform)
