@@ -12,6 +12,8 @@
 #include "llvm/AsmParser/LLParser.h"
 #include "llvm/BinaryFormat/Magic.h"
 
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/AutoUpgrade.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Verifier.h"
@@ -39,6 +41,26 @@ bool isLLVMInput(llvm::MemoryBufferRef input) {
       [&](StringRef start) { return text.starts_with(start); });
 }
 
+/// LLVM's parser upgrades `!nvvm.annotations`, and reads past the end of one
+/// whose last key has no value. So it gets them under this name, which is as
+/// long.
+static constexpr StringRef uncheckedAnnotations = "kopt.annotations";
+
+/// Returns false if one of them is not a global, and then keys with values.
+static bool upgradeAnnotations(llvm::Module &module) {
+  llvm::NamedMDNode *given = module.getNamedMetadata(uncheckedAnnotations);
+  if (!given)
+    return true;
+  for (llvm::MDNode *entry : given->operands()) {
+    if (entry->getNumOperands() % 2 == 0)
+      return false;
+    module.getOrInsertNamedMetadata("nvvm.annotations")->addOperand(entry);
+  }
+  module.eraseNamedMetadata(given);
+  llvm::UpgradeNVVMAnnotations(module);
+  return true;
+}
+
 Expected<std::unique_ptr<llvm::Module>>
 parseLLVMInput(llvm::MemoryBufferRef input, llvm::LLVMContext &context) {
   StringRef name = input.getBufferIdentifier();
@@ -54,16 +76,24 @@ parseLLVMInput(llvm::MemoryBufferRef input, llvm::LLVMContext &context) {
       return makeError(name + ": the bitcode is damaged");
   } else {
     // The usual entry point aborts on a broken module with debug information.
+    std::string text =
+        llvm::join(llvm::split(input.getBuffer(), "!nvvm.annotations"),
+                   ("!" + uncheckedAnnotations).str());
     llvm::SourceMgr sources;
-    sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(input), {});
-    bool fails = false;
+    sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBuffer(text, name),
+                               {});
+    bool fails = false, lacksValue = false;
     if (!llvm::CrashRecoveryContext().RunSafely([&] {
-          fails = llvm::LLParser(input.getBuffer(), sources, problem,
-                                 module.get(), nullptr, context)
+          fails = llvm::LLParser(text, sources, problem, module.get(), nullptr,
+                                 context)
                       .Run(/*UpgradeDebugInfo=*/false);
+          lacksValue = !fails && !upgradeAnnotations(*module);
         }))
       return makeError(name +
                        ": LLVM's parser crashed on it; check its metadata");
+    if (lacksValue)
+      return makeError(
+          name + ": an entry of !nvvm.annotations has a key with no value");
     if (fails)
       module = nullptr;
   }
