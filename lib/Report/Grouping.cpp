@@ -1,5 +1,6 @@
 #include "Report/Grouping.h"
 
+#include "Report/Review/Fingerprints.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringExtras.h"
@@ -50,9 +51,7 @@ static std::string gistOf(const Diagnostic &finding) {
   if (StringRef id = finding.id;
       !id.ends_with("-regression") &&
       !llvm::is_contained({"occupancy", "budget-exceeded", "not-analysed"}, id))
-    std::erase_if(text, [](char letter) {
-      return llvm::isDigit(letter) || letter == ',' || letter == '.';
-    });
+    return withoutNumbers(text);
   return text;
 }
 

@@ -1,5 +1,6 @@
 #include "Report/JSONStream.h"
 
+#include "Support/JSONBrackets.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace kopt {
@@ -7,21 +8,7 @@ namespace kopt {
 /// The length of the string, object or array that `text` starts with, or 0 if
 /// it has no end.
 static size_t lengthOfValue(StringRef text) {
-  int64_t depth = 0;
-  bool inString = false;
-  for (size_t at = 0; at < text.size(); ++at) {
-    char letter = text[at];
-    if (letter == '"')
-      inString = !inString;
-    else if (inString)
-      at += letter == '\\';
-    else
-      depth +=
-          (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
-    if (depth == 0 && !inString)
-      return at + 1;
-  }
-  return 0;
+  return readJSONUntil(text, [](int64_t depth) { return depth == 0; });
 }
 
 /// The objects in `array`, or nothing if it is not just a list of objects.

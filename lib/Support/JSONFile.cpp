@@ -2,6 +2,7 @@
 // stack.
 #include "kernel-opt/Support/JSONFile.h"
 
+#include "Support/JSONBrackets.h"
 #include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"
 
@@ -9,19 +10,7 @@ namespace kopt {
 
 static bool nestsTooDeeply(StringRef text) {
   constexpr int deepest = 200;
-  int depth = 0;
-  bool inString = false;
-  for (size_t at = 0; at < text.size() && depth <= deepest; ++at) {
-    char letter = text[at];
-    if (letter == '"')
-      inString = !inString;
-    else if (inString)
-      at += letter == '\\';
-    else
-      depth +=
-          (letter == '[' || letter == '{') - (letter == ']' || letter == '}');
-  }
-  return depth > deepest;
+  return readJSONUntil(text, [](int64_t depth) { return depth > deepest; }) > 0;
 }
 
 Expected<llvm::json::Value> parseJSON(StringRef text) {

@@ -16,10 +16,6 @@ using clang::isa;
 using clang::QualType;
 using Op = Expr::Op;
 
-static StringRef nameOf(const clang::NamedDecl &declaration) {
-  return declaration.getIdentifier() ? declaration.getName() : "";
-}
-
 void HostInterpreter::reset() {
   memory = Memory();
   state = State();

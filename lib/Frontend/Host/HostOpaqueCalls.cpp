@@ -13,10 +13,6 @@ using clang::dyn_cast_or_null;
 using clang::FunctionDecl;
 using clang::QualType;
 
-static StringRef nameOf(const clang::NamedDecl &declaration) {
-  return declaration.getIdentifier() ? declaration.getName() : "";
-}
-
 /// A call that may queue work on a stream, or wait for part of it, hides which
 /// launch came last. One that waits for the whole device leaves none running,
 /// which an empty PreviousLaunch stands for.

@@ -16,10 +16,6 @@ using Kind = Value::Kind;
 /// What `x.sizes()` adds to the tensor's name.
 static constexpr StringRef sizesField = ".sizes()";
 
-static StringRef nameOf(const clang::NamedDecl &declaration) {
-  return declaration.getIdentifier() ? declaration.getName() : "";
-}
-
 static bool isTensor(const clang::CXXRecordDecl &record) {
   return isOfPyTorch(record) &&
          llvm::is_contained({"Tensor", "TensorBase"}, nameOf(record));

@@ -4,12 +4,13 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/DeclTemplate.h"
 #include "clang/Basic/SourceManager.h"
+#include "llvm/Support/Path.h"
 
 namespace kopt::host {
 
 using namespace clang;
 
-static StringRef nameOf(const NamedDecl &declaration) {
+StringRef nameOf(const NamedDecl &declaration) {
   return declaration.getIdentifier() ? declaration.getName() : "";
 }
 
@@ -89,11 +90,20 @@ bool isOfPyTorch(const Decl &declaration) {
        scope = scope->getParent())
     if (const auto *space = dyn_cast<NamespaceDecl>(scope))
       outermost = space;
-  // PyTorch's own operators are written in those namespaces too.
-  return outermost &&
-         llvm::is_contained({"at", "c10", "torch"}, nameOf(*outermost)) &&
-         !declaration.getASTContext().getSourceManager().isInMainFile(
-             declaration.getLocation());
+  auto isOneOf = [](StringRef name) {
+    return llvm::is_contained({"at", "ATen", "c10", "torch"}, name);
+  };
+  if (!outermost || !isOneOf(nameOf(*outermost)))
+    return false;
+  // An extension may put its own functions into those namespaces too.
+  const SourceManager &sources = declaration.getASTContext().getSourceManager();
+  SourceLocation place = sources.getExpansionLoc(declaration.getLocation());
+  StringRef file = sources.getFilename(place);
+  return !sources.isInMainFile(place) &&
+         (sources.isInSystemHeader(place) ||
+          std::any_of(
+              llvm::sys::path::begin(file), llvm::sys::path::end(file),
+              [&](StringRef part) { return isOneOf(part.split('.').first); }));
 }
 
 bool resizesNoTensor(const FunctionDecl &callee) {

@@ -27,7 +27,11 @@ bool writesNothing(const clang::FunctionDecl &callee);
 /// outside the program, as with `atoi` and `scanf`.
 bool readsInput(const clang::FunctionDecl &callee);
 
-/// Whether it is in the namespace `at`, `c10` or `torch`.
+/// Its identifier, or "" for a constructor, an operator and the like.
+llvm::StringRef nameOf(const clang::NamedDecl &declaration);
+
+/// Whether it is in the namespace `at`, `c10` or `torch`, in a system header or
+/// one whose path names PyTorch.
 bool isOfPyTorch(const clang::Decl &declaration);
 
 /// Whether the destructor of `type` leaves the shapes of tensors alone.

@@ -14,7 +14,7 @@ static std::string hashOf(const Diagnostic &finding, const std::string &text) {
                          /*LowerCase=*/true, /*Width=*/16);
 }
 
-static std::string withoutNumbers(StringRef message) {
+std::string withoutNumbers(StringRef message) {
   std::string text;
   llvm::copy_if(message, std::back_inserter(text), [](char letter) {
     return !llvm::isDigit(letter) && letter != ',' && letter != '.';

@@ -13,4 +13,7 @@ std::string fingerprintOf(const Diagnostic &finding, SourceFiles &sources);
 /// fingerprints.
 std::string fingerprintOfMessage(const Diagnostic &finding);
 
+/// `message` without its digits, commas and full stops.
+std::string withoutNumbers(StringRef message);
+
 } // namespace kopt
