@@ -138,7 +138,7 @@ HostInterpreter::callShaped(const clang::CXXMethodDecl &method,
       state.memory.contains(self.at("size()")))
     return isSubscript ? Value::pointerTo(part) : Memory::read(state, part);
   // Whatever else hands out the elements may change them unseen.
-  if ((!method.isConst() || name == "data") &&
+  if ((!method.isConst() || !method.getReturnType()->isIntegerType()) &&
       (isSizes || state.memory.contains(self.at("size()"))))
     memory.rename(state, self);
   return std::nullopt;

@@ -236,6 +236,13 @@ isolateBrokenHostCode(ASTContext &context, ArrayRef<LoggedError> errors,
             !value->isInvalidDecl() &&
             !(isa<CXXMethodDecl>(value) && isLibrary(&region)))
           named.push_back(value);
+    // An initialiser has no body to stand for what it may call or launch.
+    if (region.functions.empty() &&
+        llvm::any_of(named, [&](const ValueDecl *value) {
+          return isa<FunctionDecl>(value) &&
+                 !sources.isInSystemHeader(value->getLocation());
+        }))
+      return std::nullopt;
     for (FunctionDecl *function : region.functions) {
       function->setBody(bodyThatLeaks(named, region.begin, context));
       function->setInvalidDecl();
