@@ -13,6 +13,7 @@ kopt_add_library(Semantics
     SyncRules.cpp
     TensorCoreRules.cpp
     WholeKernelRules.cpp
+    WideTiles.cpp
   LINKS KernelOpt::Target
   PRECOMPILE <llvm/Analysis/LoopInfo.h> <llvm/IR/IRBuilder.h>
              <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>)

@@ -3,6 +3,7 @@
 // name, and any other call that may have effects becomes Primitive::Unknown.
 #include "Semantics/Rules.h"
 #include "Semantics/Textures.h"
+#include "Semantics/WideTiles.h"
 
 #include "kernel-opt/Semantics/Pipes.h"
 #include "kernel-opt/Support/Text.h"
@@ -162,6 +163,7 @@ bool hasOwnSemantics(const Function &function) {
                      return argument.getType()->isIntegerTy();
                    });
   return isGridSync(function) || isPipelineQuit(function) ||
+         isWideTileFunction(function) ||
          (isMath(function) && !isInteger && !name.contains("_as_"));
 }
 
@@ -240,7 +242,11 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
 
   IRBuilder<> builder(&call);
   Site site(builder, name, /*isIntrinsic=*/true);
-  if (name == gpuBarrierFunction)
+  SmallVector<Value *> results;
+  if (callee && isWideTileFunction(*callee)) {
+    if (Value *result = expandWideTileCall(site, call))
+      results.push_back(result);
+  } else if (name == gpuBarrierFunction)
     site.emit(Primitive::Barrier, NeedsEveryThread,
               {site.number(0), site.number(0), site.number(0)});
   else if (callee && isGridSync(*callee))
@@ -252,7 +258,6 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
                                    "', whose body is not in this file,"
                              : "a call of '" + displayName(name) +
                                    "', which is recursive or too large,");
-  SmallVector<Value *> results;
   while (results.size() < resultCountOf(call.getType()))
     results.push_back(emitPrimitive(builder, Primitive::Varying, {}));
   return results;

@@ -9,6 +9,10 @@
 
 namespace kopt {
 
+/// The barrier of a tile of several warps, whose id is none of the hardware's.
+/// It reuses a bit that only mbarriers have.
+inline constexpr PrimitiveFlag tileBarrierFlag = IsExtra;
+
 /// Whether it does more than compute a value: it touches memory, or it
 /// synchronises. False for an instruction that is no primitive.
 inline bool hasEffects(std::optional<Primitive> kind) {

@@ -70,6 +70,7 @@ kopt_add_library(Sync
     Ordering/Warpgroups.cpp
     Progress/DoubtfulWaits.cpp
     Progress/FinalValue.cpp
+    Progress/GridBarriers.cpp
     Progress/Hindrances.cpp
     Progress/MissingWriters.cpp
     Progress/Progress.cpp

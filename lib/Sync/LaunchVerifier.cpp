@@ -15,6 +15,7 @@
 #include "Sync/Induction/Induction.h"
 #include "Sync/Induction/UncheckedAccesses.h"
 #include "Sync/Inspection.h"
+#include "Sync/Progress/GridBarriers.h"
 #include "Sync/Progress/Progress.h"
 #include "Sync/Prover/Accumulators.h"
 #include "Sync/Prover/Convergence.h"
@@ -147,7 +148,8 @@ private:
     std::optional<Convergence> convergence = runConvergence();
     if (!convergence)
       return;
-    BarrierOrder barriers(prover, convergence->barriers);
+    BarrierOrder barriers(prover, convergence->barriers,
+                          findGridBarriers(prover, convergence->barriers));
     if (options.ordersAtomics && effort == Effort::List)
       for (const std::string &key : keysOfOutsideOrder(prover, barriers))
         if (!addKey(key))
@@ -184,6 +186,9 @@ private:
       if (options.raceFreeArrays.contains(event.object->name))
         settled.accesses.set(event.position);
     }
+    for (const HandMadeBarrier &barrier : barriers.handMade)
+      for (const Event *access : barrier.accesses)
+        settled.accesses.set(access->position);
     bool goesOn = true;
     // Shared memory comes first, so that no hard global question starves it.
     for (bool isGlobal : {false, true}) {

@@ -1,5 +1,7 @@
 #include "Sync/Ordering/Barriers.h"
 
+#include "Semantics/PrimitiveKinds.h"
+
 namespace kopt {
 
 static int64_t idOf(const Action &action) { return action.operands[0]; }
@@ -141,7 +143,7 @@ void Barriers::tryCountWarp(unsigned thread) {
 static std::string describeBadOperands(const Action &action) {
   constexpr int64_t barriersPerBlock = 16;
   int64_t id = idOf(action), count = countOf(action);
-  if (id < 0 || id >= barriersPerBlock)
+  if (!(action.flags & tileBarrierFlag) && (id < 0 || id >= barriersPerBlock))
     return "a block has no barrier " + std::to_string(id);
   if (count < 0 || count % warpSize != 0 ||
       (count == 0 && (action.flags & OnlyArrives)))

@@ -108,13 +108,21 @@ void checkProgress(Prover &prover, const BarrierOrder &barriers,
         relyOn(prover.model, Assumption::WaitIsEndedFromOutside, object.name);
   }
 
+  auto isGridBarrier = [&](const SpinLoop *spin) {
+    return llvm::any_of(barriers.handMade, [&](const HandMadeBarrier &barrier) {
+      return barrier.spin == spin->loop;
+    });
+  };
   llvm::DenseMap<const SpinLoop *, Term> doubts;
   for (size_t before = SIZE_MAX; before != unproved.size();) {
     before = unproved.size();
     for (const SpinLoop *spin : SmallVector<const SpinLoop *>(unproved)) {
       if (prover.budget.isSpent())
         return;
-      doubts[spin] = mayNeverEnd(prover, barriers, *spin, unproved);
+      // Grid barriers complete if nothing else keeps a block from them.
+      doubts[spin] = llvm::all_of(unproved, isGridBarrier)
+                         ? Term()
+                         : mayNeverEnd(prover, barriers, *spin, unproved);
       if (!doubts[spin])
         llvm::erase(unproved, spin);
     }

@@ -23,8 +23,10 @@ bool isProxyFenceFor(const Event &fence, const Event &access) {
 }
 
 BarrierOrder::BarrierOrder(Prover &prover,
-                           const llvm::DenseSet<const Event *> &convergent)
-    : prover(prover), model(prover.model), pool(prover.pool) {
+                           const llvm::DenseSet<const Event *> &convergent,
+                           std::vector<HandMadeBarrier> handMade)
+    : handMade(std::move(handMade)), prover(prover), model(prover.model),
+      pool(prover.pool) {
   // A wait pairs with the oldest arrival that the thread has not waited for.
   const Event *arrival = nullptr;
   SmallVector<const Event *> open;
@@ -40,6 +42,9 @@ BarrierOrder::BarrierOrder(Prover &prover,
       arrival = open.front();
       open.erase(open.begin());
     }
+    for (const HandMadeBarrier &barrier : this->handMade)
+      if (barrier.wait == &event && barrier.arrive)
+        barriers.push_back({barrier.arrive, &event, Scope::Device});
     if (!convergent.contains(&event))
       continue;
     if (isWholeBarrier(event))

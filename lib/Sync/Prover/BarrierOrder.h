@@ -28,11 +28,23 @@ bool needsProxyFence(const Event &earlier, const Event &later);
 /// Whether `fence` is a proxy fence for the space that `access` is in.
 bool isProxyFenceFor(const Event &fence, const Event &access);
 
+/// A grid barrier that is made of atomics; see Progress/GridBarriers.h.
+struct HandMadeBarrier {
+  /// The loop in which a block waits for the others.
+  const LoopModel *spin = nullptr;
+  /// What any thread does before `arrive` happens before what any does after
+  /// `wait`. One is null if its fence is missing.
+  const Event *arrive = nullptr, *wait = nullptr;
+  /// The accesses that it is made of, which have no race.
+  SmallVector<const Event *> accesses;
+};
+
 class BarrierOrder {
 public:
   /// Only the barriers in `convergent` order anything; checkConvergence finds
   /// them.
-  BarrierOrder(Prover &prover, const llvm::DenseSet<const Event *> &convergent);
+  BarrierOrder(Prover &prover, const llvm::DenseSet<const Event *> &convergent,
+               std::vector<HandMadeBarrier> handMade = {});
 
   /// A condition under which `a` happens before `b`, through a barrier or, for
   /// one thread, in program order. It may be false although they are ordered.
@@ -43,9 +55,11 @@ public:
   /// Whether any barrier spans several blocks.
   bool hasWideBarrier() const;
 
+  const std::vector<HandMadeBarrier> handMade;
+
 private:
   struct Barrier {
-    /// They are one event, unless it is a cluster barrier.
+    /// They are one event, unless it is a cluster barrier or is hand-made.
     const Event *arrive, *wait;
     /// `Scope::Thread` stands for a warp barrier, whose mask says who takes
     /// part.

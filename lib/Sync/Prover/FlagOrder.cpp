@@ -131,6 +131,10 @@ Term FlagOrder::ifUnordered(const EventInstance &a, const EventInstance &b) {
     bool isShared = read->object->space == Space::Shared;
     if (isShared && !isOneBlock)
       continue;
+    // The loops around a polling loop are in the iterations of `b`.
+    SmallVector<int, 4> outer = model.loopsAround(*read);
+    if (commonDepth(outer, model.loopsAround(b.event)) + 1 < outer.size())
+      continue;
     SymbolicThread reader =
         soleThreadRunning(model, *read, b.thread).value_or(b.thread.copy());
     // A polling loop acts on the value that it reads last.
@@ -164,10 +168,22 @@ Term FlagOrder::ifUnordered(const EventInstance &a, const EventInstance &b) {
     for (Term id : model.blockVariables)
       inBlockOfA.set(id, a.thread(id));
     const SymbolicThread &writer = isShared ? inBlockOfA : anyone;
+    // If every write replaces the whole flag, its value tells which one did.
+    bool tellsWriter =
+        llvm::all_of(prover.flags.writersOf(read->object), [&](const Event *w) {
+          return keepsValue(*w) ||
+                 (overwrites(*w) && w->bytes() == read->bytes());
+        });
     Terms unreleased;
     for (const Event *write : raises)
       unreleased.push_back(
           writer(write->guard) &
+          (tellsWriter ? equal(writer(write->value()), value)
+                       : pool.number(1)) &
+          // A thread cannot see what it writes only later.
+          ~(prover.isSameBlock(writer, reader) &
+            prover.isSameThread(writer, reader) &
+            ~prover.precedes({*write, writer}, observation)) &
           less(writer(write->offset), reader(read->offset + read->bytes())) &
           less(reader(read->offset), writer(write->offset + write->bytes())) &
           ~(prover.isSameBlock(writer, a.thread) &

@@ -11,6 +11,9 @@
 // where every write of the flag does release the access, the solver refutes it.
 // This is sound if the flag starts at 0, which the proof lists as an
 // assumption. In shared memory, a store of 0 must be ordered before the read.
+//
+// A flag that is reused, as by `atomicExch(&flag, round + 1)`, tells by its
+// value in which round it was written, and so what that write released.
 #pragma once
 
 #include "Sync/Prover/BarrierOrder.h"

@@ -44,8 +44,7 @@ Flags::Flags(const SyncModel &model) : model(model) {
     if (writesAnywhere || !event.has(IsAtomic) || !event.result ||
         !event.result->symbol || !event.object->base)
       continue;
-    if (isTested(event) &&
-        (event.loop < 0 || model.loops[event.loop].parent < 0))
+    if (isTested(event))
       observations.push_back(&event);
     if (event.increment && onlyGrows(event))
       tickets[event.result->symbol] = &event;
