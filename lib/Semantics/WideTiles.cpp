@@ -1,7 +1,9 @@
 #include "Semantics/WideTiles.h"
 
 #include "Semantics/PrimitiveKinds.h"
+#include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
 
 namespace kopt {
 
@@ -14,17 +16,35 @@ static bool containsAny(StringRef name, ArrayRef<StringRef> parts) {
   return any_of(parts, [&](StringRef part) { return name.contains(part); });
 }
 
-/// A shuffle, a vote, or a reduction or scan with one of the library's own
-/// operators. A user's operator might touch memory.
+/// Whether `name` is that of a part of `cg::reduce` with one of the library's
+/// own operators. A user's operator might touch memory.
+static bool isPlainReduction(StringRef name) {
+  std::string text = demangle(name);
+  StringRef arguments = StringRef(text)
+                            .split("::tile_reduce_dispatch<")
+                            .second.split("::reduce<")
+                            .second.split(">(")
+                            .first;
+  if (arguments.empty())
+    return false;
+  std::string last = splitTopLevel(arguments).back();
+  StringRef operation = StringRef(last).trim().split('<').first;
+  return operation.starts_with("cooperative_groups::") &&
+         is_contained(
+             {"plus", "less", "greater", "bit_and", "bit_or", "bit_xor"},
+             operation.rsplit("::").second);
+}
+
+/// A shuffle, a vote or a reduction, whose only effect is its result. A scan
+/// also writes through its closures.
 static bool isCollective(const Function &function) {
   StringRef name = function.getName();
   return name.contains(tileClass) &&
          function.getReturnType()->isSingleValueType() &&
          (name.contains("E9shfl_implI") ||
           (name.contains("E18collectives_schemeI") &&
-           containsAny(name,
-                       {"3anyEi", "3allEi", "_4plusI", "_4lessI", "_7greaterI",
-                        "_7bit_andI", "_6bit_orI", "_7bit_xorI"})));
+           (containsAny(name, {"3anyEi", "3allEi"}) ||
+            isPlainReduction(name))));
 }
 
 bool isWideTileFunction(const Function &function) {
@@ -65,7 +85,7 @@ Value *expandWideTileCall(Site &site, CallBase &call) {
                                                                      threads)) {
     Value *tile =
         emitTileBarrier(site, rankInBlock(site), site.number(threads));
-    return containsAny(name, {"E9shfl_implI", "scan"})
+    return name.contains("E9shfl_implI")
                ? nullptr
                : emitPrimitive(builder, Primitive::GroupValue, {tile});
   }

@@ -79,6 +79,15 @@ private:
         !poll.has(IsAtomic) || poll.scope != Scope::Device ||
         (poll.has(Writes) && !keepsValue(poll)))
       return std::nullopt;
+    // `stays` describes the later iterations, and the first must not leave
+    // where they would not.
+    Term first =
+        substitute(spin.loop->continues, spin.loop->counter, blocks.number(0));
+    first = substitute(
+        first, substitute(poll.result, spin.loop->counter, blocks.number(0)),
+        spin.polls.front().value);
+    if (!isNever(spin.loop->entry & spin.stays & ~first))
+      return std::nullopt;
     Round round{&spin};
     auto waits = [](const Event &event) {
       return !llvm::is_contained(
@@ -180,6 +189,7 @@ private:
     }
     if (!seen || !seen->result || !change || !add.result ||
         seen->position > add.position || change->position < add.position ||
+        (change->has(Wraps) && change->value().constant() != -1) ||
         !(change->increment || overwrites(*change)))
       return std::nullopt;
     Term arrives = add.guard & lessEqual(blocks.number(0), add.result) &
@@ -203,7 +213,8 @@ private:
         !isNever(arrives & ~isLast & ~entry) ||
         (change->position > poll.position &&
          !isNever(arrives & isLast & entry)) ||
-        substitute(next, seen->result, blocks.number(0))
+        substitute(next, seen->result,
+                   model.pool.variable({"generation", {}, OnArgument}))
             .dependsOn(OnThread | OnBlock | OnData) ||
         !isNever(entry & (~round.staysAt(seen->result) | round.staysAt(next))))
       return std::nullopt;
@@ -241,7 +252,9 @@ private:
       Term passes = blocks.number(0), allPasses = first.guard;
       if (first.loop >= 0) {
         const LoopModel &loop = model.loops[first.loop];
-        if (loop.parent >= 0 || !loop.entry.isTrue() ||
+        if ((rounds.size() > together.size() &&
+             rounds[together.size()].before->loop == first.loop) ||
+            loop.parent >= 0 || !loop.entry.isTrue() ||
             !isNever(less(loop.counter, loop.last) & ~first.guard))
           return {};
         passes = loop.counter;

@@ -105,3 +105,39 @@ TWINS(reusedFlag, int *flag, int *data, int *out, int steps) {
       out[step] = data[step]; // unproved
     }
 }
+
+TWINS(numberedPastBreak, unsigned *count) {
+  for (int i = 0; i < 100; ++i) {
+    meet(count, (Fixed ? 2 * i + 1 : i + 1) * gridDim.x); // unproved
+    if (!Fixed && i == 99) break;
+    meet(count, (Fixed ? 2 * i + 2 : 100 + i + 1) * gridDim.x);
+  }
+}
+
+TWINS(firstTestIsStale, unsigned *count, int *data, int *out, int start) {
+  data[MINE] = 1;
+  __syncthreads();
+  if (TID == 0) {
+    __threadfence();
+    atomicAdd(count, 1);
+    for (int seen = Fixed ? 0 : start; seen < 4;) seen = atomicAdd(count, 0);
+    __threadfence();
+  }
+  __syncthreads();
+  out[MINE] = data[NEXT]; // unproved
+}
+
+TWINS(generationWraps, Gate *gate) {
+  __syncthreads();
+  if (TID == 0) {
+    unsigned seen = atomicAdd(&gate->generation, 0);
+    __threadfence();
+    if (atomicInc(&gate->count, 3) == 3) {
+      __threadfence();
+      atomicInc(&gate->generation, Fixed ? ~0u : 0);
+    }
+    while (atomicAdd(&gate->generation, 0) == seen) {} // unproved
+    __threadfence();
+  }
+  __syncthreads();
+}

@@ -5,6 +5,7 @@
 #include "../Inputs/twins.h"
 #include <cooperative_groups.h>
 #include <cooperative_groups/reduce.h>
+#include <cooperative_groups/scan.h>
 namespace cg = cooperative_groups;
 
 TWINS(acrossTiles, int *out) {
@@ -30,4 +31,21 @@ TWINS(oneWarpStaysAway, int *out) {
   auto tile = cg::tiled_partition<64>(cg::this_thread_block());
   if (TID >= (Fixed ? 64 : 32)) tile.sync(); // fault: barrier-deadlock
   out[TID] = tile.thread_rank();
+}
+
+TWINS(scanDiffersByThread, int *out) {
+  auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  int sum = Fixed ? cg::reduce(tile, 1, cg::plus<int>()) : cg::inclusive_scan(tile, 1);
+  out[tile.meta_group_rank()] = sum; // unproved
+}
+
+template <typename Value, typename Operator> struct Counting {
+  int *count;
+  __device__ int operator()(int a, int b) const { return *count += 1, Operator()(a, b); }
+};
+
+TWINS(operatorWrites, int *out, int *count) {
+  auto tile = cg::tiled_partition<64>(cg::this_thread_block());
+  out[TID] = Fixed ? cg::reduce(tile, 1, cg::plus<int>())
+                   : cg::reduce(tile, 1, Counting<int, cg::plus<int>>{count}); // unproved
 }
