@@ -135,7 +135,7 @@ Error finishModule(DeviceModule &device, const Options &options,
     preparer.retarget(*device.module);
 
   // The verifier reads the module as it is before the optimiser runs.
-  if (!device.source && options.verifiesSync())
+  if (!device.source && options.verifies())
     device.source = llvm::CloneModule(*device.module);
 
   bool callsLibdevice =

@@ -23,6 +23,27 @@ static Entry entryOf(Assumption assumption) {
     return {"accesses are in bounds", Kind::Standing};
   case Assumption::NoOverflow:
     return {"index arithmetic does not overflow", Kind::Standing};
+  case Assumption::NoRace:
+    return {"the kernel has no race", Kind::Standing};
+  case Assumption::NoWideOverflow:
+    return {"64-bit arithmetic does not overflow", Kind::Standing};
+  case Assumption::HostDoesNotOverflow:
+    return {"the host's arithmetic on open sizes does not overflow",
+            Kind::Standing};
+  case Assumption::BufferHolds:
+    return {"{0} holds at least {1} bytes", Kind::Standing};
+  case Assumption::BufferIsAligned:
+    return {"{0} aligned to {1} bytes", Kind::Standing};
+  case Assumption::BuffersAreBounded:
+    return {"no buffer is larger than {0}", Kind::Standing};
+  case Assumption::SizesAreNotNegative:
+    return {"{0} not negative", Kind::Standing};
+  case Assumption::GridFitsInt:
+    return {"the grid has at most 2^30 threads along an axis", Kind::Standing};
+  case Assumption::DescribedTilesAreSafe:
+    return {"the tiles of tensor maps and matrix descriptors lie within their "
+            "arrays, and are written before they are read",
+            Kind::Standing};
   case Assumption::LoopsEnd:
     return {"every loop ends", Kind::Standing};
   case Assumption::AssertionsHold:

@@ -77,6 +77,16 @@ enum class Assumption : uint8_t {
   IterationsAreDealtInTurn,
   TensorsAreBufferized,
   EffectsAreDeclared,
+  // The safety verifier's.
+  NoRace,
+  NoWideOverflow,
+  HostDoesNotOverflow,
+  BufferHolds,
+  BufferIsAligned,
+  BuffersAreBounded,
+  SizesAreNotNegative,
+  GridFitsInt,
+  DescribedTilesAreSafe,
   // Ascend.
   AscendModel,
   ExitDrainsPipes,

@@ -4,6 +4,7 @@ kopt_add_library(Model
     ConcreteArithmetic.cpp
     HostFacts.cpp
     HostValues.cpp
+    IndexUses.cpp
     Kernel.cpp
     Prepare.cpp
     SourceInfo.cpp
@@ -32,6 +33,7 @@ kopt_add_library(Model
     Lift/Recurrences.cpp
     Lift/Regions.cpp
     Lift/Remainders.cpp
+    Lift/SafetyLifter.cpp
     Lift/ShuffleLifter.cpp
     Lift/StoreForwarding.cpp
     Lift/StoredPointers.cpp
@@ -46,6 +48,7 @@ kopt_add_library(Model
     Machine/Selector.cpp
     Machine/Uniformity.cpp
     Normalize/Aborts.cpp
+    Normalize/CheckedLocals.cpp
     Normalize/DataFlow.cpp
     Normalize/Layout.cpp
     Normalize/MagicDivision.cpp

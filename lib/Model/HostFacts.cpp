@@ -75,6 +75,17 @@ void mapFields(IO &io, HostValue &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, HostAllocation &value) {
+  io("parameter", value.slot.parameter);
+  io.sparse("variable", value.slot.variable);
+  io.sparse("slot_offset_bytes", value.slot.offsetBytes);
+  io("bytes", value.bytes);
+  io("offset_bytes", value.offsetBytes);
+  io("condition", value.condition);
+  io("location", value.location);
+}
+
+template <typename IO>
 void mapFields(IO &io, DeviceStep &value) {
   io.sparse("kernel", value.kernel);
   mapShared(io, "launch", value.launch);
@@ -104,11 +115,15 @@ void mapFields(IO &io, ArgumentCase &value) {
   io.sparse("likely_facts", value.likelyFacts);
   io.sparse("likely_values", value.likelyValues);
   io.sparse("merged", value.merged);
+  io.sparse("allocations", value.allocations);
+  io.sparse("overflows", value.overflows);
 }
 
 template <typename IO>
 void mapFields(IO &io, HostValues &value) {
   io("cases", value.cases);
+  io.sparse("unmerged", value.unmerged);
+  io("has_all_unmerged", value.hasAllUnmerged);
 }
 
 template <typename IO>

@@ -26,6 +26,17 @@ std::vector<Launch> splitIntoCases(const Launch &launch) {
   return launches;
 }
 
+std::vector<Launch> splitIntoUnmergedCases(const Launch &launch) {
+  if (!launch.hostValues || launch.hostValues->unmerged.empty())
+    return splitIntoCases(launch);
+  HostValues values{launch.hostValues->unmerged};
+  if (!launch.hostValues->hasAllUnmerged)
+    llvm::append_range(values.cases, launch.hostValues->cases);
+  Launch all = launch;
+  all.hostValues = std::make_shared<HostValues>(std::move(values));
+  return splitIntoCases(all);
+}
+
 std::vector<Launch> likelyLaunches(const Launch &launch) {
   const ArgumentCase *own = soleCaseOf(launch);
   if (!own)
@@ -87,6 +98,8 @@ static void generalize(ArgumentCase &into, const ArgumentCase &other) {
   llvm::erase_if(into.values, [&](const HostValue &value) {
     return !llvm::is_contained(other.values, value);
   });
+  if (into.allocations != other.allocations)
+    into.allocations.clear();
   // Without its facts, an overlap that they ruled out would seem to happen.
   into.isDoubtful =
       (into.isDoubtful && other.isDoubtful) ||
@@ -151,7 +164,26 @@ void mergeHostValues(Launch &into, const Launch &other) {
   if (!into.hostValues && !other.hostValues)
     return;
   HostValues all;
-  for (const Launch *launch : {&std::as_const(into), &other})
+  auto keep = [&](ArgumentCase each) {
+    constexpr size_t mostUnmerged = 24;
+    each.histories.clear();
+    if (llvm::any_of(all.unmerged, [&](const ArgumentCase &old) {
+          return areEqual(old, each) && old.allocations == each.allocations &&
+                 old.overflows == each.overflows;
+        }))
+      return;
+    if (all.unmerged.size() < mostUnmerged)
+      all.unmerged.push_back(std::move(each));
+    else
+      all.hasAllUnmerged = false;
+  };
+  for (const Launch *launch : {&std::as_const(into), &other}) {
+    bool wasMerged =
+        launch->hostValues && !launch->hostValues->unmerged.empty();
+    if (wasMerged) {
+      all.hasAllUnmerged &= launch->hostValues->hasAllUnmerged;
+      llvm::for_each(launch->hostValues->unmerged, keep);
+    }
     for (ArgumentCase each : launch->hostValues
                                  ? launch->hostValues->cases
                                  : std::vector<ArgumentCase>(1)) {
@@ -160,8 +192,11 @@ void mergeHostValues(Launch &into, const Launch &other) {
       for (const Expr &fact : launch->facts)
         if (!llvm::is_contained(each.facts, fact))
           each.facts.push_back(fact);
+      if (!wasMerged)
+        keep(each);
       all.cases.push_back(std::move(each));
     }
+  }
   mergeCases(all.cases, covers);
   if (all.cases.size() > mostExactCases)
     mergeCases(all.cases, overlapAlike);
@@ -170,7 +205,11 @@ void mergeHostValues(Launch &into, const Launch &other) {
 
 HostValues transformed(HostValues values,
                        llvm::function_ref<Expr(const Expr &)> change) {
-  for (ArgumentCase &each : values.cases) {
+  for (ArgumentCase &each :
+       llvm::concat<ArgumentCase>(values.cases, values.unmerged)) {
+    for (HostAllocation &buffer : each.allocations)
+      for (Expr *part : {&buffer.bytes, &buffer.offsetBytes, &buffer.condition})
+        *part = change(*part);
     for (LaunchArgument &argument : each.arguments)
       argument.value = change(argument.value);
     for (HostValue &value : each.values)

@@ -43,6 +43,19 @@ struct HostValue {
   bool operator==(const HostValue &) const = default;
 };
 
+/// A buffer into which a pointer that the kernel is given may lead.
+struct HostAllocation {
+  HostSlot slot;
+  /// The buffer's size, which is unknown if its allocation was not seen, and
+  /// the pointer's place in it.
+  Expr bytes, offsetBytes;
+  /// When the pointer leads here; unknown if nothing says when.
+  Expr condition = 1;
+  Location location;
+
+  bool operator==(const HostAllocation &) const = default;
+};
+
 /// Something that the host does which may change device memory: a launch, a
 /// write such as `cudaMemset`, or a call that is not followed.
 struct DeviceStep {
@@ -96,11 +109,20 @@ struct ArgumentCase {
   std::vector<HostValue> likelyValues;
   /// If this case stands for several with different numbers, some of those.
   std::vector<ArgumentCase> merged;
+
+  /// For each pointer of which some buffer is known, all of its buffers.
+  std::vector<HostAllocation> allocations;
+  /// The host's arithmetic that overflows on the way to the launch's size.
+  std::vector<Note> overflows;
 };
 
 /// The cases together cover every run of the launch.
 struct HostValues {
   std::vector<ArgumentCase> cases;
+  /// If cases have been merged, the first of them as they were, since a
+  /// buffer's size means something only beside the arguments that it goes with.
+  std::vector<ArgumentCase> unmerged;
+  bool hasAllUnmerged = true;
 };
 
 /// Null unless `launch` has exactly one case.
@@ -108,6 +130,9 @@ const ArgumentCase *soleCaseOf(const Launch &launch);
 
 /// `launch`, once for each of its cases.
 std::vector<Launch> splitIntoCases(const Launch &launch);
+
+/// As `splitIntoCases`, with the cases from before any merge.
+std::vector<Launch> splitIntoUnmergedCases(const Launch &launch);
 
 /// The launches, of one case each, of which one must have a fault for that of
 /// `launch` to be real. Empty if nothing was lost.

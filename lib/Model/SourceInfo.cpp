@@ -57,6 +57,10 @@ Location locationOf(const llvm::DILocation *location) {
   return {};
 }
 
+Location locationOf(const llvm::DIFile *file, unsigned line) {
+  return {pathOf(file), line};
+}
+
 std::vector<Note> callersOf(const llvm::Instruction &instruction) {
   std::vector<Note> notes;
   bool isInUserCode = false;

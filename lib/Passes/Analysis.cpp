@@ -46,8 +46,9 @@ static void forEachLocation(KernelReport &kernel, LocationVisitor visit) {
   }
   for (LaunchReport &launch : kernel.launches)
     forEachLocation(launch, visit);
-  if (kernel.sync)
-    visit(kernel.sync->location);
+  for (const VerdictField &field : verdictFields)
+    if (auto &own = kernel.*field.member)
+      visit(own->location);
 }
 
 namespace {

@@ -5,6 +5,7 @@
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
+#include "kernel-opt/Safety/VerifySafety.h"
 #include "mlir/Dialect/GPU/IR/GPUDialect.h"
 
 #include <mutex>
@@ -55,10 +56,10 @@ Expected<SyncEdits> PassRunner::editAndLower(mlir::Operation *root,
   }
   if (!lowered.kernels || lowered.passOptions != given ||
       lowered.session != session ||
-      (options.verifiesSync() && !lowered.hasVerifierModules)) {
+      (options.verifies() && !lowered.hasVerifierModules)) {
     if (Error error = loadMLIRInput(root, options).moveInto(lowered.kernels))
       return error;
-    lowered.hasVerifierModules = options.verifiesSync();
+    lowered.hasVerifierModules = options.verifies();
   }
   lowered.passOptions = given;
   lowered.session = session;
@@ -123,9 +124,11 @@ Expected<PassCounts> PassRunner::run(mlir::Operation *root,
     return remark.kernel.empty();
   });
   for (const KernelReport &kernel : report->kernels) {
-    if (!kernel.sync)
+    const std::optional<SyncReport> &own =
+        kernel.sync ? kernel.sync : kernel.safety;
+    if (!own)
       continue;
-    const SyncReport &sync = *kernel.sync;
+    const SyncReport &sync = *own;
     ++(sync.isProved()  ? counts.proved
        : sync.isFault() ? counts.faults
                         : counts.unknown);
@@ -172,6 +175,12 @@ Error PassRunner::deliver(mlir::Operation *root, const Report &report,
       session->options.reportFormat = options.reportFormat;
     findings = session->report.merge(
         {report.kernels, report.diagnostics, all.coResidency});
+    // Two passes give a kernel its two verdicts.
+    size_t known = session->report.diagnostics.size();
+    for (KernelReport &kernel : session->report.kernels)
+      reconcileVerdicts(kernel, session->report.diagnostics);
+    llvm::append_range(findings,
+                       llvm::drop_begin(session->report.diagnostics, known));
     if (countPeers(root) > 1)
       sortBySource(session->report);
   }

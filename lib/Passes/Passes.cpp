@@ -18,7 +18,9 @@ namespace kopt {
 #define GEN_PASS_DECL_ANALYZEMEMORY
 #define GEN_PASS_DEF_ANALYZEMEMORY
 #define GEN_PASS_DECL_VERIFYSYNC
+#define GEN_PASS_DECL_VERIFYSAFETY
 #define GEN_PASS_DEF_VERIFYSYNC
+#define GEN_PASS_DEF_VERIFYSAFETY
 #define GEN_PASS_DECL_INSERTSYNC
 #define GEN_PASS_DEF_INSERTSYNC
 #define GEN_PASS_DECL_REMOVEREDUNDANTSYNC
@@ -111,6 +113,11 @@ struct VerifySyncPass : KernelPass<impl::VerifySyncBase<VerifySyncPass>> {
       : KernelPass({&Checks::sync}, session) {}
 };
 
+struct VerifySafetyPass : KernelPass<impl::VerifySafetyBase<VerifySafetyPass>> {
+  explicit VerifySafetyPass(PassSession *session)
+      : KernelPass({&Checks::safety}, session) {}
+};
+
 struct InsertSyncPass : KernelPass<impl::InsertSyncBase<InsertSyncPass>> {
   explicit InsertSyncPass(PassSession *session)
       : KernelPass({&Checks::sync, insertSync}, session) {}
@@ -140,6 +147,10 @@ std::unique_ptr<mlir::Pass> createVerifySyncPass(PassSession *session) {
   return std::make_unique<VerifySyncPass>(session);
 }
 
+std::unique_ptr<mlir::Pass> createVerifySafetyPass(PassSession *session) {
+  return std::make_unique<VerifySafetyPass>(session);
+}
+
 std::unique_ptr<mlir::Pass> createInsertSyncPass(PassSession *session) {
   return std::make_unique<InsertSyncPass>(session);
 }
@@ -150,17 +161,19 @@ createRemoveRedundantSyncPass(PassSession *session) {
 }
 
 void registerPasses(PassSession *session) {
-  for (auto *create : {createAnalyzeOccupancyPass, createAnalyzeLatencyPass,
-                       createAnalyzeMemoryPass, createVerifySyncPass,
-                       createInsertSyncPass, createRemoveRedundantSyncPass})
+  for (auto *create :
+       {createAnalyzeOccupancyPass, createAnalyzeLatencyPass,
+        createAnalyzeMemoryPass, createVerifySyncPass, createVerifySafetyPass,
+        createInsertSyncPass, createRemoveRedundantSyncPass})
     mlir::registerPass([=] { return create(session); });
 }
 
 bool hasOnlyAnalysisPasses(mlir::OpPassManager &passes) {
-  const std::array<StringRef, 4> analyses{
+  const std::array<StringRef, 5> analyses{
       AnalyzeOccupancyPass::getArgumentName(),
       AnalyzeLatencyPass::getArgumentName(),
-      AnalyzeMemoryPass::getArgumentName(), VerifySyncPass::getArgumentName()};
+      AnalyzeMemoryPass::getArgumentName(), VerifySyncPass::getArgumentName(),
+      VerifySafetyPass::getArgumentName()};
   // Nested pass managers show their passes only in the textual form.
   std::string text;
   llvm::raw_string_ostream stream(text);
@@ -190,8 +203,8 @@ Expected<std::vector<Options>> optionsOfPasses(mlir::OpPassManager &passes) {
     if (Error error =
             llvm::TypeSwitch<mlir::Pass *, Error>(&pass)
                 .Case<AnalyzeOccupancyPass, AnalyzeLatencyPass,
-                      AnalyzeMemoryPass, VerifySyncPass, InsertSyncPass,
-                      RemoveRedundantSyncPass>([&](auto *own) {
+                      AnalyzeMemoryPass, VerifySyncPass, VerifySafetyPass,
+                      InsertSyncPass, RemoveRedundantSyncPass>([&](auto *own) {
                   return own->resolveOptions().moveInto(all.emplace_back());
                 })
                 .Default([](mlir::Pass *) { return Error::success(); }))

@@ -60,7 +60,8 @@ static void annotateOccupancy(const KernelReport &kernel, mlir::Operation *op) {
   op->setAttr("kopt.occupancy", builder.getDictionaryAttr(fields));
 }
 
-static void annotateSync(const SyncReport &sync, mlir::Operation *op) {
+static void annotateVerdict(StringRef name, const SyncReport &sync,
+                            mlir::Operation *op) {
   mlir::Builder builder(op);
   SmallVector<mlir::NamedAttribute> fields{
       {"verdict", builder.getStringAttr(sync.verdict)}};
@@ -70,11 +71,12 @@ static void annotateSync(const SyncReport &sync, mlir::Operation *op) {
                             llvm::to_vector_of<StringRef>(sync.assumptions)));
   if (!sync.reason.empty())
     fields.emplace_back("reason", builder.getStringAttr(sync.reason));
-  op->setAttr("kopt.sync", builder.getDictionaryAttr(fields));
+  op->setAttr(("kopt." + name).str(), builder.getDictionaryAttr(fields));
 }
 
 void annotateKernels(const Report &report, const MLIRKernels &lowered) {
-  llvm::DenseMap<mlir::Operation *, const SyncReport *> worst;
+  llvm::DenseMap<std::pair<mlir::Operation *, StringRef>, const SyncReport *>
+      worst;
   for (const KernelReport &kernel : llvm::reverse(report.kernels)) {
     auto found = lowered.operations.find({kernel.module, kernel.symbol});
     // A binary has many kernels, and no operation for each.
@@ -82,9 +84,12 @@ void annotateKernels(const Report &report, const MLIRKernels &lowered) {
         llvm::isa<mlir::gpu::BinaryOp>(found->second))
       continue;
     annotateOccupancy(kernel, found->second);
-    const SyncReport *&known = worst[found->second];
-    if (kernel.sync && (!known || known->isProved() || kernel.sync->isFault()))
-      annotateSync(*(known = &*kernel.sync), found->second);
+    for (const VerdictField &field : verdictFields) {
+      const SyncReport *&known = worst[{found->second, field.name}];
+      if (const std::optional<SyncReport> &own = kernel.*field.member;
+          own && (!known || known->isProved() || own->isFault()))
+        annotateVerdict(field.name, *(known = &*own), found->second);
+    }
   }
 }
 
@@ -113,19 +118,22 @@ void emitRemarks(const Report &report, StringRef pass,
           << remark::metric("static_shared_bytes", resources.staticSharedBytes)
           << remark::metric("blocks_per_sm", launch.occupancy.blocksPerSM)
           << remark::metric("warps_per_sm", launch.occupancy.warpsPerSM);
-    if (kernel.sync && kernel.sync->isProved())
-      remark::passed(location, about("sync-proved", kernel.name))
-          << remark::metric("arch", kernel.arch)
-          << remark::metric("assumptions",
-                            llvm::join(kernel.sync->assumptions, "; "));
+    for (const VerdictField &field : verdictFields)
+      if (const std::optional<SyncReport> &own = kernel.*field.member;
+          own && own->isProved())
+        remark::passed(location,
+                       about(field.name.str() + "-proved", kernel.name))
+            << remark::metric("arch", kernel.arch)
+            << remark::metric("assumptions",
+                              llvm::join(own->assumptions, "; "));
   }
   for (const Diagnostic &finding : report.diagnostics) {
     if (finding.isAccepted())
       continue;
     bool isEdit =
         finding.id == "sync-inserted" || finding.id == "redundant-sync";
-    bool isMissed =
-        finding.severity == Severity::Warning || finding.id == "sync-unknown";
+    bool isMissed = finding.severity == Severity::Warning ||
+                    StringRef(finding.id).ends_with("-unknown");
     auto *emit = finding.severity == Severity::Error ? remark::failed
                  : isEdit                            ? remark::passed
                  : isMissed                          ? remark::missed

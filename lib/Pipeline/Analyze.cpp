@@ -1,6 +1,6 @@
 // The order of the analyses. For each kernel it measures the resources,
 // analyses each launch, checks the team's budgets, and verifies the
-// synchronisation.
+// synchronisation and the accesses.
 #include "kernel-opt/Pipeline/Analyze.h"
 
 #include "Pipeline/KernelAnalysis.h"
@@ -77,6 +77,10 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
   std::optional<SyncInput> syncInput;
   if (options.verifiesSync() && !search)
     syncInput.emplace(device, SyncInput::copySource(device), **arch, options);
+  std::optional<SyncInput> safetyInput;
+  if (options.verifiesSafety() && !search)
+    safetyInput.emplace(device, SyncInput::copySource(device), **arch, options)
+        .checkLocals();
   for (const Kernel &kernel :
        llvm::make_filter_range(device.kernels, isSelected)) {
     if (options.deadline && std::time(nullptr) >= *options.deadline &&
@@ -104,6 +108,8 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
     checkBudgets(analysis);
     if (syncInput)
       verifySynchronization(analysis, *syncInput);
+    if (safetyInput)
+      verifyAccesses(analysis, *safetyInput);
     for (Diagnostic &diagnostic : analysis.diagnostics)
       diagnostic.archs = {archName};
     Report part{{std::move(analysis.report)}, std::move(analysis.diagnostics)};
@@ -111,6 +117,7 @@ Expected<Report> analyze(DeviceModule &device, const Options &options) {
     if (search) {
       Report &verified = search->verdicts[kernel.symbol];
       part.kernels[0].sync = std::move(verified.kernels[0].sync);
+      part.kernels[0].safety = std::move(verified.kernels[0].safety);
       llvm::append_range(part.diagnostics, verified.diagnostics);
     }
     report.kernels.push_back(std::move(part.kernels[0]));

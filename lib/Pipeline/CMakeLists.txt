@@ -22,8 +22,9 @@ kopt_add_library(Pipeline
     PluginOutput.cpp
     RequiredProofs.cpp
     Resources.cpp
+    Safety.cpp
     Shards.cpp
     Synchronization.cpp
     WorkFolder.cpp
-  LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Sync)
+  LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Safety KernelOpt::Sync)
 target_precompile_headers(KernelOptPipeline REUSE_FROM KernelOptSemantics)

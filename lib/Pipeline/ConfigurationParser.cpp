@@ -24,7 +24,8 @@ static constexpr StringRef kernelKeys[] = {
     "dynamic-smem",  "carve-out",     "cores",
     "assume",        "sync-budget",   "registers",
     "min-occupancy", "max-registers", "max-shared",
-    "max-local",     "require-proof", "require-shared-proof"};
+    "max-local",     "require-proof", "require-shared-proof",
+    "max-buffer"};
 
 /// The options that may be set only for the whole project. The file is read
 /// without being asked for, so none of them names a program to run or a file to

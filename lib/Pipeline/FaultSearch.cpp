@@ -23,6 +23,45 @@ struct Turn {
   unsigned round;
 };
 
+/// The safety verifier's part of the search, which has a budget of its own.
+class SafetySearch {
+public:
+  SafetySearch(const DeviceModule &device, const Options &options,
+               SyncInput &plain, int64_t stepsPerTemplate)
+      : device(device), options(options), plain(plain),
+        stepsPerTemplate(stepsPerTemplate), stepsLeft(stepsPerTemplate) {}
+
+  void search(KernelAnalysis &analysis, unsigned round) {
+    constexpr unsigned fewInstructions = 1000;
+    bool isBudgeted = seeksOnlyFaults(analysis.options);
+    int64_t steps = stepsPerTemplate,
+            *budget = round == 0 ? &steps : &stepsLeft;
+    if (isBudgeted && *budget <= 0)
+      return;
+    // Keeping the faults of local variables means normalising the kernel again.
+    const llvm::Function *function = plain.prepare(analysis.kernel).function;
+    bool checksLocals = !isBudgeted || analysis.options.werror ||
+                        (round == 0 && function &&
+                         function->getInstructionCount() < fewInstructions);
+    if (checksLocals && !checked)
+      checked
+          .emplace(device, SyncInput::copySource(device), analysis.arch,
+                   options)
+          .checkLocals();
+    verifyAccesses(analysis, checksLocals ? *checked : plain,
+                   isBudgeted ? budget : nullptr);
+  }
+
+private:
+  const DeviceModule &device;
+  const Options &options;
+  SyncInput &plain;
+  std::optional<SyncInput> checked;
+  const int64_t stepsPerTemplate;
+  /// What the later instances of templates share.
+  int64_t stepsLeft;
+};
+
 } // namespace
 
 static std::vector<Turn> orderKernels(DeviceModule &device,
@@ -60,6 +99,7 @@ Expected<FaultSearch> searchForFaults(DeviceModule &device, const Arch &arch,
   SyncInput input(device, SyncInput::copySource(device), arch, options);
   int64_t replayReserve = scale * Budget::defaultSteps * 3 / 4;
   input.verifyOptions.replayReserve = &replayReserve;
+  SafetySearch safety(device, options, input, stepsPerTemplate / 4);
   std::vector<std::pair<Kernel *, SharedUsage>> nearRegisterLimit;
   for (auto [kernel, round] : orderKernels(device, options)) {
     Options own = options.forKernel(kernel->name, kernel->symbol);
@@ -75,12 +115,15 @@ Expected<FaultSearch> searchForFaults(DeviceModule &device, const Arch &arch,
                           seeksOnlyFaults(own) ? &steps : nullptr);
     if (round > 0)
       stepsLeft -= given - steps;
+    analysis.report.name = kernel->name;
+    safety.search(analysis, round);
     for (Diagnostic &diagnostic : analysis.diagnostics)
       diagnostic.archs = {device.arch};
     Report &part = search.verdicts[kernel->symbol];
     part.kernels = {
         {kernel->name, kernel->symbol, device.arch, "", kernel->location}};
     part.kernels[0].sync = std::move(analysis.report.sync);
+    part.kernels[0].safety = std::move(analysis.report.safety);
     part.diagnostics = std::move(analysis.diagnostics);
     keepFaults(part, options);
 

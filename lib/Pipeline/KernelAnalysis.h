@@ -58,6 +58,13 @@ void checkBudgets(KernelAnalysis &analysis);
 void verifySynchronization(KernelAnalysis &analysis, SyncInput &input,
                            int64_t *stepsLeft = nullptr);
 
+/// The same for the safety verifier, which comes second. A search for faults
+/// gives no other verdict than `fault`.
+void verifyAccesses(KernelAnalysis &analysis, SyncInput &input,
+                    int64_t *stepsLeft = nullptr);
+
+Verdict explainMissingCode(const Kernel &kernel);
+
 /// Whether all that is wanted of the verifier is the faults that it finds soon.
 bool seeksOnlyFaults(const Options &options);
 

@@ -97,12 +97,13 @@ static Error parseEnum(StringRef text,
 static Error parseChecks(Options &options, StringRef text) {
   Checks checks;
   for (StringRef name : llvm::split(text, ',')) {
-    Expected<size_t> choice = parseChoice(
-        name, {"occupancy", "latency", "memory", "sync", "all", "none"});
+    Expected<size_t> choice =
+        parseChoice(name, {"occupancy", "latency", "memory", "sync", "safety",
+                           "all", "none"});
     if (!choice)
       return choice.takeError();
     std::array flags{&checks.occupancy, &checks.latency, &checks.memory,
-                     &checks.sync};
+                     &checks.sync, &checks.safety};
     if (*choice < flags.size())
       *flags[*choice] = true;
     else
@@ -243,6 +244,13 @@ ArrayRef<OptionInfo> optionTable() {
       {"sync-budget", "N",
        "Give the verifier N times its usual work for each kernel", Everywhere,
        [](O &o, StringRef v) { return parseNumber(v, 1, 1000, o.syncBudget); }},
+      {"max-buffer", "BYTES",
+       "The largest buffer for which an index may not overflow (default: the "
+       "card's memory)",
+       Everywhere,
+       [](O &o, StringRef v) {
+         return parseBytes(v, o.maxBufferBytes, /*limitGibibytes=*/1024);
+       }},
       {"file-budget", "N",
        "Give a build's search for faults N times its usual work for each file",
        InCompilers,
@@ -370,7 +378,7 @@ ArrayRef<OptionInfo> optionTable() {
        "Run these MLIR passes on the copy of the input that is analysed",
        InPass | InOpt, setText<&O::loweringPipeline>},
       {"checks", "LIST",
-       "Any of occupancy, latency, memory and sync; or all; or none",
+       "Any of occupancy, latency, memory, sync and safety; or all; or none",
        InCompilers, parseChecks},
       {"werror", "", "A fault fails the build", InCompilers,
        setSwitch<&O::werror>},

@@ -10,11 +10,23 @@
 namespace kopt {
 
 static bool isProved(const KernelReport &kernel) {
-  return kernel.sync && kernel.sync->isProved();
+  return (kernel.sync || kernel.safety) &&
+         llvm::all_of(verdictFields, [&](const VerdictField &field) {
+           const std::optional<SyncReport> &own = kernel.*field.member;
+           return !own || own->isProved();
+         });
+}
+
+static bool isSharedProved(const KernelReport &kernel) {
+  return (kernel.sync || kernel.safety) &&
+         llvm::all_of(verdictFields, [&](const VerdictField &field) {
+           const std::optional<SyncReport> &own = kernel.*field.member;
+           return !own || own->isProved() || own->isSharedProved;
+         });
 }
 
 void requireProofs(Report &report, const Options &options) {
-  if (!options.verifiesSync())
+  if (!options.verifies())
     return;
   Report missing;
   auto add = [&](const std::string &what) -> Diagnostic & {
@@ -25,9 +37,9 @@ void requireProofs(Report &report, const Options &options) {
 
   for (const KernelReport &kernel : report.kernels) {
     Options own = options.forKernel(kernel.name, kernel.symbol);
-    bool isSharedProved = kernel.sync && kernel.sync->isSharedProved;
     if (isProved(kernel) || isUnused(kernel, report) ||
-        !(own.requiresProof || (own.requiresSharedProof && !isSharedProved)))
+        !(own.requiresProof ||
+          (own.requiresSharedProof && !isSharedProved(kernel))))
       continue;
     Diagnostic &finding = add("'" + kernel.name + "' is not proved");
     finding.kernel = kernel.name;

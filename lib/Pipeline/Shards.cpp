@@ -15,8 +15,9 @@ void sortByLocation(Report &report) {
                       [](const LaunchReport &a, const LaunchReport &b) {
                         return a.location < b.location;
                       });
-    if (kernel.sync)
-      llvm::sort(kernel.sync->assumptions);
+    for (const VerdictField &field : verdictFields)
+      if (std::optional<SyncReport> &own = kernel.*field.member)
+        llvm::sort(own->assumptions);
   }
   llvm::stable_sort(report.diagnostics,
                     [](const Diagnostic &a, const Diagnostic &b) {

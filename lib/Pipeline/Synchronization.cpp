@@ -72,7 +72,7 @@ SyncInput::prepareAll(llvm::function_ref<bool(const Kernel &)> isWanted) {
   return kernels;
 }
 
-static Verdict explainMissingCode(const Kernel &kernel) {
+Verdict explainMissingCode(const Kernel &kernel) {
   Note obstacle =
       kernel.obstacle.value_or(Note{"it cannot be lowered to LLVM IR"});
   return toVerdict(kernel, {obstacle.message, "", obstacle.location});

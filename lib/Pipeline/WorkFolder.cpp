@@ -55,8 +55,10 @@ void keepFaults(const Report &part, const Options &options) {
 
 Report onlyFaults(Report report) {
   for (KernelReport &kernel : report.kernels)
-    if (kernel.sync && !kernel.sync->isFault())
-      kernel.sync.reset();
+    for (const VerdictField &field : verdictFields)
+      if (std::optional<SyncReport> &own = kernel.*field.member;
+          own && !own->isFault())
+        own.reset();
   return report;
 }
 

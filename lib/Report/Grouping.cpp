@@ -38,9 +38,12 @@ std::string shortenName(StringRef name) {
 static bool hasWitness(const Diagnostic &finding) {
   StringRef id = finding.id;
   return id.ends_with("-race") || id.starts_with("barrier-") ||
-         llvm::is_contained(
-             {"warp-mask", "missing-fence", "cluster-exit", "grid-dependency"},
-             id);
+         id.starts_with("possible-") ||
+         llvm::is_contained({"warp-mask", "missing-fence", "cluster-exit",
+                             "grid-dependency", "out-of-bounds",
+                             "misaligned-access", "uninitialized-read",
+                             "index-overflow"},
+                            id);
 }
 
 /// The message without the kernel's name, and without its numbers unless they

@@ -315,6 +315,7 @@ void mapFields(IO &io, KernelReport &value) {
   io("resources", value.resources);
   io("launches", value.launches);
   io.sparse("sync", value.sync);
+  io.sparse("safety", value.safety);
 }
 
 template <typename IO>

@@ -124,6 +124,33 @@ static bool isPlaceholder(const LaunchReport &launch) {
   return launch.source == LaunchSource::Suggested && !launch.location;
 }
 
+/// Each file has a verdict for its own launches, and the worst one stands. A
+/// file that never launches the kernel yields to one that does, unless it has
+/// found a fault. Two proofs make one that needs the assumptions of both.
+static void mergeVerdict(std::optional<SyncReport> &into, bool isIntoUnlaunched,
+                         std::optional<SyncReport> from,
+                         bool isFromUnlaunched) {
+  if (!into || !from) {
+    into = into ? std::move(into) : std::move(from);
+    return;
+  }
+  auto rank = [](const SyncReport &report) {
+    return report.isProved()       ? 0
+           : report.isFault()      ? 3
+           : report.isSharedProved ? 1
+                                   : 2;
+  };
+  if (isIntoUnlaunched != isFromUnlaunched && !into->isFault() &&
+      !from->isFault())
+    into = isIntoUnlaunched ? from : into;
+  else if (rank(*from) > rank(*into))
+    into = std::move(from);
+  else if (from->isProved() && into->isProved())
+    for (const std::string &assumption : from->assumptions)
+      if (!llvm::is_contained(into->assumptions, assumption))
+        into->assumptions.push_back(assumption);
+}
+
 static void mergeKernel(KernelReport &into, KernelReport from) {
   bool isIntoUnlaunched = llvm::all_of(into.launches, isPlaceholder),
        isFromUnlaunched = llvm::all_of(from.launches, isPlaceholder);
@@ -149,21 +176,9 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
       into.resources.dynamicSharedBytes, from.resources.dynamicSharedBytes);
   if (into.resources.linePressure.empty())
     into.resources.linePressure = std::move(from.resources.linePressure);
-  // Each file has a verdict for its own launches, and the worst one stands. A
-  // file that never launches the kernel yields to one that does, unless it
-  // has found a fault. Two proofs make one that needs the assumptions of both.
-  auto rank = [](const std::optional<SyncReport> &sync) {
-    return !sync ? 0 : sync->isProved() ? 1 : sync->isFault() ? 3 : 2;
-  };
-  if (isIntoUnlaunched != isFromUnlaunched && into.sync && from.sync &&
-      !into.sync->isFault() && !from.sync->isFault())
-    into.sync = isIntoUnlaunched ? from.sync : into.sync;
-  else if (rank(from.sync) > rank(into.sync))
-    into.sync = std::move(from.sync);
-  else if (from.sync && from.sync->isProved() && into.sync->isProved())
-    for (const std::string &assumption : from.sync->assumptions)
-      if (!llvm::is_contained(into.sync->assumptions, assumption))
-        into.sync->assumptions.push_back(assumption);
+  for (const VerdictField &field : verdictFields)
+    mergeVerdict(into.*field.member, isIntoUnlaunched,
+                 std::move(from.*field.member), isFromUnlaunched);
 }
 
 /// Moves each item of `from` to `into`, or combines it with the item there that

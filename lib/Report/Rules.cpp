@@ -47,6 +47,19 @@ ArrayRef<Rule> allRules() {
       {"grid-dependency", error,
        "A dependent launch touches its predecessor's data before it waits.",
        "Call cudaGridDependencySynchronize() before the access."},
+      {"out-of-bounds", error, "An access leaves its array.",
+       "Guard the access, or make the array as large as its indices need."},
+      {"misaligned-access", error,
+       "An address is no multiple of the size that its instruction needs.",
+       "Pad the rows or the parts of the buffer, or use narrower accesses."},
+      {"uninitialized-read", error,
+       "A shared or local value that nothing wrote reaches a store, a branch "
+       "or an address.",
+       "Write the value on every path, or do not use it where it is "
+       "unwritten."},
+      {"index-overflow", error,
+       "Arithmetic that feeds an address or its guard wraps or is truncated.",
+       "Cast an operand to 64 bits, and keep the result in 64 bits."},
       {"launch-invalid", error, "The launch cannot succeed on this target.",
        "Bring its block, grid, cluster and shared memory within the target's "
        "limits and the kernel's bounds."},
@@ -124,6 +137,23 @@ ArrayRef<Rule> allRules() {
        "memory.",
        "Rule those out in the host code or with --assume, or order the "
        "accesses."},
+      {"possible-out-of-bounds", warning,
+       "An access leaves its array for some arguments, block sizes or contents "
+       "of memory.",
+       "Rule those out in the host code or with --assume, or guard the "
+       "access."},
+      {"possible-misalignment", warning,
+       "An address is misaligned for some arguments or contents of memory.",
+       "Rule those out in the host code or with --assume, or use narrower "
+       "accesses."},
+      {"possible-overflow", warning,
+       "An index overflows from some size of the input.",
+       "Cast an operand to 64 bits, or state the largest size with "
+       "--max-buffer or --assume."},
+      {"safety-unknown", remark,
+       "The verifier can neither prove the kernel's accesses safe nor show a "
+       "fault.",
+       "Give the launch or the assumption that its note asks for."},
       {"sync-unknown", remark,
        "The verifier can neither prove the kernel nor show a fault.",
        "Give the launch or the assumption that its note asks for."},

@@ -30,11 +30,16 @@ RunSummary summarizeRun(const Report &report) {
   RunSummary summary;
   std::map<std::string, int64_t> verdicts, reasons;
   for (const KernelReport &kernel : report.kernels) {
-    if (!kernel.sync)
+    const SyncReport *worst = nullptr;
+    for (const VerdictField &field : verdictFields)
+      if (const std::optional<SyncReport> &own = kernel.*field.member;
+          own && (!worst || worst->isProved() || own->isFault()))
+        worst = &*own;
+    if (!worst)
       continue;
-    ++verdicts[kernel.sync->isFault() ? "faulty" : kernel.sync->verdict];
-    if (kernel.sync->kind() == VerdictKind::Unknown)
-      ++reasons[withoutNames(kernel.sync->reason)];
+    ++verdicts[worst->isFault() ? "faulty" : worst->verdict];
+    if (worst->kind() == VerdictKind::Unknown)
+      ++reasons[withoutNames(worst->reason)];
   }
   for (const auto &[reason, count] : reasons)
     summary.unknownReasons.push_back({reason, count});

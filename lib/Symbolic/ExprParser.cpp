@@ -103,6 +103,12 @@ private:
                  ? Expr::symbol("distinct(" + array.name().str() + ")")
                  : fail("the name of an array");
     }
+    // So does any element of an array: `indices[]`, or `indices[i]`.
+    if (accept("[")) {
+      rest = rest.drop_while([](char letter) { return llvm::isAlnum(letter); });
+      expect("]");
+      return Expr::symbol((word + "[]").str());
+    }
     // A tensor's shape, such as `x.size(1)`.
     if (StringRef axis = rest.substr(1).take_while(
             [](char letter) { return llvm::isDigit(letter) || letter == '-'; });

@@ -18,6 +18,7 @@
 #include "Model/Lift/LaunchLifter.h"
 #include "kernel-opt/Model/SyncModel.h"
 #include "kernel-opt/Support/Text.h"
+#include "llvm/ADT/StringSwitch.h"
 
 namespace kopt {
 
@@ -77,12 +78,20 @@ static std::string sizesOf(ArrayRef<SizeTrial> trials,
   return listed(sizes, "or");
 }
 
-/// Nothing for a fault that is no race.
-static std::optional<Diagnostic> asPossibleRace(Diagnostic fault,
-                                                const std::string &condition) {
-  if (!StringRef(fault.id).ends_with("-race"))
+StringRef possibleIdOf(StringRef id) {
+  return llvm::StringSwitch<StringRef>(id)
+      .EndsWith("-race", "possible-race")
+      .Case("out-of-bounds", "possible-out-of-bounds")
+      .Case("misaligned-access", "possible-misalignment")
+      .Case("index-overflow", "possible-overflow")
+      .Default("");
+}
+
+static std::optional<Diagnostic> asPossibleFault(Diagnostic fault,
+                                                 const std::string &condition) {
+  fault.id = possibleIdOf(fault.id).str();
+  if (fault.id.empty())
     return std::nullopt;
-  fault.id = "possible-race";
   fault.severity = Severity::Warning;
   fault.message += ", " + condition;
   return fault;
@@ -203,12 +212,12 @@ LaunchVerdict verifyOpenLaunch(const llvm::Function &function,
   });
   if (!verdict.faults.empty() && (!right.empty() || !isAlwaysFaulty)) {
     verdict.unknown = {
-        "a block of " + shown->block.str() + " has a " + verdict.faults[0].id +
-            " here" +
+        "a block of " + shown->block.str() + " has " +
+            withArticle(verdict.faults[0].id) + " here" +
             (right.empty() ? "" : ", and one of " + right + " does not"),
         "", verdict.faults[0].location};
     if (options.showsPossibleRaces)
-      verdict.unknown->possibleRace = asPossibleRace(
+      verdict.unknown->possibleFault = asPossibleFault(
           verdict.faults[0], "with a block of " + shown->block.str());
     verdict.unknown->isAboutGlobalMemory =
         verdict.faults[0].id == "global-race";

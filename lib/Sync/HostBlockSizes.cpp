@@ -130,8 +130,8 @@ private:
       verdict.provedLaunches.insert(verdict.provedLaunches.begin(), sized);
     verdict.assumptions.merge(own.assumptions);
     if (!own.faults.empty() && !isCertain) {
-      own.unknown = {"a block of " + block.str() + " has a " +
-                         own.faults[0].id + " here",
+      own.unknown = {"a block of " + block.str() + " has " +
+                         withArticle(own.faults[0].id) + " here",
                      "--block would settle it", own.faults[0].location};
       own.faults.clear();
     }

@@ -105,7 +105,7 @@ public:
     if (!verdict.unknown || effort != Effort::Prove)
       runEngines();
     if (budget.isSpent() &&
-        !(verdict.unknown && verdict.unknown->possibleRace)) {
+        !(verdict.unknown && verdict.unknown->possibleFault)) {
       verdict.unknown = describeSpent(budget);
       verdict.unknown->location = kernel.location;
     }
@@ -378,7 +378,7 @@ private:
   std::optional<Witness> replay(const PotentialFault &fault) {
     // One possible race is enough to show why the verdict is unknown.
     bool allowsPossible = options.showsPossibleRaces &&
-                          !(verdict.unknown && verdict.unknown->possibleRace);
+                          !(verdict.unknown && verdict.unknown->possibleFault);
     if (effort == Effort::Prove || !fault.condition ||
         (fault.needsCertainArguments && !allowsPossible) ||
         replayCount++ >= mostReplays ||
@@ -418,7 +418,7 @@ private:
                                                            : *fault.first,
                  fault.reason, fault.remedy);
       if (witness)
-        verdict.unknown->possibleRace =
+        verdict.unknown->possibleFault =
             describe(*witness, model, {kernel.isMLIR()});
       return effort != Effort::Prove && ++unconfirmedCount < 2 * mostReplays;
     }
@@ -459,6 +459,9 @@ private:
 LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,
                            Effort effort, Budget &budget) {
+  if (options.checker)
+    return options.checker->verify(function, kernel, launch, options, effort,
+                                   budget);
   EngineMeter meter(options.inspection, "lifter", budget);
   Expected<std::unique_ptr<SyncModel>> model = liftKernel(
       function, kernel, launch, options.assumptions, budget, options.isStrict);

@@ -12,8 +12,8 @@ namespace kopt {
 struct Uncertainty {
   std::string reason, remedy;
   Location location;
-  /// A race that a replay shows for some values that the code leaves open.
-  std::optional<Diagnostic> possibleRace;
+  /// A fault that a replay shows for some values that the code leaves open.
+  std::optional<Diagnostic> possibleFault;
   /// Nothing was in doubt until the races in global memory were looked for.
   bool isAboutGlobalMemory = false;
 };
@@ -65,8 +65,29 @@ struct SyncModel;
 /// mbarriers, named or cluster barriers, or asynchronous use of shared memory.
 bool isPipeline(const SyncModel &model);
 
-/// The kernel's launches that can start, without repeats.
-std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch);
+/// The kernel's launches that can start, without repeats. With `keepsSizes`,
+/// two that differ only in the sizes of their memory are no repeats.
+std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch,
+                                     bool keepsSizes = false);
+
+/// Another verifier of one launch, which shares the choice of launches and
+/// block sizes, and the way that their verdicts add up.
+class LaunchChecker {
+public:
+  virtual ~LaunchChecker() = default;
+  virtual LaunchVerdict verify(const llvm::Function &function,
+                               const Kernel &kernel, const Launch &launch,
+                               const VerifyOptions &options, Effort effort,
+                               Budget &budget) const = 0;
+};
+
+inline std::string withArticle(const std::string &id) {
+  return (StringRef("aeiou").contains(id[0]) ? "an " : "a ") + id;
+}
+
+/// The id of the warning for a fault that needs particular values; empty if it
+/// has none.
+StringRef possibleIdOf(StringRef id);
 
 LaunchVerdict verifyLaunch(const llvm::Function &function, const Kernel &kernel,
                            const Launch &launch, const VerifyOptions &options,

@@ -25,8 +25,8 @@ Verdict toVerdict(const Kernel &kernel, const Uncertainty &unknown) {
   if (!unknown.remedy.empty())
     remark.related.push_back({unknown.remedy, location});
   verdict.diagnostics.push_back(std::move(remark));
-  if (unknown.possibleRace) {
-    Diagnostic &race = verdict.diagnostics.emplace_back(*unknown.possibleRace);
+  if (unknown.possibleFault) {
+    Diagnostic &race = verdict.diagnostics.emplace_back(*unknown.possibleFault);
     race.kernel = kernel.name;
     race.location = race.location ? race.location : location;
   }
@@ -45,6 +45,17 @@ static bool isSameLaunch(const Launch &a, const Launch &b) {
                      [](const LaunchArgument &x, const LaunchArgument &y) {
                        return x.value == y.value;
                      });
+}
+
+static bool haveSameSizes(const Launch &a, const Launch &b) {
+  const ArgumentCase *x = soleCaseOf(a), *y = soleCaseOf(b);
+  return a.dynamicSharedBytes == b.dynamicSharedBytes &&
+         (!x || !y ||
+          llvm::equal(x->allocations, y->allocations,
+                      [](HostAllocation one, const HostAllocation &other) {
+                        one.location = other.location;
+                        return one == other;
+                      }));
 }
 
 /// A launch that exceeds the hardware's limits runs no threads, so it cannot
@@ -66,11 +77,13 @@ static bool canStart(const Launch &launch, const Arch &arch) {
           (cluster->count() >= 1 && cluster->count() <= largestCluster));
 }
 
-std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch) {
+std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch,
+                                     bool keepsSizes) {
   std::vector<Launch> launches;
   std::vector<Launch> cases;
   for (const Launch &launch : kernel.launches)
-    llvm::append_range(cases, splitIntoCases(launch));
+    llvm::append_range(cases, keepsSizes ? splitIntoUnmergedCases(launch)
+                                         : splitIntoCases(launch));
   for (Launch &launch : cases) {
     if (kernel.bounds.knownBlock && !toConstants(launch.block))
       launch.block = toExprs(*kernel.bounds.knownBlock);
@@ -80,11 +93,12 @@ std::vector<Launch> distinctLaunches(const Kernel &kernel, const Arch &arch) {
     if (!canStart(launch, arch))
       continue;
     auto same = llvm::find_if(launches, [&](const Launch &other) {
-      return isSameLaunch(launch, other);
+      return isSameLaunch(launch, other) &&
+             (!keepsSizes || haveSameSizes(launch, other));
     });
     if (same == launches.end())
       launches.push_back(std::move(launch));
-    else
+    else if (!keepsSizes)
       mergeHostValues(*same, launch);
   }
   return launches;
@@ -103,7 +117,9 @@ static LaunchVerdict verifyAnyLaunch(const llvm::Function &function,
             Uncertainty{"the cluster's size is not known",
                         "--cluster would settle it"}};
   if (std::optional<LaunchVerdict> invalid =
-          checkCooperativeLaunch(function, kernel, launch, options, budget))
+          options.checker ? std::nullopt
+                          : checkCooperativeLaunch(function, kernel, launch,
+                                                   options, budget))
     return std::move(*invalid);
   return toConstants(launch.block)
              ? verifyLaunch(function, kernel, launch, options, Effort::Decide,
@@ -118,13 +134,13 @@ static constexpr char differsOnHostReason[] =
 /// Takes back what a verdict claims beyond what is known of its launch.
 static void allowForUnreadCode(LaunchVerdict &verdict, const Launch &launch) {
   if (launch.isUnread && !verdict.faults.empty()) {
-    verdict.unknown = {"a launch that could not be read may have a " +
-                           verdict.faults[0].id + " here",
+    verdict.unknown = {"a launch that could not be read may have " +
+                           withArticle(verdict.faults[0].id) + " here",
                        "", verdict.faults[0].location};
     verdict.faults.clear();
   }
   if (launch.isUnread && verdict.unknown)
-    verdict.unknown->possibleRace.reset();
+    verdict.unknown->possibleFault.reset();
   if (launch.isUnread && verdict.unknown)
     verdict.unknown->remedy = "the kernel may be launched from line " +
                               std::to_string(launch.location.line) +
@@ -140,8 +156,8 @@ static void weakenIfDoubtful(LaunchVerdict &verdict, const Launch &launch) {
   if (!own || !own->isDoubtful || verdict.faults.empty())
     return;
   verdict.unknown = {"the host may pass pointers into one buffer, and there is "
-                     "then a " +
-                         verdict.faults[0].id + " here",
+                     "then " +
+                         withArticle(verdict.faults[0].id) + " here",
                      "", verdict.faults[0].location};
   verdict.faults.clear();
 }
@@ -152,13 +168,14 @@ static void weakenIfWidened(LaunchVerdict &verdict, const Kernel &kernel) {
     return llvm::is_contained(kernel.widenedAccesses, location);
   };
   llvm::erase_if(verdict.faults, [&](const Diagnostic &fault) {
-    if (!StringRef(fault.id).ends_with("-race") ||
+    if (!(StringRef(fault.id).ends_with("-race") ||
+          fault.id == "uninitialized-read") ||
         !(isWidened(fault.location) ||
           llvm::any_of(fault.related, [&](const Note &note) {
             return isWidened(note.location);
           })))
       return false;
-    verdict.unknown = {"there is a " + fault.id +
+    verdict.unknown = {"there is " + withArticle(fault.id) +
                            " here, if an operation touches the whole of the "
                            "buffer that it is given",
                        "a lowering of that operation would settle it",
@@ -189,8 +206,8 @@ static void confirmWithLikelyValues(LaunchVerdict &verdict,
   }
   if (verdict.faults.empty())
     verdict.unknown = {"a value that the host gives could not be followed, and "
-                       "with some values there is a " +
-                           fault.id + " here",
+                       "with some values there is " +
+                           withArticle(fault.id) + " here",
                        "", fault.location};
 }
 
@@ -213,7 +230,8 @@ static void verifySharedMemory(Verdict &verdict, const llvm::Function &function,
   verdict.report.isSharedProved = true;
   verdict.report.sharedAssumptions = std::move(rest.report.assumptions);
   verdict.report.sharedAssumptions.push_back(
-      spell(Assumption::GlobalMemoryHasNoRace));
+      spell(options.checker ? Assumption::NoOverflow
+                            : Assumption::GlobalMemoryHasNoRace));
 }
 
 Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
@@ -229,7 +247,8 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
                                     kernel.assumptions.end());
   std::vector<Diagnostic> formalFaults;
   bool canRun = false;
-  for (const Launch &launch : distinctLaunches(kernel, options.arch)) {
+  for (const Launch &launch : distinctLaunches(
+           kernel, options.arch, /*keepsSizes=*/options.checker != nullptr)) {
     LaunchVerdict own =
         verifyAnyLaunch(function, kernel, launch, options, budget);
     weakenIfDoubtful(own, launch);
@@ -248,8 +267,8 @@ Verdict verifyKernel(const llvm::Function &function, const Kernel &kernel,
       }
     canRun |= !own.isImpossible;
     assumptions.merge(own.assumptions);
-    if (unknown && own.unknown && !unknown->possibleRace)
-      unknown->possibleRace = own.unknown->possibleRace;
+    if (unknown && own.unknown && !unknown->possibleFault)
+      unknown->possibleFault = own.unknown->possibleFault;
     unknown = unknown ? unknown : own.unknown;
     llvm::append_range(formalFaults, own.formalFaults);
     for (Diagnostic &fault : own.faults) {

@@ -84,7 +84,8 @@ static Expected<Plan> readPlan(const mlir::MlirOptMainConfig &config) {
   std::string text;
   llvm::raw_string_ostream stream(text);
   passes.printAsTextualPipeline(stream);
-  for (StringRef name : {"verify-sync", "insert-sync", "remove-redundant-sync"})
+  for (StringRef name :
+       {"verify-sync", "verify-safety", "insert-sync", "remove-redundant-sync"})
     plan.runsVerifier |= StringRef(text).contains(name);
   plan.isMixed = !plan.onlyAnalyses &&
                  (plan.runsVerifier || StringRef(text).contains("analyze-"));

@@ -160,6 +160,8 @@ struct Kernel {
   /// The operations that are taken to touch the whole of a buffer, though they
   /// may touch only a part. A race with one of them is not certain.
   std::vector<Location> widenedAccesses;
+  /// By position, the pointer parameters whose types give their sizes in bytes.
+  std::map<unsigned, int64_t> parameterBytes;
 
   bool isMLIR() const { return language == InputLanguage::MLIR; }
 };

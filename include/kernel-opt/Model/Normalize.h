@@ -25,6 +25,9 @@ public:
 
   /// Inlining and unrolling stop before a function grows past this size.
   size_t mostInstructions = 200000;
+  /// Keeps the reads of unwritten local variables, and the accesses beyond
+  /// their ends, which promotion to registers would fold away.
+  bool checksLocals = false;
 
   /// Afterwards loops are natural and in LCSSA form, and the only terminators
   /// are branches and returns. A failed assertion is an `llvm.assume`.

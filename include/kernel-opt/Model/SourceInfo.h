@@ -4,6 +4,7 @@
 #include "kernel-opt/Report/Report.h"
 
 namespace llvm {
+class DIFile;
 class DILocation;
 class Function;
 class Instruction;
@@ -14,6 +15,8 @@ namespace kopt {
 
 /// The innermost inlined frame that is not in a compiler or toolkit header.
 Location locationOf(const llvm::DILocation *location);
+
+Location locationOf(const llvm::DIFile *file, unsigned line);
 
 /// The calls through which an instruction was inlined, innermost first, from
 /// the frame that locationOf gives outwards.

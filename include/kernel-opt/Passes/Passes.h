@@ -36,6 +36,8 @@ createAnalyzeMemoryPass(PassSession *session = nullptr);
 
 std::unique_ptr<mlir::Pass>
 createVerifySyncPass(PassSession *session = nullptr);
+std::unique_ptr<mlir::Pass>
+createVerifySafetyPass(PassSession *session = nullptr);
 
 std::unique_ptr<mlir::Pass>
 createInsertSyncPass(PassSession *session = nullptr);

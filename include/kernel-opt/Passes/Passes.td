@@ -168,6 +168,32 @@ def VerifySync : Pass<"verify-sync"> {
   let statistics = verdictStatistics;
 }
 
+def VerifySafety : Pass<"verify-safety"> {
+  let summary = "Prove accesses safe, or show a witness of a fault";
+  let description = [{
+    Gives each kernel a [verdict](safety.md) on its bounds, alignment,
+    initialisation and index overflow: proved, fault or unknown.
+
+    ```mlir
+    // RUN: not kernel-opt --verify-safety='arch=sm_90' %s 2>&1 | FileCheck %s
+    // CHECK: [out-of-bounds]
+    func.func @shift(%in: memref<64xf32>, %out: memref<64xf32>) {
+      scf.forall (%i) in (64) {
+        %next = affine.apply affine_map<(i) -> (i + 1)>(%i)
+        %value = memref.load %in[%next] : memref<64xf32>
+        memref.store %value, %out[%i] : memref<64xf32>
+      } {mapping = [#gpu.thread<x>]}
+      return
+    }
+    ```
+  }];
+  let constructor = "kopt::createVerifySafetyPass()";
+  let options = commonOptions # verifierOptions # [
+    Option<"maxBuffer", "max-buffer", "std::string", "",
+           "The largest buffer for which an index may not overflow">];
+  let statistics = verdictStatistics;
+}
+
 def InsertSync : Pass<"insert-sync"> {
   let summary = "Add the missing barriers, waits and fences";
   let description = [{

@@ -19,9 +19,10 @@ struct Checks {
   bool latency = false;
   bool memory = false;
   bool sync = false;
+  bool safety = false;
 
-  static Checks all() { return {true, true, true, true}; }
-  bool any() const { return occupancy || latency || memory || sync; }
+  static Checks all() { return {true, true, true, true, true}; }
+  bool any() const { return occupancy || latency || memory || sync || safety; }
 };
 
 enum class RegisterChoice { Auto, Estimate, Ptxas };
@@ -170,6 +171,8 @@ struct Options {
   std::string workFolder;
   /// If it is set, it gets the results of each faulty kernel as they come.
   std::function<void(const Report &)> keepFaults;
+  /// The largest buffer for which an index that overflows is reported.
+  std::optional<int64_t> maxBufferBytes;
 
   bool requiresAnyProof() const { return requiresProof || requiresSharedProof; }
   bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }
@@ -186,6 +189,8 @@ struct Options {
 
   /// A build that looks only for faults looks for these too.
   bool verifiesSync() const { return !checks || checks->sync; }
+  bool verifiesSafety() const { return !checks || checks->safety; }
+  bool verifies() const { return verifiesSync() || verifiesSafety(); }
 
   /// Checks the options against each other and looks the card up.
   Error resolve();

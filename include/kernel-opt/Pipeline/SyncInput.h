@@ -17,6 +17,9 @@ public:
   /// Null if the device has no code.
   static std::unique_ptr<llvm::Module> copySource(const DeviceModule &device);
 
+  /// From now on, kernels are prepared for the safety verifier.
+  void checkLocals() { normalizer.checksLocals = true; }
+
   /// The kernel normalised, with its launches as they are.
   NormalKernel prepare(Kernel kernel);
   /// Every kernel that has code, with the options applied to its launches.

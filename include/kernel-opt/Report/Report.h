@@ -352,7 +352,18 @@ struct KernelReport {
   std::optional<SyncReport> sync;
   /// The MLIR module that holds it, where an input has several.
   std::string module;
+  /// Here `isSharedProved` is about the accesses to shared, local and constant
+  /// memory.
+  std::optional<SyncReport> safety;
 };
+
+/// A member of KernelReport that holds a verdict, and its name in reports.
+struct VerdictField {
+  StringRef name;
+  std::optional<SyncReport> KernelReport::*member;
+};
+inline constexpr VerdictField verdictFields[] = {
+    {"sync", &KernelReport::sync}, {"safety", &KernelReport::safety}};
 
 struct CoResidency {
   std::string arch;

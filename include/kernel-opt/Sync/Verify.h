@@ -9,6 +9,7 @@
 namespace kopt {
 
 class Inspection;
+class LaunchChecker;
 
 /// How reports spell the verdicts. To test for one, use SyncReport::kind.
 inline constexpr StringRef provedVerdict = "proved", faultVerdict = "fault",
@@ -67,6 +68,8 @@ struct VerifyOptions {
   int64_t *stepsTaken = nullptr;
   /// If it is set, steps beyond the budget that replays may take off it.
   int64_t *replayReserve = nullptr;
+  /// If it is set, it verifies each launch, and synchronisation is not checked.
+  const LaunchChecker *checker = nullptr;
 };
 
 struct Verdict {

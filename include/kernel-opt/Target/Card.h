@@ -11,6 +11,8 @@ struct Card {
   unsigned sms = 0;
   double clockMHz = 0;
   double bandwidthGBps = 0;
+  /// 0 if it is not known.
+  int64_t memoryBytes = 0;
 };
 
 class CardCatalog {

@@ -22,6 +22,7 @@ void HostInterpreter::reset() {
   frames.clear();
   foreignCallers.clear();
   deviceDependent.clear();
+  overflows = {};
   tensors.clear();
   deviceLog = DeviceLog();
   earlierSteps += std::exchange(steps, 0);
@@ -112,7 +113,8 @@ void HostInterpreter::enter(Frame entered) {
                    *initializer->getInit());
     }
   }
-  execute(function.getBody());
+  overflows.during([&] { execute(function.getBody()); });
+  overflows.read(frame().result.object);
   joinAll(frame().returned);
   frames.pop_back();
 }
@@ -316,7 +318,8 @@ void HostInterpreter::construct(const Place &place,
                        Memory::read(state, source.at(field->getName())));
     return;
   }
-  if (constructShaped(place, construction))
+  if (constructShaped(place, construction) ||
+      constructDeviceVector(place, construction))
     return;
   // A smart pointer is the pointer that it is made from.
   if (constructor->getParent()->isInStdNamespace() &&

@@ -2,6 +2,7 @@
 #include "Frontend/Host/HostInterpreter.h"
 
 #include "Frontend/Host/HostScalars.h"
+#include "Frontend/Host/LibraryCalls.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/Mangle.h"
 
@@ -32,6 +33,46 @@ Place HostInterpreter::locateDeviceVariable(const clang::VarDecl &variable) {
   return Value::handle({{.buffer = buffer, .isAllocation = true}}).pointee();
 }
 
+/// Whether evaluating it twice may differ from evaluating it once.
+static bool changesState(const clang::Stmt &expression) {
+  const auto *unary = dyn_cast<clang::UnaryOperator>(&expression);
+  const auto *binary = dyn_cast<clang::BinaryOperator>(&expression);
+  const auto *call = dyn_cast<clang::CallExpr>(&expression);
+  const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
+  const auto *method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(callee);
+  return (unary && unary->isIncrementDecrementOp()) ||
+         (binary && binary->isAssignmentOp()) ||
+         (call && !(callee && callee->isConstexpr()) &&
+          !(method && method->isConst())) ||
+         llvm::any_of(expression.children(), [](const clang::Stmt *child) {
+           return child && changesState(*child);
+         });
+}
+
+bool HostInterpreter::constructDeviceVector(
+    const Place &place, const clang::CXXConstructExpr &construction) {
+  const auto *vector = dyn_cast<clang::ClassTemplateSpecializationDecl>(
+      construction.getConstructor()->getParent());
+  if (!vector || nameOf(*vector) != "device_vector" || !place.object ||
+      !place.isExact || construction.getNumArgs() == 0 ||
+      !construction.getArg(0)->getType()->isIntegerType())
+    return false;
+  Expr count = state.simplify(evaluate(*construction.getArg(0)).integer());
+  for (const clang::Expr *other : llvm::drop_begin(construction.arguments()))
+    evaluateForEffects(*other);
+  memory.replace(
+      state, place,
+      Value::handle(
+          {{.buffer = memory.freshName("vector"),
+            .isAllocation = true,
+            .bytes = Expr::binary(
+                Expr::Op::Multiply, count,
+                bytesOf(vector->getTemplateArgs()[0].getAsType(), context)),
+            .allocation = locationOf(construction.getBeginLoc(),
+                                     context.getSourceManager())}}));
+  return true;
+}
+
 bool HostInterpreter::callAllocator(const FunctionDecl &callee,
                                     const clang::CallExpr &call) {
   StringRef name = runtimeNameOf(&callee);
@@ -51,6 +92,11 @@ bool HostInterpreter::callAllocator(const FunctionDecl &callee,
                      ? locate(*taken->getSubExpr())
                      : evaluate(first).pointee();
   Value pointer;
+  // The size is evaluated again with the other arguments.
+  Expr bytes;
+  if (const clang::Expr &size = *call.getArg(1);
+      !isAlias && size.getType()->isIntegerType() && !changesState(size))
+    bytes = state.simplify(evaluate(size).integer());
   if (const clang::Expr &symbol = *call.getArg(1); isAlias)
     pointer = symbol.isGLValue() ? Value::pointerTo(locate(symbol))
                                  : evaluate(symbol);
@@ -68,7 +114,10 @@ bool HostInterpreter::callAllocator(const FunctionDecl &callee,
     std::string buffer = Memory::read(state, result).name;
     pointer = Value::handle(
         {{.buffer = buffer.empty() ? memory.freshName("buffer") : buffer,
-          .isAllocation = true}});
+          .isAllocation = true,
+          .bytes = bytes,
+          .allocation =
+              locationOf(call.getBeginLoc(), context.getSourceManager())}});
     // A buffer that a loop allocates has one name in all its trips.
     if (deviceLog.isLaunchedWith(pointer.name))
       writeDevice(pointer.address, {});

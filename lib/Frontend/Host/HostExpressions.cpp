@@ -3,6 +3,7 @@
 
 #include "Frontend/Host/HostArithmetic.h"
 #include "Frontend/Host/LibraryCalls.h"
+#include "kernel-opt/Support/Text.h"
 #include "llvm/Support/SaveAndRestore.h"
 
 namespace kopt::host {
@@ -32,6 +33,22 @@ const clang::Expr &unwrap(const clang::Expr &expression) {
                            conversion->getCastKind()))
       return unwrap(*conversion->getSubExpr());
   return *inner;
+}
+
+Value HostInterpreter::wrap(const Value &value, QualType type,
+                            const clang::Expr &site) {
+  int64_t exact = value.integer().constant().value_or(0);
+  if (type->isIntegerType() && context.getIntWidth(type) == 32 &&
+      !overflows.current &&
+      // A cast of an unsigned value with its top bit set only renames its bits.
+      exact > (type->isSignedIntegerType() && !llvm::isa<clang::CastExpr>(site)
+                   ? INT32_MAX
+                   : int64_t{UINT32_MAX}))
+    overflows.current = {
+        "the host computes " + grouped(exact) + " here, which '" +
+            type.getUnqualifiedType().getAsString() + "' cannot hold",
+        locationOf(site.getExprLoc(), context.getSourceManager())};
+  return wrapToType(value, type, context);
 }
 
 Value HostInterpreter::load(const Place &place, QualType type) {
@@ -103,7 +120,7 @@ Value HostInterpreter::evaluateCast(const clang::CastExpr &cast) {
     return value.kind == Value::Kind::Handle ? value : Value();
   }
   case clang::CK_IntegralCast:
-    return wrapToType(evaluate(operand), cast.getType(), context);
+    return wrap(evaluate(operand), cast.getType(), cast);
   case clang::CK_IntegralToBoolean:
   case clang::CK_PointerToBoolean:
     return evaluateCondition(operand);
@@ -210,13 +227,22 @@ Value HostInterpreter::evaluateBinary(const clang::BinaryOperator &operation) {
   }
   if (!operation.isAssignmentOp()) {
     Value first = evaluate(left);
-    return wrapToType(combine(operation.getOpcode(), first, left.getType(),
-                              evaluate(right), right.getType()),
-                      operation.getType(), context);
+    // A mask, a remainder or a mix of bits takes a wrapped value on purpose.
+    Value result = wrap(combine(operation.getOpcode(), first, left.getType(),
+                                evaluate(right), right.getType()),
+                        operation.getType(), operation);
+    if (operation.isBitwiseOp() || operation.getOpcode() == clang::BO_Rem)
+      overflows.current.reset();
+    return result;
   }
   uint64_t readsBefore = deviceReads;
-  Value value = evaluate(right);
-  Place place = locate(left);
+  Value value;
+  std::optional<Note> overflow =
+      overflows.during([&] { value = evaluate(right); });
+  Place place;
+  overflows.during([&] { place = locate(left); });
+  if (overflow || (place.path.empty() && !operation.isCompoundAssignmentOp()))
+    overflows.store(place.object, overflow);
   if (deviceReads != readsBefore && place.object)
     deviceDependent.insert(place.object);
   if (operation.isCompoundAssignmentOp()) {

@@ -24,6 +24,7 @@
 #pragma once
 
 #include "Frontend/Host/HostIndex.h"
+#include "Frontend/Host/HostOverflows.h"
 #include "Frontend/Host/HostState.h"
 #include "Frontend/Host/LaunchRecorder.h"
 #include "Frontend/Host/RepeatedPointers.h"
@@ -168,6 +169,8 @@ private:
   Value evaluateUnary(const clang::UnaryOperator &operation);
   /// An operator that yields an lvalue, such as `=`, gives a pointer to it.
   Value evaluateBinary(const clang::BinaryOperator &operation);
+  /// As wrapToType, for the result of `site`, and notes an overflow.
+  Value wrap(const Value &value, clang::QualType type, const clang::Expr &site);
   void evaluateForEffects(const clang::Expr &expression);
   Value load(const Place &place, clang::QualType type);
   /// A pointer to `place`, whose object thereby escapes.
@@ -247,6 +250,10 @@ private:
   /// the address of a device variable.
   bool callAllocator(const clang::FunctionDecl &callee,
                      const clang::CallExpr &call);
+  /// Returns false, having done nothing, unless it is Thrust's, of a given
+  /// size.
+  bool constructDeviceVector(const Place &place,
+                             const clang::CXXConstructExpr &construction);
   /// The effects on device memory of a call that is not entered.
   void applyToDevice(const clang::FunctionDecl *callee, bool isLibrary,
                      ArrayRef<const clang::Expr *> arguments,
@@ -358,6 +365,7 @@ private:
   /// Counts such results and the reads of such objects. An expression depends
   /// on the device if this grows while it is evaluated.
   uint64_t deviceReads = 0;
+  HostOverflows overflows;
   /// The objects that are tensors whose shape has been asked for.
   std::set<unsigned> tensors;
   uint64_t steps = 0, earlierSteps = 0;

@@ -112,8 +112,11 @@ Place HostInterpreter::locate(const clang::Expr &wrapped) {
   }
   if (!expression.isGLValue())
     return temporary(expression);
-  if (const auto *name = dyn_cast<clang::DeclRefExpr>(&expression))
-    return locateVariable(*name->getDecl());
+  if (const auto *name = dyn_cast<clang::DeclRefExpr>(&expression)) {
+    Place place = locateVariable(*name->getDecl());
+    overflows.read(place.object);
+    return place;
+  }
   if (const auto *member = dyn_cast<clang::MemberExpr>(&expression))
     return locateMember(*member);
   if (const auto *made = dyn_cast<clang::MaterializeTemporaryExpr>(&expression))
@@ -232,7 +235,9 @@ void HostInterpreter::bind(const Place &place, const clang::Expr &expression,
 void HostInterpreter::initialize(const Place &place,
                                  const clang::Expr &expression) {
   uint64_t readsBefore = deviceReads;
-  initializeValue(place, expression);
+  if (std::optional<Note> overflow =
+          overflows.during([&] { initializeValue(place, expression); }))
+    overflows.store(place.object, overflow);
   if (deviceReads != readsBefore && place.object)
     deviceDependent.insert(place.object);
 }

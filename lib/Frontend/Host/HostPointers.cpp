@@ -47,6 +47,8 @@ Address either(const Expr &condition, const Address &one,
     merged.condition = {};
     if (merged.offsetBytes != target.offsetBytes)
       merged.offsetBytes = {};
+    if (merged.bytes != target.bytes)
+      merged.bytes = {};
   }
   return byBuffer.size() <= mostTargets ? byBuffer : Address();
 }

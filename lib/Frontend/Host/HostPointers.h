@@ -25,6 +25,9 @@ struct Target {
   bool isAllocation = false;
   /// The host's code may rule this choice out in a way that was not followed.
   bool isDoubtful = false;
+  /// Of an allocation that was seen: its size, if that is known, and its place.
+  Expr bytes;
+  Location allocation;
 
   /// As `data+4`.
   std::string str() const;

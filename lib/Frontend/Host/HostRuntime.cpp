@@ -98,9 +98,14 @@ void HostInterpreter::launchWithChevrons(
   Value pointer = call.getDirectCallee() ? Value::of(call.getDirectCallee())
                                          : evaluate(*call.getCallee());
   Launch launch;
-  launch.grid = readExtents(state, locate(*configuration.getArg(0)));
-  launch.block = readExtents(state, locate(*configuration.getArg(1)));
-  launch.dynamicSharedBytes = evaluate(*configuration.getArg(2)).integer();
+  std::optional<Note> overflow = overflows.during([&] {
+    launch.grid = readExtents(state, locate(*configuration.getArg(0)));
+    launch.block = readExtents(state, locate(*configuration.getArg(1)));
+    launch.dynamicSharedBytes = evaluate(*configuration.getArg(2)).integer();
+  });
+  if (overflow)
+    launch.hostValues =
+        std::make_shared<HostValues>(HostValues{{{.overflows = {*overflow}}}});
   // The default stream is written as 0, however the source spells it.
   Value stream;
   for (const clang::Expr *given :

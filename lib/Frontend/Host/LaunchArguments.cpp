@@ -54,10 +54,13 @@ static std::vector<HostValue> findNumbers(ArrayRef<Scalar> scalars,
   llvm::for_each(launch.block, count);
   llvm::StringMap<unsigned> sizes = uses;
   llvm::for_each(state.facts, count);
+  count(launch.dynamicSharedBytes);
   for (const Scalar &scalar : scalars) {
     count(scalar.value.value);
-    for (const Target &target : scalar.address)
+    for (const Target &target : scalar.address) {
       count(target.offsetBytes);
+      count(target.bytes);
+    }
   }
   std::vector<HostValue> numbers;
   for (const Scalar &scalar : scalars) {
@@ -78,6 +81,22 @@ static std::vector<HostValue> findNumbers(ArrayRef<Scalar> scalars,
       numbers.push_back(std::move(number));
   }
   return numbers;
+}
+
+static std::vector<HostAllocation> findAllocations(ArrayRef<Scalar> scalars) {
+  std::vector<HostAllocation> found;
+  for (const Scalar &scalar : scalars) {
+    if (llvm::none_of(scalar.address, [](const Target &target) {
+          return static_cast<bool>(target.allocation);
+        }))
+      continue;
+    for (const Target &target : scalar.address)
+      if (!target.buffer.empty())
+        found.push_back({scalar.value.slot, target.bytes, target.offsetBytes,
+                         target.isDoubtful ? Expr() : target.condition,
+                         target.allocation});
+  }
+  return found;
 }
 
 /// The case in which `pointers` lead to `targets`.
@@ -193,6 +212,8 @@ static void describeLosses(ArgumentCase &result, const Launch &launch,
     addLikely(argument.value);
   for (const HostValue &value : result.values)
     addLikely(value.value);
+  for (const HostAllocation &buffer : result.allocations)
+    addLikely(buffer.bytes);
   for (const auto &[buffer, contents] : state.device.contents)
     if (isVariable(buffer))
       for (HostValue value : contents->likely) {
@@ -249,7 +270,10 @@ DeviceStep readArguments(Launch &launch, const clang::FunctionDecl &kernel,
   HostValues values{findOverlaps(scalars, state)};
   for (ArgumentCase &each : values.cases) {
     llvm::append_range(each.values, common);
+    each.allocations = findAllocations(scalars);
     describeLosses(each, launch, state, memory);
+    if (const ArgumentCase *given = soleCaseOf(launch))
+      each.overflows = given->overflows;
   }
   launch.hostValues = std::make_shared<HostValues>(std::move(values));
   step.launch = std::make_shared<Launch>(launch);

@@ -75,6 +75,44 @@ public:
                : std::make_shared<HostValues>(std::move(all));
   }
 
+  /// Gives `launch` the sizes of the memrefs that the host allocates.
+  void addAllocations(Launch &launch, HostExpressions &host) const {
+    std::vector<HostAllocation> found;
+    std::vector<LaunchArgument> layouts;
+    for (auto [index, operand] : llvm::enumerate(operands)) {
+      auto type = dyn_cast<MemRefType>(operand.getType());
+      Value whole = operand;
+      while (auto cast = whole.getDefiningOp<memref::CastOp>())
+        whole = cast.getSource();
+      Operation *allocation = whole.getDefiningOp();
+      if (!type || !type.getLayout().isIdentity() ||
+          elementBytesOf(type) == 0 ||
+          !isa_and_nonnull<gpu::AllocOp, memref::AllocOp>(allocation))
+        continue;
+      Expr bytes = elementBytesOf(type);
+      for (const Expr &size : host.layoutOf(whole).sizes)
+        bytes = Expr::binary(Expr::Op::Multiply, bytes, size);
+      found.push_back({{positions[index] + hasDescriptor(index)},
+                       bytes,
+                       /*offsetBytes=*/0,
+                       /*condition=*/1,
+                       locationOf(allocation->getLoc())});
+      if (hasDescriptor(index) && !type.hasStaticShape())
+        addLayout(layouts, index, host);
+    }
+    // Pointers that share a buffer come with a host of their own, whose names
+    // differ.
+    if (found.empty() || launch.hostValues)
+      return;
+    ArgumentCase own{.allocations = std::move(found)};
+    if (!layouts.empty()) {
+      own.arguments = launch.arguments;
+      llvm::append_range(own.arguments, layouts);
+    }
+    launch.hostValues =
+        std::make_shared<HostValues>(HostValues{{std::move(own)}});
+  }
+
 private:
   bool hasDescriptor(unsigned index) const {
     return !hasBarePointers && isa<MemRefType>(operands[index].getType());
@@ -152,6 +190,7 @@ Launch readLaunch(gpu::LaunchFuncOp op, Operation *kernel) {
   launch.arguments = reader.readScalars(host);
   reader.addKnownStrides(launch.arguments, host);
   launch.hostValues = reader.readAliases();
+  reader.addAllocations(launch, host);
   return launch;
 }
 

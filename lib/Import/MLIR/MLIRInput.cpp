@@ -242,6 +242,8 @@ private:
         scalarParameters(cast<FunctionOpInterface>(op).getArgumentTypes());
     kernel.parameterNames =
         loweredParameterNames(cast<FunctionOpInterface>(op).getArgumentTypes());
+    kernel.parameterBytes =
+        memRefSizes(cast<FunctionOpInterface>(op).getArgumentTypes());
     kernel.declaredShared = measureDeclaredShared(op);
     kernel.obstacle = code.verifierObstacle;
     kernel.assumptions = assumptionsOf(op);
@@ -272,7 +274,7 @@ private:
       return llvm::any_of(targetsOf(kernel, options), findAscendArch);
     });
     // Several kernels with an obstacle are about to be lowered one by one.
-    bool isWanted = isAscend ? !code.buildObstacle : options.verifiesSync();
+    bool isWanted = isAscend ? !code.buildObstacle : options.verifies();
     if (isWanted && (!code.buildObstacle || kernels.size() == 1))
       if (Error error =
               lowerForVerifier(kernels, context).moveInto(code.verified))

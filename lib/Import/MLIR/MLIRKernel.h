@@ -44,4 +44,11 @@ SharedUsage measureDeclaredShared(mlir::Operation *kernel);
 /// lowered.
 Resources estimateRoughly(mlir::Operation *kernel);
 
+/// The bytes of an element of `type`, or 0 if that is not known.
+int64_t elementBytesOf(mlir::MemRefType type);
+
+/// The size of each memref among `types` whose type gives it, by the position
+/// that the pointer of its accesses has after lowering.
+std::map<unsigned, int64_t> memRefSizes(mlir::TypeRange types);
+
 } // namespace kopt

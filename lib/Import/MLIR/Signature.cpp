@@ -126,6 +126,32 @@ Strings loweredParameterNames(TypeRange types) {
   return names;
 }
 
+int64_t elementBytesOf(MemRefType type) {
+  Type element = type.getElementType();
+  int64_t count = 1;
+  if (auto vector = dyn_cast<VectorType>(element)) {
+    count =
+        vector.getRank() == 1 ? llvm::PowerOf2Ceil(vector.getNumElements()) : 0;
+    element = vector.getElementType();
+  }
+  return element.isIntOrFloat() && element.getIntOrFloatBitWidth() >= 8
+             ? count * llvm::PowerOf2Ceil(element.getIntOrFloatBitWidth()) / 8
+             : 0;
+}
+
+std::map<unsigned, int64_t> memRefSizes(TypeRange types) {
+  std::map<unsigned, int64_t> sizes;
+  unsigned position = 0;
+  for (Type type : types) {
+    if (auto memref = dyn_cast<MemRefType>(type);
+        memref && memref.hasStaticShape() && memref.getLayout().isIdentity() &&
+        elementBytesOf(memref) > 0)
+      sizes[position + 1] = memref.getNumElements() * elementBytesOf(memref);
+    position += loweredParameterNames(type).size();
+  }
+  return sizes;
+}
+
 std::vector<LaunchArgument> scalarParameters(TypeRange types) {
   std::vector<LaunchArgument> parameters;
   int64_t position = 0;

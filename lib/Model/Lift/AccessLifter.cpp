@@ -43,14 +43,15 @@ void AccessLifter::record(const Instruction &instruction,
     if ((effect.flags & IsUnsized) && place.object == &pointers.anyMemory())
       place.object = &pointers.anyShared();
     MemoryObject &object = *place.object;
-    if (object.space == Space::Local ||
-        (object.space == Space::Constant && !writes))
+    bool isPrivate = object.space == Space::Local ||
+                     (object.space == Space::Constant && !writes);
+    if (isPrivate && !recorder.isForSafety)
       continue;
-    if (writes)
+    if (writes && !isPrivate)
       forwarding.noteWrite(place, effect.bytes);
     // In a dry run a pointer that the loop carries has no object yet, and its
     // write would count against all of memory.
-    if (writes && !recorder.isDryRun()) {
+    if (writes && !isPrivate && !recorder.isDryRun()) {
       object.isWritten = true;
       storedPointers.noteWrite(place, effect.bytes,
                                isForwardable(instruction) ? effect.value

@@ -37,7 +37,8 @@ public:
   void lift(const llvm::Instruction &instruction);
 
   /// Records an event for each object that the address may point into. Accesses
-  /// to local memory and reads of constant memory cannot race, and get none.
+  /// to local memory and reads of constant memory cannot race, and get one only
+  /// in a SafetyModel.
   void record(const llvm::Instruction &instruction, const MemoryEffect &effect);
 
 private:

@@ -55,7 +55,7 @@ Flows ControlFlowLifter::liftBlock(const BasicBlock &block, Term localGuard) {
     if (budget.stepsLeft() <= 0)
       return {};
     budget.spend(stepsPerInstruction);
-    if (!isa<PHINode>(instruction) && !instruction.isTerminator())
+    if (!isa<PHINode>(instruction))
       liftInstruction(instruction);
   }
   const Instruction &terminator = *block.getTerminator();

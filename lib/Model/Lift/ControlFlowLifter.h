@@ -26,7 +26,7 @@ Flow mergeFlows(ArrayRef<Flow> flows);
 
 class ControlFlowLifter {
 public:
-  /// Lifts an instruction that is neither a phi nor a terminator.
+  /// Lifts an instruction that is no phi. A terminator has no value to lift.
   using InstructionLifter = std::function<void(const llvm::Instruction &)>;
 
   /// `steering` is what `findSteeringValues` gives.

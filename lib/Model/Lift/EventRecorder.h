@@ -58,6 +58,8 @@ public:
 
   /// Null unless a SteppedModel is being lifted.
   std::vector<SteppedValue> *steppedValues = nullptr;
+  /// A SafetyModel is being lifted.
+  bool isForSafety = false;
 
 private:
   SyncModel &model;

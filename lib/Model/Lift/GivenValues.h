@@ -50,6 +50,19 @@ struct GivenValues {
     int64_t bits = 0;
   };
 
+  /// A HostAllocation. A term is null if it is not known.
+  struct Allocation {
+    HostSlot slot;
+    Term bytes, offsetBytes, condition;
+    Location location;
+  };
+
+  /// The user's `fact` holds with any element of `array` for `element`.
+  struct ElementFact {
+    std::string array, text;
+    Term element, fact;
+  };
+
   /// Null if the host's value of `parameter` is not known.
   const Entry *find(const llvm::Value &parameter) const;
   /// The slots whose pointers lead into `object`, each with the pointer's byte
@@ -70,6 +83,11 @@ struct GivenValues {
   /// The objects with flags that may not be 0 when the launch starts.
   llvm::DenseSet<const MemoryObject *> raisedFlags;
   std::vector<Leftover> leftovers;
+  std::vector<ElementFact> elementFacts;
+
+  /// These two are set only for a SafetyModel.
+  std::vector<Allocation> allocations;
+  Term dynamicSharedBytes;
 };
 
 namespace lift {

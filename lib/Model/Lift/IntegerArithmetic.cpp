@@ -280,6 +280,8 @@ Term IntegerArithmetic::binary(unsigned opcode, Term a, Term b, unsigned bits,
     return divide(opcode, a, b, bits);
   }
 
+  if (recorder.isForSafety && bits == 32)
+    return result;
   if (result.constant())
     return bits < 64 ? wrapToSigned(result, bits) : result;
   if (!mayOverflow(result, bits))

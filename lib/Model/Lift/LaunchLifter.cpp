@@ -78,11 +78,13 @@ public:
   LaunchLifter(SyncModel &model, const Kernel &kernel, const Launch &launch)
       : model(model), pool(model.pool), kernel(kernel), launch(launch) {}
 
-  std::vector<Term> lift(ArrayRef<Expr> assumptions) {
+  std::vector<Term> lift(ArrayRef<Expr> assumptions, bool liftsSizes) {
     liftShape();
     liftHostValues(model, launch, [&](const Expr &value) {
       return translate(value, /*namesParameters=*/false);
     });
+    if (liftsSizes)
+      liftSizes();
     std::vector<Term> parameters;
     for (const Argument &parameter : model.kernel.args())
       parameters.push_back(liftParameter(parameter));
@@ -95,6 +97,8 @@ public:
         model.distinctArrays.insert(name.drop_back().str());
         continue;
       }
+      if (liftElementFact(fact))
+        continue;
       // The user's assumptions are for all kernels, so some are not about this.
       if (!fact.mentions([&](StringRef name) {
             return kernelNames.contains(name) || hostNames.contains(name);
@@ -107,6 +111,39 @@ public:
   }
 
 private:
+  void liftSizes() {
+    auto known = [&](const Expr &value) {
+      return value.isKnown() ? translate(value, /*namesParameters=*/false)
+                             : Term();
+    };
+    model.given->dynamicSharedBytes = known(launch.dynamicSharedBytes);
+    if (const ArgumentCase *own = soleCaseOf(launch))
+      for (const HostAllocation &each : own->allocations)
+        model.given->allocations.push_back(
+            {each.slot, known(each.bytes), known(each.offsetBytes),
+             known(each.condition), each.location});
+  }
+
+  /// Returns whether `fact` is about the elements of an array. One about
+  /// several arrays is left out.
+  bool liftElementFact(const Expr &fact) {
+    std::set<StringRef> names;
+    fact.mentions([&](StringRef name) {
+      if (name.ends_with("[]"))
+        names.insert(name);
+      return false;
+    });
+    if (names.size() == 1) {
+      StringRef name = *names.begin();
+      Term element = kernelNames[name] =
+          pool.variable({name.str(), {}, OnProbe});
+      model.given->elementFacts.push_back(
+          {name.drop_back(2).str(), fact.str(), element,
+           translate(fact, /*namesParameters=*/true)});
+    }
+    return !names.empty();
+  }
+
   /// A name is that of a host variable. With `namesParameters`, the kernel's
   /// parameters and extents come first.
   Term translate(const Expr &expression, bool namesParameters) {
@@ -289,8 +326,9 @@ private:
 } // namespace
 
 std::vector<Term> liftLaunch(SyncModel &model, const Kernel &kernel,
-                             const Launch &launch, ArrayRef<Expr> assumptions) {
-  return LaunchLifter(model, kernel, launch).lift(assumptions);
+                             const Launch &launch, ArrayRef<Expr> assumptions,
+                             bool liftsSizes) {
+  return LaunchLifter(model, kernel, launch).lift(assumptions, liftsSizes);
 }
 
 } // namespace lift

@@ -30,6 +30,7 @@ bool isLeftOpen(const Launch &launch, bool isOfGrid, unsigned axis);
 /// parameter, which is null unless the parameter is an integer or a constant
 /// float.
 std::vector<Term> liftLaunch(SyncModel &model, const Kernel &kernel,
-                             const Launch &launch, ArrayRef<Expr> assumptions);
+                             const Launch &launch, ArrayRef<Expr> assumptions,
+                             bool liftsSizes = false);
 
 } // namespace kopt::lift

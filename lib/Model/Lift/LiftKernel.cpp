@@ -28,6 +28,7 @@
 //                      Handshakes)
 //   AccessLifter       the events of loads, stores and atomics
 //   PrimitiveLifter    those of primitives (ShuffleLifter, PipeLifter)
+//   SafetyLifter       overflows and unwritten values, for a SafetyModel
 //   LoopLifter         a loop as one iteration (Recurrences, Wraparound)
 //   ControlFlowLifter  the order of the blocks, guards and phis (Regions)
 //   ParameterFacts     what one pass shows about the parameters, for the next
@@ -39,6 +40,7 @@
 #include "Model/Lift/LaunchLifter.h"
 #include "Model/Lift/ParameterFacts.h"
 #include "Model/Lift/PrimitiveLifter.h"
+#include "Model/Lift/SafetyLifter.h"
 #include "Model/Normalize/Steps.h"
 #include "llvm/Analysis/CFG.h"
 #include "llvm/IR/InstIterator.h"
@@ -121,8 +123,17 @@ public:
                    accesses, shuffles, pipes, mayRunOutOfStep),
         controlFlow(model, budget, launch, dominators, steering, recorder,
                     values, forwarding, [this](const Instruction &instruction) {
-                      liftInstruction(instruction);
+                      if (safety)
+                        safety->lift(instruction,
+                                     [&] { liftInstruction(instruction); });
+                      else
+                        liftInstruction(instruction);
                     }) {}
+
+  void liftForSafety(const WrappingUses &wrapping) {
+    recorder.isForSafety = true;
+    safety.emplace(model, dominators, wrapping, recorder, values, shuffles);
+  }
 
   /// Returns false if the budget is spent.
   bool lift(std::vector<SteppedValue> *steppedValues);
@@ -157,6 +168,7 @@ private:
   ShuffleLifter shuffles;
   PipeLifter pipes;
   PrimitiveLifter primitives;
+  std::optional<SafetyLifter> safety;
   ControlFlowLifter controlFlow;
 };
 
@@ -220,7 +232,7 @@ void KernelLifter::liftInstruction(const Instruction &instruction) {
     values.define(instruction, {pointers.baseOf(instruction)});
   else if (const auto *assumption = dyn_cast<AssumeInst>(&instruction))
     liftAssumption(*assumption);
-  else if (!instruction.getType()->isVoidTy())
+  else if (!instruction.getType()->isVoidTy() && !instruction.isTerminator())
     liftComputation(instruction);
 }
 
@@ -268,7 +280,8 @@ namespace kopt {
 static Expected<std::unique_ptr<SyncModel>>
 liftModel(const llvm::Function &function, const Kernel &kernel,
           const Launch &launch, ArrayRef<Expr> assumptions, Budget &budget,
-          bool isStrict, std::vector<SteppedValue> *steppedValues) {
+          bool isStrict, std::vector<SteppedValue> *steppedValues,
+          const WrappingUses *wrapping = nullptr) {
   // A grid dimension that the kernel never reads is taken to be 1. Libraries
   // read every block id, in branches that only the lifting finds dead, and then
   // the kernel is lifted again with fewer dimensions.
@@ -277,8 +290,12 @@ liftModel(const llvm::Function &function, const Kernel &kernel,
     model->isStrict = isStrict;
     model->readsBlockId = reads;
     lift::KernelLifter lifter(
-        *model, kernel, lift::liftLaunch(*model, kernel, launch, assumptions),
+        *model, kernel,
+        lift::liftLaunch(*model, kernel, launch, assumptions,
+                         /*liftsSizes=*/wrapping != nullptr),
         budget);
+    if (wrapping)
+      lifter.liftForSafety(*wrapping);
     if (!lifter.lift(steppedValues))
       return makeError("the kernel is too large for the verifier's budget");
     for (size_t axis = 0; axis < reads.size(); ++axis)
@@ -296,6 +313,14 @@ Expected<std::unique_ptr<SyncModel>> liftKernel(const llvm::Function &function,
                                                 Budget &budget, bool isStrict) {
   return liftModel(function, kernel, launch, assumptions, budget, isStrict,
                    /*steppedValues=*/nullptr);
+}
+
+Expected<std::unique_ptr<SyncModel>>
+liftSafetyModel(const llvm::Function &function, const Kernel &kernel,
+                const Launch &launch, ArrayRef<Expr> assumptions,
+                const WrappingUses &wrapping, Budget &budget) {
+  return liftModel(function, kernel, launch, assumptions, budget,
+                   /*isStrict=*/false, /*steppedValues=*/nullptr, &wrapping);
 }
 
 Expected<SteppedModel> liftSteppedKernel(const llvm::Function &function,

@@ -79,7 +79,10 @@ void LoopLifter::solve(Induction &induction, ArrayRef<const PHINode *> phis) {
     shape.countedTrips = trips;
   for (auto [unsolved, solved, phi] :
        zip_equal(again, induction.recurrences, phis))
-    unsolved.wraps = mustWrap(solved, *phi, shape, launch);
+    // The safety verifier must see an index grow past its type.
+    unsolved.wraps = !(recorder.isForSafety && !solved.isIrregular &&
+                       solved.bits == 32 && isIndex(*phi)) &&
+                     mustWrap(solved, *phi, shape, launch);
   if (none_of(again, [](const Recurrence &each) { return each.wraps; }))
     return;
   solveRecurrences(again, induction.counter);

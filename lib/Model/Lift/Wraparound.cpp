@@ -32,8 +32,7 @@ static bool hasWrappingStep(const PHINode &phi, const Loop &loop) {
   return false;
 }
 
-/// Whether `phi` goes into an address, other than by deciding a comparison.
-static bool isIndex(const PHINode &phi) {
+bool isIndex(const PHINode &phi) {
   SmallSetVector<const User *, 8> work;
   work.insert(&phi);
   for (size_t next = 0; next < work.size(); ++next)

@@ -38,6 +38,9 @@ struct LoopShape {
   std::optional<int64_t> countedTrips;
 };
 
+/// Whether `phi` goes into an address, other than by deciding a comparison.
+bool isIndex(const llvm::PHINode &phi);
+
 /// Whether `recurrence`, a leaf of `phi` that has its plain closed form, must
 /// be solved again with `wraps` set.
 bool mustWrap(const Recurrence &recurrence, const llvm::PHINode &phi,

@@ -14,6 +14,7 @@
 // has the races of the source.
 #include "kernel-opt/Model/Normalize.h"
 
+#include "Model/Normalize/CheckedLocals.h"
 #include "Model/Normalize/Steps.h"
 #include "kernel-opt/Semantics/Primitive.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -61,7 +62,10 @@ SmallVector<Assumption> notedAssumptions(const Function &kernel) {
 void Normalizer::cleanUp(Function &function) const {
   constexpr unsigned mostRounds = 8;
   for (unsigned round = 0; round < mostRounds; ++round) {
-    preparer.run(function, "sroa<preserve-cfg>,instsimplify");
+    if (checksLocals)
+      promoteCheckedLocals(function, preparer);
+    else
+      preparer.run(function, "sroa<preserve-cfg>,instsimplify");
     bool isFolded = false;
     for (BasicBlock &block : function)
       isFolded |= ConstantFoldTerminator(&block, /*DeleteDeadConditions=*/true);
@@ -76,6 +80,8 @@ void Normalizer::cleanUp(Function &function) const {
 void Normalizer::flatten(Function &function) {
   if (!isFlat.try_emplace(&function, false).second)
     return;
+  if (checksLocals)
+    markUnwrittenLocals(function);
   for (Instruction &instruction : instructions(function))
     instruction.dropDbgRecords();
   // A call through a pointer may become a direct one on the way.
@@ -316,6 +322,8 @@ void Normalizer::normalize(Function &kernel) {
   if (keepsLoads)
     keepLoads(kernel, /*isFlat=*/true);
   markPrintedStrings(kernel);
+  if (checksLocals)
+    keepOperandsOfInstructions(kernel);
   expandToPrimitives(kernel);
   foldSpaceTests(kernel);
   lowerExitsAndTraps(kernel);

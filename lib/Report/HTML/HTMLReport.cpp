@@ -31,11 +31,11 @@ StringRef badgeClassOf(VerdictKind kind) {
   llvm_unreachable("every verdict is handled");
 }
 
-Markup showVerdict(const KernelReport &kernel) {
-  if (!kernel.sync)
+Markup showVerdict(const std::optional<SyncReport> &verdict) {
+  if (!verdict)
     return {};
   return Markup::of(R"(<span class="badge {}">{}</span>)",
-                    {badgeClassOf(kernel.sync->kind()), kernel.sync->verdict});
+                    {badgeClassOf(verdict->kind()), verdict->verdict});
 }
 
 /// Findings are listed by this key: accepted ones last, and errors first.
@@ -141,9 +141,10 @@ private:
       });
     };
     Markup row = Markup::of(
-        R"(<td><a href="#kernel-{}">{}</a></td><td>{}</td><td>{}</td>{}{})",
+        R"(<td><a href="#kernel-{}">{}</a></td><td>{}</td><td>{}</td><td>{}</td>{}{})",
         {static_cast<int64_t>(index), shortenName(kernel.name), kernel.arch,
-         showVerdict(kernel), numberCell(count(Severity::Error)),
+         showVerdict(kernel.sync), showVerdict(kernel.safety),
+         numberCell(count(Severity::Error)),
          numberCell(count(Severity::Warning))});
     std::optional<double> lowest;
     std::optional<int64_t> needed;
@@ -167,7 +168,7 @@ private:
 
   Markup drawTable() const {
     Markup head, rows;
-    for (StringRef title : {"kernel", "target", "sync"})
+    for (StringRef title : {"kernel", "target", "sync", "safety"})
       head.add("<th><button>{}</button></th>", {title});
     for (StringRef title : {"errors", "warnings", "occupancy", "warps needed",
                             "registers", "shared B", "local B"})
@@ -237,6 +238,12 @@ private:
         facts.add("<dt>model</dt><dd><code>{}</code></dd>",
                   {llvm::join(kernel.sync->model, "\n")});
     }
+    if (kernel.safety) {
+      add("safety unknown, as", kernel.safety->reason);
+      add("safe, if", llvm::join(kernel.safety->assumptions, "; "));
+      add("shared and local accesses safe, if",
+          llvm::join(kernel.safety->sharedAssumptions, "; "));
+    }
     return Markup::of("<dl>{}</dl>", {facts});
   }
 
@@ -262,8 +269,9 @@ private:
     return Markup::of(
         R"(<section id="kernel-{}"><h2>{} {} <small>{} {}</small> {}</h2>)"
         "{}{}{}{}{}</section>",
-        {static_cast<int64_t>(index), kernel.name, showVerdict(kernel),
-         kernel.arch, kernel.gpu, showPlace(kernel.location), listFacts(kernel),
+        {static_cast<int64_t>(index), kernel.name,
+         showVerdict(kernel.sync ? kernel.sync : kernel.safety), kernel.arch,
+         kernel.gpu, showPlace(kernel.location), listFacts(kernel),
          drawFindings(findings[index]), drawBuffers(kernel.resources),
          drawPressure(kernel.resources, sources), launches});
   }

@@ -230,6 +230,23 @@ static std::vector<Diagnostic> findMissingTargets(const Report &report,
   return findings;
 }
 
+/// A baseline from before the safety verifier could not accept its faults, so
+/// they must not fail the run.
+static void demoteUnrecordedFaults(Report &report, const Report &baseline) {
+  if (baseline.kernels.empty() || hasSafetyVerdicts(baseline))
+    return;
+  for (Diagnostic &finding : report.diagnostics)
+    if (finding.severity == Severity::Error && !finding.isAccepted() &&
+        llvm::is_contained({"out-of-bounds", "misaligned-access",
+                            "uninitialized-read", "index-overflow"},
+                           finding.id)) {
+      finding.severity = Severity::Warning;
+      finding.related.push_back({"the baseline was recorded without the safety "
+                                 "check; record it again to make this an error",
+                                 finding.location});
+    }
+}
+
 void compareWithBaseline(Report &report, const Report &baseline,
                          int64_t registerTolerance) {
   compareWithBaseline(report, baseline, registerTolerance, /*baselinePath=*/"");
@@ -239,6 +256,7 @@ void compareWithBaseline(Report &report, const Report &baseline,
                          int64_t registerTolerance, StringRef baselinePath) {
   llvm::erase_if(report.diagnostics, comesFromComparison);
   setStates(report.diagnostics, baseline, baselinePath);
+  demoteUnrecordedFaults(report, baseline);
 
   Namesakes namesakes(baseline);
   Report regressions{{}, findLostProofs(report, baseline)};

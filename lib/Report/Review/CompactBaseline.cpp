@@ -87,8 +87,10 @@ private:
     std::string text = llvm::formatv(
         R"(  {{"location": {{"file": {0}}, "name": {1}, "arch": {2}, )",
         relative(kernel.location.file), quote(kernel.name), quote(kernel.arch));
-    if (kernel.sync)
-      text += R"("sync": {"verdict": )" + quote(kernel.sync->verdict) + "}, ";
+    for (const VerdictField &field : verdictFields)
+      if (const std::optional<SyncReport> &own = kernel.*field.member)
+        text += quote(field.name.str()) + R"(: {"verdict": )" +
+                quote(own->verdict) + "}, ";
     text += llvm::formatv(
         R"("resources": {{"registers": {0}, "register_source": "{1}")",
         resources.registers, spell(resources.registerSource));

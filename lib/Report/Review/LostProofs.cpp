@@ -12,22 +12,34 @@ std::string releaseOf(const Report &stored) {
   return stored.analyzerVersion.empty() ? "0.1.0" : stored.analyzerVersion;
 }
 
-std::vector<Note> explainMissingProof(const KernelReport &kernel) {
-  if (!kernel.sync)
-    return {{"the verifier has not run on it", kernel.location}};
-  if (kernel.sync->isFault())
+static std::vector<Note> explain(const KernelReport &kernel,
+                                 const SyncReport &verdict) {
+  if (verdict.isFault())
     return {{"it has a fault", kernel.location}};
-  Location place =
-      kernel.sync->location ? kernel.sync->location : kernel.location;
+  Location place = verdict.location ? verdict.location : kernel.location;
   std::vector<Note> notes;
-  for (const std::string &text : {kernel.sync->reason, kernel.sync->remedy})
+  for (const std::string &text : {verdict.reason, verdict.remedy})
     if (!text.empty())
       notes.push_back({text, place});
   return notes;
 }
 
+std::vector<Note> explainMissingProof(const KernelReport &kernel) {
+  for (const VerdictField &field : verdictFields)
+    if (const std::optional<SyncReport> &own = kernel.*field.member;
+        own && !own->isProved())
+      return explain(kernel, *own);
+  return {{"the verifier has not run on it", kernel.location}};
+}
+
 static bool isProved(const KernelReport *kernel) {
   return kernel->sync && kernel->sync->isProved();
+}
+
+bool hasSafetyVerdicts(const Report &report) {
+  return llvm::any_of(report.kernels, [](const KernelReport &kernel) {
+    return kernel.safety.has_value();
+  });
 }
 
 static bool isLaunched(const KernelReport &kernel) {
@@ -164,12 +176,33 @@ std::vector<Diagnostic> findLostProofs(const Report &report,
       continue;
     Diagnostic &finding =
         add(kernel, kernel.location, explainMissingProof(kernel));
+    // A proof that only a fault of safety takes away is left to that finding.
+    if (kernel.safety && kernel.safety->isFault() &&
+        !hasSafetyVerdicts(baseline) &&
+        StringRef(kernel.sync->reason).starts_with("its proof assumes"))
+      finding.severity = Severity::Warning;
     if (missesLaunches(kernel, *earlier.front(), analysedFiles)) {
       finding.severity = Severity::Warning;
       finding.related.push_back(
           {"the baseline has a launch in a file that this run does not analyse",
            kernel.location});
     }
+  }
+
+  for (const KernelReport &kernel : report.kernels) {
+    if (!kernel.safety || kernel.safety->isProved() || isUnused(kernel, report))
+      continue;
+    Namesakes::Kernels earlier = before.partnersOf(kernel, now);
+    if (earlier.empty() || !llvm::all_of(earlier, [](const KernelReport *old) {
+          return old->safety && old->safety->isProved();
+        }))
+      continue;
+    Diagnostic &finding =
+        add(kernel, kernel.location, explain(kernel, *kernel.safety));
+    finding.message = "the accesses of '" + kernel.name +
+                      "' are no longer proved safe on " + kernel.arch;
+    if (missesLaunches(kernel, *earlier.front(), analysedFiles))
+      finding.severity = Severity::Warning;
   }
 
   for (const Diagnostic &remark : report.diagnostics)

@@ -16,6 +16,9 @@ inline constexpr StringRef unusedKernelId = "unused-kernel";
 /// end has found it unused, and no merged file has added a launch.
 bool isUnused(const KernelReport &kernel, const Report &report);
 
+/// Whether the safety verifier has run for `report`.
+bool hasSafetyVerdicts(const Report &report);
+
 /// The release that wrote a stored report.
 std::string releaseOf(const Report &stored);
 

@@ -73,7 +73,9 @@ public:
     else if (kernel.launches.size() != 1)
       printResources();
     if (kernel.sync)
-      printSync(*kernel.sync);
+      printVerdict("sync", *kernel.sync, "barriers and shared memory");
+    if (kernel.safety)
+      printVerdict("safety", *kernel.safety, "shared and local accesses");
   }
 
 private:
@@ -87,14 +89,14 @@ private:
                   use.runtimeBytes.empty() ? "" : ", and " + use.runtimeBytes));
   }
 
-  void printSync(const SyncReport &sync) {
-    row("sync",
-        sync.verdict + (sync.reason.empty() ? "" : ": " + sync.reason) +
-            (sync.location.line > 0 ? ", " + place(sync.location) : ""));
+  /// `part` is what `isSharedProved` stands for.
+  void printVerdict(StringRef label, const SyncReport &sync, StringRef part) {
+    row(label, sync.verdict + (sync.reason.empty() ? "" : ": " + sync.reason) +
+                   (sync.location.line > 0 ? ", " + place(sync.location) : ""));
     if (!sync.remedy.empty())
-      row("sync", sync.remedy);
+      row(label, sync.remedy);
     if (sync.isSharedProved)
-      row("sync", "barriers and shared memory are proved");
+      row(label, part.str() + " are proved");
     for (const std::string &assumption :
          sync.isSharedProved ? sync.sharedAssumptions : sync.assumptions)
       row("assuming", assumption);

@@ -2,6 +2,7 @@
 #include "Sync/Prover/Prover.h"
 
 #include "Model/Assumptions.h"
+#include "Model/Lift/GivenValues.h"
 #include "llvm/ADT/SetVector.h"
 
 namespace kopt {
@@ -146,6 +147,19 @@ static Term elementsDiffer(SyncModel &model, Term condition) {
   return allOf(model.pool, facts);
 }
 
+Term boundElements(SyncModel &model, Term condition) {
+  Terms facts;
+  for (const GivenValues::ElementFact &each : model.given->elementFacts)
+    forEachPart(condition, OnData, [&](Term part) {
+      const MemoryObject *array = model.origins.lookup(part->symbol).object;
+      if (!array || array->name != each.array)
+        return;
+      relyOn(model, Assumption::UserFact, each.text);
+      facts.push_back(substitute(each.fact, each.element, part));
+    });
+  return allOf(model.pool, facts);
+}
+
 Term Prover::complete(Term condition, bool onlyNearFacts) {
   constexpr unsigned mostRounds = 3;
   if (condition.constant())
@@ -163,7 +177,8 @@ Term Prover::complete(Term condition, bool onlyNearFacts) {
     for (Term fact : model.threadFacts)
       facts.insert((*thread)(fact));
   condition = condition & flags.ticketsDiffer(condition) &
-              elementsDiffer(model, condition);
+              elementsDiffer(model, condition) &
+              boundElements(model, condition);
   // The facts about one loop's end may mention the end of another.
   Term added = condition;
   for (unsigned round = 0; round < mostRounds; ++round) {

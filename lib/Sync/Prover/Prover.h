@@ -83,6 +83,10 @@ private:
                        ArrayRef<const SymbolicThread *> involved);
 };
 
+/// What the user's assumptions say of the array elements that `condition`
+/// reads.
+Term boundElements(SyncModel &model, Term condition);
+
 /// How many loops, from the outermost, two lists of enclosing loops share.
 size_t commonDepth(ArrayRef<int> a, ArrayRef<int> b);
 

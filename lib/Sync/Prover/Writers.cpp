@@ -139,9 +139,10 @@ static Term isInLaunch(const SyncModel &model, const SymbolicThread &thread,
 
 SmallVector<Writer, 2> findWriters(const SyncModel &model, const Event &write,
                                    const EventInstance &read) {
-  bool isShared = write.object->space == Space::Shared;
-  Terms unknowns = model.threadVariables;
-  if (!isShared)
+  bool isLocal = write.object->space == Space::Local,
+       isShared = write.object->space == Space::Shared;
+  Terms unknowns = isLocal ? Terms() : model.threadVariables;
+  if (!isShared && !isLocal)
     llvm::append_range(unknowns, model.blockVariables);
   for (int loop : model.loopsAround(write))
     unknowns.push_back(model.loops[loop].counter);

@@ -21,7 +21,8 @@ struct Writer {
 };
 
 /// A few guesses at an execution of `write` that writes what `read` reads. For
-/// shared memory they are in the reader's block.
+/// shared memory they are in the reader's block, and for local memory in its
+/// thread.
 SmallVector<Writer, 2> findWriters(const SyncModel &model, const Event &write,
                                    const EventInstance &read);
 

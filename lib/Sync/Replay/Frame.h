@@ -21,6 +21,8 @@ public:
     slots[slot] = value;
   }
 
+  size_t size() const { return slots.size(); }
+
   /// Counts one more run of an access by this thread.
   void countVisit(const DecodedInstruction &access) {
     ++slots[access.visits].bits;
@@ -41,6 +43,9 @@ public:
   void compute(const DecodedInstruction &step,
                AccumulatorCallback onAccumulator);
 
+  /// The first leaf that an insertion or an extraction concerns.
+  size_t firstAffectedLeaf(const DecodedInstruction &step) const;
+
 private:
   /// One leaf of an operand. A scalar operand serves for every leaf.
   const Datum &leafOf(const DecodedInstruction &step, size_t operand,
@@ -50,8 +55,6 @@ private:
   }
   Datum computeLeaf(const DecodedInstruction &step, size_t leaf,
                     AccumulatorCallback onAccumulator) const;
-  /// The first leaf that an insertion or an extraction concerns.
-  size_t firstAffectedLeaf(const DecodedInstruction &step) const;
   /// A bit cast between values with different numbers of leaves.
   void reinterpret(const DecodedInstruction &step);
 

@@ -32,6 +32,8 @@ void ReplayInterpreter::resume(unsigned which, HappensBeforeMachine &running) {
   machine = &running;
   thread = which;
   state = &states[thread];
+  if (options.onlyThread && thread != *options.onlyThread)
+    return machine->exit(thread);
   if (!state->frame) {
     liveSlots += kernel.frameSize();
     if (liveSlots > mostSlots)
@@ -40,17 +42,31 @@ void ReplayInterpreter::resume(unsigned which, HappensBeforeMachine &running) {
     budget.spend((kernel.frameSize() - 1) / slotsPerStep);
   }
   ArrayRef<DecodedInstruction> code = kernel.instructions();
-  if (std::exchange(state->isWaiting, false))
+  if (std::exchange(state->isWaiting, false)) {
     finishPrimitive(code[state->next - 1], machine->takeResult(thread));
+    if (options.observer)
+      options.observer->after(thread, code[state->next - 1], frame());
+  }
   Outcome outcome = Outcome::Continue;
   unsigned count = 0;
   for (; outcome == Outcome::Continue && count < timeSlice; ++count)
-    outcome = execute(code[state->next++]);
+    outcome = options.observer ? executeObserved(code[state->next++])
+                               : execute(code[state->next++]);
   budget.spend(1 + count / instructionsPerStep);
   if (outcome == Outcome::Abandon)
     machine->abandon(thread);
   if (outcome == Outcome::Continue)
     machine->noteProgress();
+}
+
+ReplayInterpreter::Outcome
+ReplayInterpreter::executeObserved(const DecodedInstruction &step) {
+  if (!options.observer->before(thread, step, frame()))
+    return Outcome::Abandon;
+  Outcome outcome = execute(step);
+  if (outcome != Outcome::Abandon && state->frame && !state->isWaiting)
+    options.observer->after(thread, step, frame());
+  return outcome;
 }
 
 ReplayInterpreter::Outcome
@@ -147,7 +163,8 @@ ReplayInterpreter::access(const DecodedInstruction &step, unsigned flags,
     options.onAccess(*step.instruction, flags, location);
   if (!isLocal)
     state->accumulators.use(value, {thread, step.instruction}, *machine);
-  if (options.checksEveryObject ? !isLocal : memory.mayRaceAt(location))
+  if (!options.onlyThread &&
+      (options.checksEveryObject ? !isLocal : memory.mayRaceAt(location)))
     machine->perform(thread, {Primitive::Access,
                               flags,
                               step.scope,
@@ -381,6 +398,10 @@ ReplayInterpreter::callPrimitive(const DecodedInstruction &step) {
 ReplayInterpreter::Outcome
 ReplayInterpreter::synchronize(const DecodedInstruction &step) {
   Primitive kind = *step.primitive;
+  if (options.onlyThread && kind != Primitive::Unknown) {
+    frame().set(step.result, invent());
+    return Outcome::Continue;
+  }
   Action action{kind, step.flags, step.scope, step.instruction};
   assert(step.operands.size() <= action.operands.size() + 1 &&
          "an action has room for the operands after the flags");

@@ -23,6 +23,18 @@
 
 namespace kopt {
 
+/// Watches each instruction of a replay.
+class ReplayObserver {
+public:
+  virtual ~ReplayObserver() = default;
+  /// Returns whether the thread goes on.
+  virtual bool before(unsigned thread, const DecodedInstruction &step,
+                      const Frame &frame) = 0;
+  /// The frame has the instruction's result, or the phis that a branch assigns.
+  virtual void after(unsigned /*thread*/, const DecodedInstruction & /*step*/,
+                     Frame & /*frame*/) {}
+};
+
 struct ReplayOptions {
   /// Abandons each thread at `griddepcontrol.wait`.
   bool stopsAtGridWait = false;
@@ -41,6 +53,10 @@ struct ReplayOptions {
   /// Called after a load or an atomic that has changed nothing. Returns whether
   /// the thread's turn ends there.
   std::function<bool(const llvm::Instruction &, uint64_t location)> endsTurn;
+  ReplayObserver *observer = nullptr;
+  /// Only this thread runs. It waits for nothing, and what it would get from
+  /// others is invented.
+  std::optional<unsigned> onlyThread;
 };
 
 class ReplayInterpreter : public ThreadProgram {
@@ -80,6 +96,7 @@ private:
   Datum invent() { return {++lastInvented, Datum::Trust::Invented}; }
 
   Outcome execute(const DecodedInstruction &step);
+  Outcome executeObserved(const DecodedInstruction &step);
   Outcome branch(const DecodedInstruction &step);
 
   /// Checks an access and passes it to the machine. Returns its location, or

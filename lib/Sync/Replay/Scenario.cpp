@@ -22,8 +22,7 @@ static bool needsWholeGrid(const Prover &prover) {
          });
 }
 
-/// Adds all blocks of the cluster that holds `block`, unless they are there.
-static void addCluster(Scenario &scenario, Dim3 block, const Dim3 &cluster) {
+void addCluster(Scenario &scenario, Dim3 block, const Dim3 &cluster) {
   for (int64_t rank = 0; rank < cluster.count(); ++rank) {
     int64_t left = rank;
     for (auto [id, size] : llvm::zip(block.extents, cluster.extents)) {

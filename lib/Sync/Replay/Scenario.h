@@ -38,6 +38,9 @@ struct Scenario {
   }
 };
 
+/// Adds all blocks of the cluster that holds `block`, unless they are there.
+void addCluster(Scenario &scenario, Dim3 block, const Dim3 &cluster);
+
 /// A launch that satisfies the known facts, and in which `fault.condition` may
 /// hold. Each integer argument is `preferredArgument` where that is possible.
 /// Nothing if the solver finds no values.

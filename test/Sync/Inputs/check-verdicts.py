@@ -6,9 +6,11 @@ A kernel must be proved unless lines after its name carry a mark:
   // fault: ID        exactly one fault, ID, whose headline is on a marked line
                       and whose headline and notes name all the marked lines
   // unknown: TEXT    unknown at this line, with TEXT in the remark or its notes
+  // possible: TEXT   unknown, with one warning at this line that has TEXT
   // unproved         a fault or unknown, at any line
 
 The marks of a TWINS kernel apply to `name<false>`; `name<true>` must be proved.
+With --kopt-checks=safety, the verdicts are the safety verifier's.
 """
 import json
 import os
@@ -27,7 +29,7 @@ def read_marks(source):
                 marks = kernels[twins[1] + "<false>"] = []
             elif single := re.match(r"__global__ void (?:__\w+\(.*?\) )?(\w+)", line):
                 marks = kernels[single[1]] = []
-            if mark := re.search(r"// (fault|unknown): (.*)", line):
+            if mark := re.search(r"// (fault|unknown|possible): (.*)", line):
                 marks.append((mark[1], mark[2], number))
             elif line.rstrip().endswith("// unproved"):
                 marks.append(("unproved", "", number))
@@ -45,7 +47,7 @@ def mismatch(source, marks, verdict, findings):
     kind, text, _ = marks[0] if marks else ("proved", "", 0)
     if kind == "unproved":
         return "expected a fault or unknown, got proved" if verdict == "proved" else None
-    if verdict != kind:
+    if verdict != ("unknown" if kind == "possible" else kind):
         return f"expected {kind} {text}, got {verdict}"
     if len(findings) != (1 if marks else 0):
         return f"{len(findings)} findings"
@@ -55,6 +57,8 @@ def mismatch(source, marks, verdict, findings):
     entries = [finding] + finding["related"]
     if kind == "fault" and finding["id"] != text:
         return f"expected {text}, got {finding['id']}"
+    if kind == "possible" and text not in f"{finding['message']} [{finding['id']}]":
+        return f"the warning does not say '{text}'"
     if kind == "unknown" and not any(text in entry["message"] for entry in entries):
         return f"the remark does not say '{text}'"
     marked = {line for _, _, line in marks}
@@ -64,13 +68,14 @@ def mismatch(source, marks, verdict, findings):
 
 
 def main(source, *options):
-    run = subprocess.run(["kernel-cc", "--kopt-only", "--kopt-checks=sync", "-std=c++17",
+    check = "safety" if "--kopt-checks=safety" in options else "sync"
+    run = subprocess.run(["kernel-cc", "--kopt-only", f"--kopt-checks={check}", "-std=c++17",
                           "--kopt-register-source=estimate", "--kopt-report-format=json",
                           "--kopt-check-proofs", *options, source], capture_output=True, text=True)
     if run.returncode not in (0, 1):
         return f"{run.stderr}kernel-cc ended with status {run.returncode}"
     report = json.loads(run.stdout)
-    verdicts = {kernel["name"]: kernel["sync"]["verdict"] for kernel in report["kernels"]}
+    verdicts = {kernel["name"]: kernel[check]["verdict"] for kernel in report["kernels"]}
     expected = read_marks(source)
     if not expected or expected.keys() != verdicts.keys():
         return f"the source and the report differ in kernels: {expected.keys() ^ verdicts.keys()}"
@@ -78,7 +83,10 @@ def main(source, *options):
     problems = []
     for name, marks in expected.items():
         findings = [entry for entry in report["diagnostics"] if entry["kernel"] == name
-                    and (entry["severity"] == "error" or entry["id"] == "sync-unknown")]
+                    and (entry["severity"] == "error" or entry["id"] == f"{check}-unknown")]
+        if marks and marks[0][0] == "possible":
+            findings = [entry for entry in report["diagnostics"] if entry["kernel"] == name
+                        and entry["id"].startswith("possible-")]
         if problem := mismatch(source, marks, verdicts[name], findings):
             problems.append(f"{name}: {problem}")
             problems += [f"  {entry['location']['line']}: {entry['message']} [{entry['id']}]"
