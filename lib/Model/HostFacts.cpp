@@ -117,6 +117,7 @@ void mapFields(IO &io, ArgumentCase &value) {
   io.sparse("merged", value.merged);
   io.sparse("allocations", value.allocations);
   io.sparse("overflows", value.overflows);
+  io.sparse("lost_symbols", value.lostSymbols);
 }
 
 template <typename IO>

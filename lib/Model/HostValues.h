@@ -114,6 +114,8 @@ struct ArgumentCase {
   std::vector<HostAllocation> allocations;
   /// The host's arithmetic that overflows on the way to the launch's size.
   std::vector<Note> overflows;
+  /// The symbols in the launch and its sizes that are lost, and are no inputs.
+  Strings lostSymbols;
 };
 
 /// The cases together cover every run of the launch.

@@ -74,20 +74,34 @@ bool Extents::isNever(Term condition, const Context &context) {
   return entry->second;
 }
 
-/// `value` less the multiple of a sum that cancels the most, or null. With
-/// `mayAddParts` it is enough that a part with no bound of its own cancels.
-Term Extents::cancel(Term value, const Context &context, bool mayAddParts) {
+/// The counter of the innermost loop that is a factor in `sum`, or null.
+static Term innermostCounterOf(const Linear &sum) {
+  Term innermost;
+  for (Term part : llvm::make_first_range(sum.parts))
+    for (Term factor : factorsOf(part))
+      if (factor->dependence == OnCounter && factor.is(Kind::Apply) &&
+          (!innermost || factor->id > innermost->id))
+        innermost = factor;
+  return innermost;
+}
+
+/// `value` less the multiple of a sum that cancels the most, or null. If there
+/// is a `counter`, a part that has it must cancel, and may bring in the
+/// variables of the loops around it.
+Term Extents::cancel(Term value, const Context &context, Term counter) {
   Linear own = varyingPartsOf(value);
   Term best;
-  size_t mostCancelled = 0;
+  size_t fewestLeft = SIZE_MAX;
   for (Term sum : context.sums) {
     Linear known = varyingPartsOf(sum);
+    if (counter && innermostCounterOf(known) != counter)
+      continue;
     prover.budget.spend(known.parts.size() * own.parts.size());
     for (auto [divisor, step] : known.parts)
       for (auto [part, coefficient] : own.parts) {
         Term factor = coefficient % step == 0 && coefficient / step > 0 &&
-                              known.parts.size() > mostCancelled &&
-                              !(mayAddParts && divisor->range.isFinite())
+                              (!counter ||
+                               llvm::is_contained(factorsOf(divisor), counter))
                           ? quotientOf(part, divisor)
                           : Term();
         if (!factor)
@@ -95,13 +109,13 @@ Term Extents::cancel(Term value, const Context &context, bool mayAddParts) {
         Term rest = value - factor * sum * (coefficient / step);
         Linear left = varyingPartsOf(rest);
         bool cancels =
-            mayAddParts ? left.coefficientOf(part) == 0
-            : varies(factor)
-                ? known.parts.size() == 1 && left.coefficientOf(part) == 0
+            counter || (varies(factor) && known.parts.size() == 1)
+                ? left.coefficientOf(part) == 0
                 : left.parts.size() + known.parts.size() <= own.parts.size();
-        if (cancels && isNonNegative(factor, context)) {
+        if (cancels && left.parts.size() < fewestLeft &&
+            isNonNegative(factor, context)) {
           best = rest;
-          mostCancelled = known.parts.size();
+          fewestLeft = left.parts.size();
         }
       }
   }
@@ -160,21 +174,18 @@ Term Extents::bound(Term value, const Context &context, unsigned depth) {
     return value;
   if (depth > deepest || prover.budget.isSpent())
     return {};
-  // A block's id has a bound of its own, but `i < n` around it is the better
-  // one.
-  Term rest = cancel(value, context, /*mayAddParts=*/false);
+  Linear own = varyingPartsOf(value);
+  Term counter = innermostCounterOf(own);
+  Term rest = counter ? cancel(value, context, counter) : Term();
+  if (!rest)
+    rest = cancel(value, context, /*counter=*/{});
   if (rest)
     return bound(rest, context, depth + 1);
-  Linear own = varyingPartsOf(value);
   for (Term part : llvm::make_first_range(own.parts))
     for (Term factor : factorsOf(part))
       if (factor.is(Kind::Select) && varies(factor))
         return boundChoice(value, factor, context, depth);
   // The parts with small ranges go last, since a sum may still cancel them.
-  if (depth < deepest / 2)
-    rest = cancel(value, context, /*mayAddParts=*/true);
-  if (Term most = rest ? bound(rest, context, depth + deepest / 8) : Term())
-    return most;
   auto [part, coefficient] =
       *llvm::max_element(own.parts, [](const auto &a, const auto &b) {
         return a.first->range.high < b.first->range.high;

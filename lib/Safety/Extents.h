@@ -33,7 +33,7 @@ private:
 
   Context contextOf(Term guard, Term value) const;
   Term bound(Term value, const Context &context, unsigned depth);
-  Term cancel(Term value, const Context &context, bool mayAddParts);
+  Term cancel(Term value, const Context &context, Term counter);
   Term boundChoice(Term value, Term choice, const Context &context,
                    unsigned depth);
   Term boundPart(Term part, const Context &context, unsigned depth);

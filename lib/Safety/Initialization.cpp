@@ -206,7 +206,16 @@ Term Initialization::isEnumerated(const Event &write, const Event &byte,
 Term Initialization::isSolved(const Event &write, const Event &byte,
                               int declaringLoop) {
   EventInstance read{byte, prover.self};
+  // The commonest writer is the reader itself.
   Terms ways;
+  if (write.position < byte.position &&
+      commonDepth(model.loopsAround(write), model.loopsAround(byte)) ==
+          model.loopsAround(write).size())
+    ways.push_back(
+        write.guard & lessEqual(write.offset, byte.offset) &
+        lessEqual(byte.offset + byte.bytes(), write.offset + write.bytes()));
+  if (!ways.empty() && plainlyImplies(byte.guard, ways.front()))
+    return pool.number(1);
   for (const Writer &writer : findWriters(model, write, read)) {
     Term counts = writer.exists & prover.precedes({write, writer.thread}, read);
     for (int loop = declaringLoop; loop >= 0; loop = model.loops[loop].parent)

@@ -34,10 +34,11 @@ class LaunchSafety {
 public:
   LaunchSafety(SyncModel &model, const Kernel &kernel, const Launch &launch,
                const VerifyOptions &options, Effort effort, Budget &budget,
-               int64_t mostBufferBytes, bool seeksWarning)
+               int64_t mostBufferBytes, bool seeksWarning, bool isInDoubt)
       : model(model), kernel(kernel), launch(launch), options(options),
         effort(effort), budget(budget), mostBufferBytes(mostBufferBytes),
-        seeksWarning(seeksWarning),
+        seeksWarning(seeksWarning), isInDoubt(isInDoubt),
+        seeksOnlyFaults(options.seeksOnlyFaults),
         prover(model, budget, /*isLockstep=*/options.arch.major() < 7),
         extents(prover), requirements(prover) {
     placeAccesses(model);
@@ -90,10 +91,13 @@ public:
     verdict.isPlausible = verdict.faults.empty();
     bool isSharedProved = verdict.isProved() && !budget.isSpent();
     if (!options.skipsGlobalRaces && verdict.isPlausible) {
+      seeksOnlyFaults |= isInDoubt;
       checkAccesses(/*isGlobal=*/true);
       checkOverflows(/*hasValidData=*/verdict.isProved() &&
                      requirements.demands().empty());
     }
+    if (isInDoubt && !verdict.unknown)
+      verdict.unknown = {"another launch is not proved"};
     if (budget.isSpent() && !verdict.unknown) {
       verdict.unknown = describeSpent(budget);
       verdict.unknown->location = kernel.location;
@@ -192,15 +196,18 @@ private:
     }
     EngineMeter meter = measure("replay");
     if (!witnesses && effort != Effort::Prove)
-      witnesses.emplace(prover, kernel);
+      witnesses.emplace(prover, kernel, launch);
     bool isSure =
         question.kind == Kind::Overflow || question.kind == Kind::Unwritten ||
         (question.buffer.condition &&
          (question.kind == Kind::Alignment ? question.buffer.alignment > 0
                                            : !!question.buffer.bytes));
     std::optional<Diagnostic> fault =
-        witnesses && isSure ? witnesses->findFault(question, hasValidData)
-                            : std::nullopt;
+        witnesses && isSure
+            ? budget.withPart(
+                  /*divisor=*/options.seeksOnlyFaults ? 1 : 3,
+                  [&] { return witnesses->findFault(question, hasValidData); })
+            : std::nullopt;
     meter.count(fault ? "faults confirmed" : "not confirmed");
     if (fault) {
       if (llvm::none_of(verdict.faults, [&](const Diagnostic &old) {
@@ -220,7 +227,7 @@ private:
                    ? "--max-buffer or --assume may settle it"
                    : "--assume may settle it");
     if (witnesses && seeksWarning && !verdict.unknown->possibleFault)
-      verdict.unknown->possibleFault = budget.withPart(/*divisor=*/2, [&] {
+      verdict.unknown->possibleFault = budget.withPart(/*divisor=*/12, [&] {
         return witnesses->findPossible(question, requirements.demands(),
                                        mostBufferBytes);
       });
@@ -242,7 +249,7 @@ private:
       add(Kind::Bounds, less(start, 0) | less(buffer.bytes, end));
       if (event.object->space == Space::Global && !buffer.bytes.constant())
         requirements.noteSize(event, buffer.bytes);
-    } else if (!options.seeksOnlyFaults && !budget.isSpent()) {
+    } else if (!seeksOnlyFaults && !budget.isSpent()) {
       add(Kind::Bounds, less(start, 0));
       if (Term most = extents.upperBound(event.offset + event.bytes(),
                                          event.guard & applies))
@@ -271,7 +278,7 @@ private:
       isOff =
           ~equal(floorMod(event.object->base + event.offset, alignment), 0) &
           isOff;
-    if (buffer.alignment > 0 || !options.seeksOnlyFaults)
+    if (buffer.alignment > 0 || !seeksOnlyFaults)
       add(Kind::Alignment, isOff);
   }
 
@@ -347,9 +354,9 @@ private:
       if (event.kind == overflowEvent && !event.has(meantFlag))
         questions.push_back({Kind::Overflow, &event, event.operands[0]});
     // With open sizes an overflow is no fault.
-    if (options.seeksOnlyFaults && !questions.empty()) {
+    if (seeksOnlyFaults && !questions.empty()) {
       if (!witnesses)
-        witnesses.emplace(prover, kernel);
+        witnesses.emplace(prover, kernel, launch);
       llvm::erase_if(questions, [&](const Question &each) {
         return witnesses->isOpen(each);
       });
@@ -381,6 +388,10 @@ private:
   Budget &budget;
   const int64_t mostBufferBytes;
   const bool seeksWarning;
+  /// An earlier launch is not proved.
+  const bool isInDoubt;
+  /// No proof is to be had, so a question that can show no fault is not asked.
+  bool seeksOnlyFaults;
   Prover prover;
   Extents extents;
   Requirements requirements;
@@ -400,7 +411,7 @@ LaunchVerdict SafetyChecker::verify(const llvm::Function &function,
                                     const Kernel &kernel, const Launch &launch,
                                     const VerifyOptions &options, Effort effort,
                                     Budget &budget) const {
-  constexpr unsigned mostLiftings = 4;
+  constexpr unsigned mostLiftings = 4, mostDoubts = 2;
   WrappingUses wrapping;
   for (unsigned round = 0; round < mostLiftings; ++round) {
     EngineMeter meter(options.inspection, "lifter", budget);
@@ -414,7 +425,8 @@ LaunchVerdict SafetyChecker::verify(const llvm::Function &function,
     meter.addModel(**model);
     LaunchSafety safety(
         **model, kernel, launch, options, effort, budget, mostBufferBytes,
-        /*seeksWarning=*/options.showsPossibleRaces && !hasWarning);
+        /*seeksWarning=*/options.showsPossibleRaces && !hasWarning,
+        /*isInDoubt=*/doubtCount >= mostDoubts && !options.skipsGlobalRaces);
     if (!safety.canHappen())
       return {.assumptions = (*model)->assumptions, .isImpossible = true};
     // A replay does not rest on the model, so faults need no exact one.
@@ -424,9 +436,8 @@ LaunchVerdict SafetyChecker::verify(const llvm::Function &function,
     if (wrapping.size() > before)
       continue;
     LaunchVerdict verdict = safety.verify();
+    doubtCount += effort == Effort::Decide && verdict.unknown;
     hasWarning |= verdict.unknown && verdict.unknown->possibleFault;
-    if (options.seeksOnlyFaults && verdict.isProved())
-      verdict.assumptions.insert(spell(Assumption::NoOverflow));
     return verdict;
   }
   return {{}, Uncertainty{"too much of its arithmetic may wrap on purpose"}};

@@ -24,6 +24,8 @@ private:
   int64_t mostBufferBytes;
   /// A kernel has one warning, so later launches need not look for another.
   mutable bool hasWarning = false;
+  /// The launches of a known block that are not proved.
+  mutable unsigned doubtCount = 0;
 };
 
 } // namespace kopt

@@ -63,7 +63,26 @@ OpenValues::OpenValues(Prover &prover) : prover(prover) {
 }
 
 Terms OpenValues::variablesIn(Term condition) {
-  return plainVariablesOf(definitions(prover.complete(condition)));
+  // A block's id stands for the grid that it is in.
+  Terms roots{definitions(condition)};
+  for (auto [id, extent] :
+       llvm::zip(prover.model.blockId, prover.model.gridSize))
+    if (llvm::any_of(variablesOf(id),
+                     [&](Term part) { return mentions(condition, part); }))
+      roots.push_back(definitions(extent));
+  for (Term extent : prover.model.blockSize)
+    roots.push_back(definitions(extent));
+  roots.push_back(definitions(boundElements(prover.model, condition)));
+  forEachPart(condition, /*dependence=*/0, [&](Term part) {
+    if (auto loop = prover.model.loopEndings.find(part->symbol);
+        loop != prover.model.loopEndings.end())
+      roots.push_back(definitions(loop->second.continues));
+  });
+  return plainVariablesOf(roots);
+}
+
+Terms OpenValues::variablesOfTerm(Term term) {
+  return term ? plainVariablesOf(definitions(term)) : Terms();
 }
 
 std::optional<int64_t> OpenValues::largestOf(Term variable) {
@@ -106,7 +125,6 @@ OpenValues::choose(llvm::function_ref<int64_t(Term)> wanted) {
       return std::nullopt;
     prover.budget.spend(300);
     rest = substitute(rest, variable, variable.number(value));
-    choice.values.emplace_back(variable, value);
     choice.apply.set(variable, variable.number(value));
     fixed.set(variable, variable.number(value));
   }

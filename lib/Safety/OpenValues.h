@@ -15,13 +15,14 @@ public:
 
   /// A launch with a value for each open variable.
   struct Choice {
-    SmallVector<std::pair<Term, int64_t>> values;
-    /// Puts those values, and the ones that follow from them, into a term.
+    /// Puts their values, and the ones that follow from them, into a term.
     mutable Substitution apply;
   };
 
   /// The open variables that bear on `condition`.
   Terms variablesIn(Term condition);
+  /// Those that `term` itself is made of.
+  Terms variablesOfTerm(Term term);
   /// Whether the grid is made of `variable`.
   bool sizesGrid(Term variable) const {
     return llvm::is_contained(inGrid, variable);

@@ -1,6 +1,8 @@
 #include "Safety/Requirements.h"
 
 #include "Model/Assumptions.h"
+#include "Model/Lift/GivenValues.h"
+#include "Model/Lift/KnownLaunch.h"
 #include "Model/Lift/SafetyModel.h"
 #include "Safety/Buffers.h"
 #include "Symbolic/TermPrinter.h"
@@ -72,7 +74,7 @@ void Requirements::list() {
             std::to_string(alignment)});
 }
 
-void assumeOrdinarySizes(Prover &prover) {
+static void assumeNotNegative(Prover &prover) {
   SyncModel &model = prover.model;
   Terms indices;
   llvm::SetVector<Term> tests;
@@ -85,13 +87,9 @@ void assumeOrdinarySizes(Prover &prover) {
       if (test->dependence == OnArgument)
         tests.insert(test);
   }
-  auto canHold = [&](Term condition) {
-    return !condition.isFalse() && prover.budget.withPart(/*divisor=*/64, [&] {
-      return prover.canHold(condition, {}, /*isQuick=*/true) !=
-             Solver::Answer::No;
-    });
-  };
+  lift::KnownLaunch launch(model, prover.budget);
   Strings names;
+  Terms assumed;
   Terms used = variablesOf(indices, OnArgument);
   for (const Input &input : model.inputs) {
     Term value = input.term;
@@ -102,25 +100,40 @@ void assumeOrdinarySizes(Prover &prover) {
     // unchecked.
     bool isProvidedFor = llvm::any_of(tests, [&](Term test) {
       return variablesOf(test, OnArgument) == Terms{value} &&
-             !canHold(test & ~isNegative) && canHold(test);
+             prover.solver.canHold(test & ~isNegative, {}, /*isQuick=*/true) ==
+                 Solver::Answer::No &&
+             launch.canHold(test);
     });
     bool isTied = llvm::any_of(
         model.facts, [&](Term fact) { return mentions(fact, value); });
-    if (isProvidedFor ||
-        (isTied && (!canHold(isNegative) || !canHold(~isNegative))))
+    if (isProvidedFor || (isTied && (!launch.canHold(isNegative) ||
+                                     !launch.canHold(~isNegative))))
       continue;
-    model.facts.push_back(~isNegative);
+    assumed.push_back(~isNegative);
     names.push_back("'" + input.name + "'");
   }
+  llvm::append_range(model.facts, assumed);
   if (!names.empty())
     relyOn(model, Assumption::SizesAreNotNegative,
            listed(names) + (names.size() > 1 ? " are" : " is"));
+}
+
+void assumeOrdinarySizes(Prover &prover) {
+  SyncModel &model = prover.model;
+  assumeNotNegative(prover);
+  OpenValues open(prover);
+  Terms inInput;
+  for (const Input &input : model.inputs)
+    llvm::append_range(inInput, open.variablesOfTerm(input.term));
+  for (const GivenValues::Allocation &buffer : model.given->allocations)
+    llvm::append_range(inInput, open.variablesOfTerm(buffer.bytes));
   for (auto [blocks, threads] : llvm::zip(model.gridSize, model.blockSize)) {
     constexpr int64_t mostThreads = 1 << 30;
     Term fits = lessEqual(blocks * threads, mostThreads);
-    if (blocks.constant() || fits.isTrue() ||
-        llvm::any_of(model.facts, [&](Term fact) {
-          return fact.is(Term::Kind::Zero) && mentions(fact, blocks);
+    // A grid that is made of the arguments or the sizes grows with the input.
+    Terms own = open.variablesOfTerm(blocks);
+    if (own.empty() || fits.isTrue() || llvm::any_of(own, [&](Term variable) {
+          return llvm::is_contained(inInput, variable);
         }))
       continue;
     model.facts.push_back(fits);

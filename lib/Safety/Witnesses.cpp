@@ -1,5 +1,6 @@
 #include "Safety/Witnesses.h"
 
+#include "Model/HostValues.h"
 #include "Safety/Replay/Describe.h"
 #include "Sync/LaunchVerifier.h"
 #include "Sync/Ordering/HappensBeforeMachine.h"
@@ -58,8 +59,23 @@ bool Witnesses::canHold(Term condition, const Choice &choice) {
                                /*isQuick=*/true) == Answer::Maybe;
 }
 
+/// Callers keep to relations that the code does not show, as between a pitch
+/// and the block's width. So an open value may go into the index only if it
+/// also goes into the size.
+bool Witnesses::mayHaveHiddenRelation(const Question &question) {
+  Terms inSize = open.variablesOfTerm(question.buffer.bytes);
+  return llvm::any_of(
+      open.variablesOfTerm(question.violation), [&](Term variable) {
+        return !llvm::is_contained(inSize, variable) &&
+               !open.largestOf(variable) &&
+               !(question.kind == Kind::Unwritten && open.sizesGrid(variable));
+      });
+}
+
 std::optional<Witnesses::Choice>
 Witnesses::findTypicalChoice(const Question &question) {
+  if (mayHaveHiddenRelation(question))
+    return std::nullopt;
   Terms variables = open.variablesIn(question.condition());
   std::optional<Choice> found;
   // Each is a value for what the grid is made of, and one for the rest.
@@ -86,6 +102,20 @@ Witnesses::findTypicalChoice(const Question &question) {
       return std::nullopt;
     if (!found)
       found = std::move(choice);
+  }
+  // No one value may cure it by being much larger than the others.
+  constexpr int64_t small = 8, large = 1 << 16;
+  for (Term alone : variables.size() > 1 ? variables : Terms()) {
+    std::optional<Choice> choice = open.choose([&](Term variable) {
+      return open.largestOf(variable).value_or(variable == alone ? large
+                                                                 : small);
+    });
+    if (choice &&
+        llvm::is_contained(open.variablesOfTerm(question.buffer.bytes),
+                           alone) &&
+        canHold(question.event->guard, *choice) &&
+        !canHold(question.condition(), *choice))
+      return std::nullopt;
   }
   return found;
 }
@@ -314,6 +344,12 @@ std::optional<Diagnostic> Witnesses::findPossible(const Question &question,
   if (question.kind == Kind::Unwritten || !hasLimitedData(model, question))
     return std::nullopt;
   Terms variables = open.variablesIn(question.condition());
+  // The program fixes a value that is lost, so nothing is shown by choosing it.
+  if (const ArgumentCase *own = soleCaseOf(launch);
+      own && llvm::any_of(variables, [&](Term variable) {
+        return llvm::is_contained(own->lostSymbols, variable->symbol->name);
+      }))
+    return std::nullopt;
   auto largestDemand = [&](const Choice &choice) {
     std::pair<int64_t, int64_t> most{0, 1};
     for (const Demand &demand : demands)
@@ -321,9 +357,11 @@ std::optional<Diagnostic> Witnesses::findPossible(const Question &question,
                              demand.elementBytes});
     return most;
   };
-  auto isTooLarge = [&](const std::optional<Choice> &choice) {
-    return !choice || (question.kind == Kind::Overflow &&
-                       largestDemand(*choice).first > mostBytes);
+  auto isUseless = [&](const std::optional<Choice> &choice) {
+    return !choice ||
+           (question.kind == Kind::Overflow &&
+            !Interval{INT16_MAX, mostBytes}.contains(
+                {largestDemand(*choice).first, largestDemand(*choice).first}));
   };
   std::optional<Choice> best = findSmallestChoice(question, [&](Term variable) {
     return llvm::is_contained(variables, variable);
@@ -331,10 +369,10 @@ std::optional<Diagnostic> Witnesses::findPossible(const Question &question,
   // One large size may need less memory than several of middling size.
   for (Term alone :
        ArrayRef(variables).take_front(variables.size() > 1 ? mostVariables : 0))
-    if (isTooLarge(best))
+    if (isUseless(best))
       best = findSmallestChoice(
           question, [&](Term variable) { return variable == alone; });
-  if (!best || isTooLarge(best))
+  if (!best || isUseless(best))
     return std::nullopt;
   std::optional<Diagnostic> warning =
       show(question, *best, Data::ChosenContents);
@@ -343,12 +381,12 @@ std::optional<Diagnostic> Witnesses::findPossible(const Question &question,
   warning->id = possibleIdOf(warning->id).str();
   warning->severity = Severity::Warning;
   Strings values;
-  for (auto [variable, value] : best->values)
-    if (llvm::is_contained(variables, variable) &&
-        !variable.dependsOn(OnExtent))
-      values.push_back(variable->symbol->name + " = " + std::to_string(value));
+  Terms used = variablesOf(question.condition(), OnArgument);
+  for (const Input &input : model.inputs)
+    if (llvm::is_contained(used, input.term))
+      values.push_back(input.name + " = " + best->apply(input.term).str());
   if (auto [bytes, elementBytes] = largestDemand(*best);
-      question.kind == Kind::Overflow && bytes > INT16_MAX)
+      question.kind == Kind::Overflow)
     warning->message += " from " + describeCount(bytes / elementBytes) +
                         " elements, " + describeBytes(bytes);
   if (!values.empty())
@@ -356,7 +394,8 @@ std::optional<Diagnostic> Witnesses::findPossible(const Question &question,
   if (question.condition().dependsOn(OnData))
     warning->message += ", for some contents of memory";
   else if (values.empty())
-    warning->message += ", for some launches";
+    warning->message +=
+        ", with a grid of " + best->apply(model.gridSize[0]).str();
   return warning;
 }
 

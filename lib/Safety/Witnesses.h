@@ -15,8 +15,9 @@ namespace kopt {
 
 class Witnesses {
 public:
-  Witnesses(Prover &prover, const Kernel &kernel)
-      : prover(prover), model(prover.model), kernel(kernel), open(prover) {}
+  Witnesses(Prover &prover, const Kernel &kernel, const Launch &launch)
+      : prover(prover), model(prover.model), kernel(kernel), launch(launch),
+        open(prover) {}
 
   /// With `hasValidData`, any contents that pass the kernel's own tests keep
   /// its true indices within their buffers, and so are input that it is meant
@@ -46,6 +47,7 @@ private:
   struct Run;
 
   bool canHold(Term condition, const Choice &choice);
+  bool mayHaveHiddenRelation(const Question &question);
   std::optional<Choice> findTypicalChoice(const Question &question);
   std::optional<Choice>
   findSmallestChoice(const Question &question,
@@ -59,6 +61,7 @@ private:
   Prover &prover;
   SyncModel &model;
   const Kernel &kernel;
+  const Launch &launch;
   OpenValues open;
 };
 

@@ -154,6 +154,37 @@ static bool isMath(const Function &function) {
          });
 }
 
+/// For a function of libdevice that gives results through its pointers, as
+/// `sincosf` does, the type of those. Null for any other.
+static Type *typeOfMathResults(const Function &function) {
+  StringRef name = function.getName();
+  if (!name.consume_front("__nv_") || function.arg_size() < 2)
+    return nullptr;
+  if (name.starts_with("frexp") || name.starts_with("remquo"))
+    return Type::getInt32Ty(function.getContext());
+  return name.contains("sincos") || name.starts_with("modf")
+             ? function.getArg(0)->getType()
+             : nullptr;
+}
+
+/// Each result is an unknown function of the other operands.
+static SmallVector<Value *> expandMathWithPointers(CallBase &call, Type *type) {
+  IRBuilder<> builder(&call);
+  SmallVector<Value *> operands{nullptr};
+  for (Value *operand : call.args())
+    if (!operand->getType()->isPointerTy())
+      operands.push_back(operand);
+  uint64_t identity = xxh3_64bits(call.getCalledFunction()->getName()) >> 8;
+  auto nextResult = [&] {
+    operands[0] = builder.getInt64(identity++);
+    return emitPrimitive(builder, Primitive::Opaque, operands);
+  };
+  for (Value *operand : call.args())
+    if (operand->getType()->isPointerTy())
+      builder.CreateStore(fromBits(builder, nextResult(), type), operand);
+  return {nextResult()};
+}
+
 bool hasOwnSemantics(const Function &function) {
   StringRef name = function.getName();
   // Integer helpers such as `__nv_min` are inlined, since indices depend on
@@ -163,7 +194,7 @@ bool hasOwnSemantics(const Function &function) {
                      return argument.getType()->isIntegerTy();
                    });
   return isGridSync(function) || isPipelineQuit(function) ||
-         isWideTileFunction(function) ||
+         isWideTileFunction(function) || typeOfMathResults(function) ||
          (isMath(function) && !isInteger && !name.contains("_as_"));
 }
 
@@ -223,6 +254,8 @@ static std::optional<SmallVector<Value *>> expandCall(CallBase &call) {
     return std::nullopt;
   if (Value *result = expandPipeCall(call))
     return SmallVector<Value *>{result};
+  if (Type *type = callee ? typeOfMathResults(*callee) : nullptr)
+    return expandMathWithPointers(call, type);
   // Conversions and other arithmetic have no rule, and stay as they are.
   if (StringRef rest = name; rest.consume_front("llvm.nvvm.")) {
     bool isArithmetic =

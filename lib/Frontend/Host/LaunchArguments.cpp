@@ -187,6 +187,8 @@ static void describeLosses(ArgumentCase &result, const Launch &launch,
                            const State &state, const Memory &memory) {
   auto addLikely = [&](const Expr &value) {
     value.mentions([&](StringRef name) {
+      if (memory.isLost(name) && !llvm::is_contained(result.lostSymbols, name))
+        result.lostSymbols.push_back(name.str());
       Expr fact = Expr::binary(Op::Equal, Expr::symbol(name),
                                memory.likelyValueOf(name));
       if (fact.isKnown() && state.simplify(fact) != 0 &&
@@ -208,6 +210,7 @@ static void describeLosses(ArgumentCase &result, const Launch &launch,
   if (launch.grid[2].name().ends_with(".z"))
     findLost(launch.grid, result.lostGridAxes);
   llvm::for_each(launch.grid, addLikely);
+  addLikely(launch.dynamicSharedBytes);
   for (const LaunchArgument &argument : launch.arguments)
     addLikely(argument.value);
   for (const HostValue &value : result.values)

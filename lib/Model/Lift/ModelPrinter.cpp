@@ -2,6 +2,7 @@
 // loops, each with the guard under which it runs.
 #include "Model/Lift/ModelPrinter.h"
 
+#include "Model/Lift/SafetyModel.h"
 #include "Semantics/PrimitiveKinds.h"
 #include "Symbolic/TermPrinter.h"
 #include "kernel-opt/Model/SourceInfo.h"
@@ -70,9 +71,11 @@ static StringRef nameOf(Primitive kind) {
     return "access";
   case Primitive::Site:
     return "site";
+  case overflowEvent:
+    return "overflows";
+  case unwrittenUseEvent:
+    return "uses_unwritten";
   case Primitive::Register:
-  case Primitive::Opaque:
-  case Primitive::Varying:
   case Primitive::GroupValue:
   case Primitive::MapRank:
   case Primitive::IsSpace:
@@ -99,6 +102,8 @@ static StringRef nameOf(Scope scope) {
 static StringRef nameOf(Space space) {
   if (space == Space::Generic)
     return "unresolved";
+  if (space == Space::Local || space == Space::Constant)
+    return space == Space::Local ? "local" : "constant";
   return space == Space::Shared ? "shared" : "global";
 }
 

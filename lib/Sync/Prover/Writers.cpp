@@ -137,6 +137,32 @@ static Term isInLaunch(const SyncModel &model, const SymbolicThread &thread,
   return allOf(*model.threadNumber->pool, conditions);
 }
 
+/// The launch's values by which `offset` multiplies an id or a counter.
+static Terms pitchesOf(Term offset) {
+  Terms pitches;
+  for (Term part : llvm::make_first_range(Linear(offset).parts))
+    if (part.is(Term::Kind::Product) && part->operands.size() == 2 &&
+        part.dependsOn(OnVariables))
+      for (Term factor : part->operands)
+        if (!factor.dependsOn(OnVariables) &&
+            !llvm::is_contained(pitches, factor))
+          pitches.push_back(factor);
+  return pitches;
+}
+
+/// What `pitch` is multiplied by in `offset`.
+static Term digitOf(Term offset, Term pitch) {
+  Linear sum(offset), lone(pitch);
+  Term digit = offset.number(sum.coefficientOf(lone.parts[0].first) /
+                             lone.parts[0].second);
+  for (auto [part, coefficient] : sum.parts)
+    if (part.is(Term::Kind::Product) && part->operands.size() == 2)
+      for (unsigned side : {0, 1})
+        if (part->operands[side] == pitch && part->operands[1 - side] != pitch)
+          digit = digit + part->operands[1 - side] * coefficient;
+  return digit;
+}
+
 SmallVector<Writer, 2> findWriters(const SyncModel &model, const Event &write,
                                    const EventInstance &read) {
   bool isLocal = write.object->space == Space::Local,
@@ -164,7 +190,15 @@ SmallVector<Writer, 2> findWriters(const SyncModel &model, const Event &write,
   };
 
   IdSolver solver(unknowns);
-  solver.solve(write.offset, start);
+  // With a runtime pitch, the row and the column are solved for one by one.
+  Term column = write.offset, target = start;
+  for (Term pitch : pitchesOf(write.offset)) {
+    Term row = digitOf(column, pitch), wanted = digitOf(target, pitch);
+    solver.solve(row, wanted);
+    column = column - row * pitch;
+    target = target - wanted * pitch;
+  }
+  solver.solve(column, target);
   Terms conditions = conjunctsOf(write.guard);
   Term zero = start.number(0);
   for (Term condition : conditions)
