@@ -2,6 +2,7 @@ kopt_add_library(Frontend
   SOURCES
     AscendConsumer.cpp
     AtomicScopes.cpp
+    CastAlignments.cpp
     ClangDiagnostics.cpp
     ClangTestWatcher.cpp
     Consumer.cpp

@@ -3,6 +3,7 @@
 #include "Frontend/DeviceCodeGen.h"
 
 #include "Frontend/AtomicScopes.h"
+#include "Frontend/CastAlignments.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Semantics/Pipes.h"
@@ -266,6 +267,12 @@ DeviceCodeGen::generate(const RecordingConsumer &recording,
   if (Error error = linkBuiltins(*device.module))
     return error;
 
+  for (llvm::Function &function : *device.module)
+    if (const auto *declaration = llvm::dyn_cast_or_null<FunctionDecl>(
+            function.isDeclaration()
+                ? nullptr
+                : generator->GetDeclForMangledName(function.getName())))
+      markCastAlignments(*declaration, function);
   device.kernels = findKernels(*device.module);
   for (Kernel &kernel : device.kernels) {
     const FunctionDecl *declaration = declarations.lookup(kernel.symbol);

@@ -7,6 +7,7 @@ kopt_add_library(Model
     IndexUses.cpp
     Kernel.cpp
     Prepare.cpp
+    PureBranches.cpp
     SourceInfo.cpp
     Lanes/Access.cpp
     Lanes/LaneTrace.cpp

@@ -86,6 +86,12 @@ void mapFields(IO &io, HostAllocation &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, HostOverflow &value) {
+  io("parameter", value.parameter);
+  io("note", value.note);
+}
+
+template <typename IO>
 void mapFields(IO &io, DeviceStep &value) {
   io.sparse("kernel", value.kernel);
   mapShared(io, "launch", value.launch);

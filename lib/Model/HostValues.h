@@ -56,6 +56,15 @@ struct HostAllocation {
   bool operator==(const HostAllocation &) const = default;
 };
 
+/// The host's arithmetic that overflows on the way to a launch.
+struct HostOverflow {
+  /// The argument that it goes into, or -1 for the launch's size.
+  int64_t parameter = -1;
+  Note note;
+
+  bool operator==(const HostOverflow &) const = default;
+};
+
 /// Something that the host does which may change device memory: a launch, a
 /// write such as `cudaMemset`, or a call that is not followed.
 struct DeviceStep {
@@ -112,8 +121,7 @@ struct ArgumentCase {
 
   /// For each pointer of which some buffer is known, all of its buffers.
   std::vector<HostAllocation> allocations;
-  /// The host's arithmetic that overflows on the way to the launch's size.
-  std::vector<Note> overflows;
+  std::vector<HostOverflow> overflows;
   /// The symbols in the launch and its sizes that are lost, and are no inputs.
   Strings lostSymbols;
 };

@@ -63,6 +63,16 @@ bool reducesOperands(const Instruction &instruction) {
          match(&instruction, m_Intrinsic<Intrinsic::abs>());
 }
 
+bool mayReduceIndex(const Instruction &instruction) {
+  if (isa<TruncInst>(instruction))
+    return instruction.getType()->isIntegerTy(8) &&
+           none_of(instruction.users(), IsaPred<PHINode>);
+  return reducesOperands(instruction) &&
+         (instruction.isShift() || instruction.getOpcode() == I::Xor ||
+          (instruction.getOpcode() == I::URem &&
+           !match(instruction.getOperand(1), m_Power2())));
+}
+
 bool narrowsIndex(const Instruction &instruction) {
   Type *type = instruction.getType();
   if (!isa<TruncInst>(instruction) ||
@@ -73,7 +83,12 @@ bool narrowsIndex(const Instruction &instruction) {
   return whole->getType()->getIntegerBitWidth() <= 64 &&
          !isa<LoadInst, BitCastInst, PtrToIntInst>(whole) &&
          !(isa<Instruction>(whole) && primitiveOf(*cast<Instruction>(whole))) &&
-         !match(whole, m_BitwiseLogic(m_Value(), m_Value())) &&
+         !match(whole, m_CombineOr(m_And(m_Value(), m_Value()),
+                                   m_Xor(m_Value(), m_Value()))) &&
+         !match(whole,
+                m_c_Or(m_Value(), m_Shl(m_Value(), m_SpecificInt(bits)))) &&
+         // A narrow counter goes round.
+         (bits == 32 || none_of(instruction.users(), IsaPred<PHINode>)) &&
          !isShiftByAtLeast(*whole, bits) &&
          none_of(whole->users(), [&](const User *user) {
            return isShiftByAtLeast(*user, bits);
@@ -121,6 +136,12 @@ void IndexUses::findRoles(const Function &kernel) {
       continue;
     Role role =
         reducesOperands(step) || isHash(step) ||
+                (!hashes.contains(&step) &&
+                 !isa<CastInst, GetElementPtrInst>(step) &&
+                 any_of(step.operand_values(),
+                        [&](const Value *operand) {
+                          return hashes.contains(operand);
+                        })) ||
                 (primitiveOf(step) && primitiveOf(step) != Primitive::Shuffle &&
                  primitiveOf(step) != Primitive::MapRank)
             ? Role::Reduced
@@ -133,7 +154,7 @@ void IndexUses::findRoles(const Function &kernel) {
 /// Whether it has a large odd constant, or mixes a value with a shift of
 /// itself.
 static bool startsHash(const Instruction &step) {
-  constexpr int64_t largestStride = 1 << 20;
+  constexpr int64_t largestStride = 1 << 14;
   const Value *mixed = nullptr;
   if (match(&step,
             m_c_Xor(m_Value(mixed), m_Shift(m_Deferred(mixed), m_Value()))))
@@ -148,6 +169,11 @@ static bool startsHash(const Instruction &step) {
                   constant->getValue().popcount() > 4 &&
                   !constant->getValue().isMask();
          });
+}
+
+bool IndexUses::isHash(const Value &value) const {
+  return hashes.contains(&value) &&
+         roleOf(cast<Instruction>(value)) != Role::Address;
 }
 
 void IndexUses::findHashes(const Function &kernel) {

@@ -32,6 +32,10 @@ Signedness signednessOf(const llvm::Instruction &instruction);
 /// Whether it reads its operands so that their wrapping is meant.
 bool reducesOperands(const llvm::Instruction &instruction);
 
+/// Whether it reduces a value in a way that plain index arithmetic does too, as
+/// `i % width` and a cast to a byte do.
+bool mayReduceIndex(const llvm::Instruction &instruction);
+
 /// Whether it is a truncation to 16 or 32 bits that should keep the value, and
 /// does not take a field out of a word.
 bool narrowsIndex(const llvm::Instruction &instruction);
@@ -53,9 +57,8 @@ public:
   Role roleOf(const llvm::Instruction &value) const {
     return roles.lookup(&value);
   }
-  bool isHash(const llvm::Value &value) const {
-    return hashes.contains(&value);
-  }
+  /// What goes into an address as it is, is no hash whatever its constants.
+  bool isHash(const llvm::Value &value) const;
   /// The last block that runs whenever `value` reaches an address or a branch.
   const llvm::BasicBlock *blockOfUses(const llvm::Instruction &value) const {
     return blocks.lookup(&value);

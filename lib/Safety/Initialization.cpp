@@ -12,7 +12,7 @@ namespace kopt {
 Initialization::Initialization(Prover &prover)
     : prover(prover), model(prover.model), pool(prover.pool) {
   for (const Event &event : model.events)
-    if (event.object && event.has(Writes) && !event.has(Reads))
+    if (event.object && event.has(Writes) && overwrites(event))
       writes[event.object].push_back(&event);
 }
 

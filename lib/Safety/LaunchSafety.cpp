@@ -3,6 +3,7 @@
 #include "Model/Assumptions.h"
 #include "Model/Lift/GivenValues.h"
 #include "Model/Lift/SafetyModel.h"
+#include "Model/Normalize/CheckedLocals.h"
 #include "Safety/Buffers.h"
 #include "Safety/Extents.h"
 #include "Safety/Initialization.h"
@@ -12,6 +13,7 @@
 #include "Semantics/TensorMemory.h"
 #include "Sync/Inspection.h"
 #include "Sync/Prover/Concretize.h"
+#include "Sync/Prover/Writers.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -24,7 +26,8 @@ static bool isOnlyKept(const llvm::Instruction &read) {
   return llvm::isa<llvm::LoadInst>(read) &&
          llvm::all_of(read.users(), [](const llvm::User *user) {
            const auto *call = llvm::dyn_cast<llvm::IntrinsicInst>(user);
-           return call && call->getIntrinsicID() == llvm::Intrinsic::fake_use;
+           return call && call->getIntrinsicID() == llvm::Intrinsic::fake_use &&
+                  !isKeptOperand(*call);
          });
 }
 
@@ -41,6 +44,7 @@ public:
         seeksOnlyFaults(options.seeksOnlyFaults),
         prover(model, budget, /*isLockstep=*/options.arch.major() < 7),
         extents(prover), requirements(prover) {
+    prover.doubtsLoopEnds = true;
     placeAccesses(model);
     assumeOrdinarySizes(prover);
   }
@@ -64,7 +68,7 @@ public:
     // Where no index overflows, most of these cannot either.
     Terms fit;
     for (const Event &event : model.events)
-      if (event.kind == overflowEvent && !event.has(meantFlag) &&
+      if (event.kind == overflowEvent && !event.has(meantFlag | doubtfulFlag) &&
           fit.size() < mostPremises)
         fit.push_back(~(event.guard & event.operands[0]));
     premise = allOf(model.pool, fit);
@@ -82,7 +86,10 @@ public:
 
   LaunchVerdict verify() {
     for (const Event &event : model.events)
-      if (event.kind == Primitive::Unknown)
+      if (event.kind == nullAccessEvent &&
+          !isRefuted(event.guard, event.operands[0]))
+        setUnknown(event, "this pointer may be null");
+      else if (event.kind == Primitive::Unknown)
         setUnknown(event, describeUnknown(*event.instruction).str() +
                               " is not modelled");
     checkAccesses(/*isGlobal=*/false);
@@ -150,8 +157,10 @@ private:
     // the arguments.
     Term rest = degreeOf(violation) > 1 ? extents.weaken(violation, guard)
                                         : violation.number(1);
-    if (rest.isFalse() || prover.canHold(known & violation & rest,
-                                         /*differences=*/{}) == Answer::No) {
+    // One hard question must leave some steps for the others.
+    if (rest.isFalse() || budget.withPart(/*divisor=*/8, [&] {
+          return prover.canHold(known & violation & rest) == Answer::No;
+        })) {
       if (!premise)
         refuted.insert(guard & violation);
       if (violation.dependsOn(OnData))
@@ -295,6 +304,10 @@ private:
       if ((event.has(IsUnsized) && event.has(InWgmmaQueue)) ||
           usesTensorMemory(event.flags))
         continue;
+      if (model.given->nullBases.contains(event.object->base) &&
+          !isRefuted(event.guard, model.pool.number(1)))
+        setUnknown(event, "the host passes a null pointer for " +
+                              quotedName(*event.object));
       if (!event.object->base) {
         if (!isRefuted(event.guard, model.pool.number(1)))
           setUnknown(event,
@@ -322,6 +335,8 @@ private:
       if (event.kind == unwrittenUseEvent) {
         question.violation = event.operands[0];
       } else if (event.object && event.has(Reads) && event.object->base &&
+                 !(event.has(Writes) && overwrites(event) &&
+                   event.instruction->use_empty()) &&
                  (event.object->space == Space::Shared ||
                   event.object->space == Space::Local) &&
                  !usesTensorMemory(event.flags) &&
@@ -371,6 +386,11 @@ private:
         relyOn(model, Assumption::BuffersAreBounded,
                describeBytes(mostBufferBytes));
         return true;
+      }
+      if (question.event->has(doubtfulFlag)) {
+        setUnknown(*question.event,
+                   "an index may wrap here, which may be meant");
+        return !isDone();
       }
       // What follows from one overflow would only repeat it.
       take(question, hasValidData);

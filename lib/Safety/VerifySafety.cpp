@@ -4,7 +4,10 @@
 
 #include "Model/Assumptions.h"
 #include "Model/HostValues.h"
+#include "Model/IndexUses.h"
 #include "Safety/LaunchSafety.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/Function.h"
 
 namespace kopt {
 
@@ -18,35 +21,50 @@ Verdict asSafetyVerdict(Verdict verdict) {
   return verdict;
 }
 
+/// Whether a parameter goes into an address or its guard, as a seed does not.
+static bool isIndex(const llvm::Function &function, unsigned parameter) {
+  llvm::DominatorTree dominators(const_cast<llvm::Function &>(function));
+  IndexUses uses(function, dominators);
+  return parameter < function.arg_size() &&
+         llvm::any_of(
+             function.getArg(parameter)->users(),
+             [&](const llvm::User *user) {
+               const auto &step = *llvm::cast<llvm::Instruction>(user);
+               return uses.roleOf(step) >= IndexUses::Role::Guard &&
+                      !uses.isHash(step) && !reducesOperands(step);
+             });
+}
+
 /// Such a launch may not even start, so no replay could show it.
-static std::vector<Diagnostic> findHostOverflows(const Kernel &kernel) {
-  std::vector<Diagnostic> faults;
+static std::optional<Diagnostic>
+findHostOverflow(const llvm::Function &function, const Kernel &kernel) {
   for (const Launch &whole : kernel.launches)
     for (const Launch &launch : splitIntoUnmergedCases(whole)) {
       const ArgumentCase *own = soleCaseOf(launch);
-      if (!own || own->overflows.empty() || launch.isUnread ||
-          launch.differsOnHost || !faults.empty())
+      if (!own || launch.isUnread || launch.differsOnHost)
         continue;
-      const Note &overflow = own->overflows.front();
-      faults.push_back(
-          {"index-overflow",
-           Severity::Error,
-           "the size of a launch of '" + kernel.name +
-               "' overflows: " + overflow.message,
-           kernel.name,
-           overflow.location,
-           {{"launched here", launch.location},
-            {"cast an operand to 'size_t', and keep the result in 64 bits",
-             overflow.location}}});
+      for (const auto &[parameter, note] : own->overflows)
+        if (parameter < 0 || isIndex(function, parameter))
+          return Diagnostic{
+              "index-overflow",
+              Severity::Error,
+              (parameter < 0 ? "the size of a launch"
+                             : "the argument '" +
+                                   kernel.parameterNames[parameter] + "'") +
+                  " of '" + kernel.name + "' overflows: " + note.message,
+              kernel.name,
+              note.location,
+              {{"launched here", launch.location},
+               {"cast an operand to 'size_t', and keep the result in 64 bits",
+                note.location}}};
     }
-  return faults;
+  return std::nullopt;
 }
 
 Verdict verifySafety(const llvm::Function &function, const Kernel &kernel,
                      const VerifyOptions &options, int64_t mostBufferBytes) {
-  if (std::vector<Diagnostic> faults = findHostOverflows(kernel);
-      !faults.empty())
-    return {SyncReport::of(VerdictKind::Fault), std::move(faults)};
+  if (std::optional<Diagnostic> fault = findHostOverflow(function, kernel))
+    return {SyncReport::of(VerdictKind::Fault), {std::move(*fault)}};
   SafetyChecker checker(mostBufferBytes);
   VerifyOptions own = options;
   own.checker = &checker;

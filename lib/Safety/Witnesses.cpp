@@ -1,11 +1,13 @@
 #include "Safety/Witnesses.h"
 
 #include "Model/HostValues.h"
+#include "Model/Lift/GivenValues.h"
 #include "Safety/Replay/Describe.h"
 #include "Sync/LaunchVerifier.h"
 #include "Sync/Ordering/HappensBeforeMachine.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/IR/Function.h"
 
 namespace kopt {
 
@@ -52,6 +54,19 @@ static bool hasLimitedData(SyncModel &model, const Question &question) {
                     mentions(limits, part);
   });
   return areLimited;
+}
+
+/// False if `term` has no unknown value but those of operations on floats,
+/// which a replay computes.
+static bool readsMemory(const SyncModel &model, Term term) {
+  bool isFound = false;
+  forEachPart(term, OnData, [&](Term part) {
+    isFound |= part.is(Term::Kind::Apply) &&
+               (part->symbol->dependence & OnData) &&
+               model.origins.lookup(part->symbol).kind !=
+                   SymbolOrigin::Kind::Operation;
+  });
+  return isFound;
 }
 
 bool Witnesses::canHold(Term condition, const Choice &choice) {
@@ -318,14 +333,34 @@ std::optional<Diagnostic> Witnesses::findFault(const Question &question,
                                                bool hasValidData) {
   Data input = Data::AnyContents;
   if (question.kind != Kind::Unwritten &&
-      question.violation.dependsOn(OnData)) {
+      readsMemory(model, question.violation)) {
     if (question.kind != Kind::Overflow || !hasValidData ||
         !hasLimitedData(model, question))
       return std::nullopt;
     input = Data::ChosenContents;
   }
   std::optional<Choice> choice = findTypicalChoice(question);
-  return choice ? show(question, *choice, input) : std::nullopt;
+  if (!choice)
+    return std::nullopt;
+  if (question.kind == Kind::Unwritten || input == Data::ChosenContents ||
+      !question.violation.dependsOn(OnData))
+    return show(question, *choice, input);
+  // The solver cannot tell where such an index goes wrong. An edge is likely,
+  // but a float argument that the host does not give would be made up.
+  if (llvm::any_of(model.kernel.args(), [&](const llvm::Argument &parameter) {
+        return parameter.getType()->isFloatingPointTy() &&
+               !model.given->find(parameter);
+      }))
+    return std::nullopt;
+  for (bool isLast : {true, false}) {
+    Question atEdge = question;
+    for (auto [id, extent] : llvm::zip(model.blockId, model.gridSize))
+      atEdge.violation =
+          atEdge.violation & equal(id, isLast ? extent - 1 : extent.number(0));
+    if (std::optional<Diagnostic> fault = show(atEdge, *choice, input))
+      return fault;
+  }
+  return std::nullopt;
 }
 
 /// "2^31" for a number that is within a percent of it.

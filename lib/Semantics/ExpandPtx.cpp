@@ -8,6 +8,7 @@
 // That becomes one blocking wait. Any other statement with a branch gives
 // unknown results, and unknown effects too unless all its instructions are
 // pure.
+#include "Semantics/PrimitiveKinds.h"
 #include "Semantics/Rules.h"
 
 #include "kernel-opt/Semantics/InlinePtx.h"
@@ -202,7 +203,16 @@ private:
       return known;
     Value *special = readSpecialRegister(
         Site(builder, /*name=*/"", /*isIntrinsic=*/false), operand.ltrim('%'));
-    return special ? special : emitPrimitive(builder, Primitive::Varying, {});
+    if (special)
+      return special;
+    auto *any =
+        cast<Instruction>(emitPrimitive(builder, Primitive::Varying, {}));
+    // As a predicated load leaves an output with the constraint "=r".
+    if (placeholderIndex(operand))
+      any->setMetadata(
+          unwrittenMetadata,
+          MDNode::get(any->getContext(), MDString::get(any->getContext(), "")));
+    return any;
   }
 
   /// The parts of `{a, b}` or `a|p`, or the address in `[a]`. With

@@ -9,6 +9,12 @@
 
 namespace kopt {
 
+/// Marks a Primitive::Varying that is the value of an unwritten variable, and
+/// has the variable's name.
+inline constexpr StringRef unwrittenMetadata = "kopt.unwritten";
+/// On an access: the alignment that its type has in the source.
+inline constexpr StringRef alignmentMetadata = "kopt.alignment";
+
 /// The barrier of a tile of several warps, whose id is none of the hardware's.
 /// It reuses a bit that only mbarriers have.
 inline constexpr PrimitiveFlag tileBarrierFlag = IsExtra;

@@ -58,8 +58,11 @@ Term CaseSplitter::split(Term term) {
   Term pivot = findPivot(term);
   if (!pivot || (pivot != term && ++splits > mostSplits))
     return {};
+  // A substitution finds only the parts that depend on something.
+  if (pivot != term && pivot->dependence == 0)
+    return {};
   auto with = [&](Term value) {
-    return (*this)(substitute(term, pivot, value));
+    return pivot == term ? value : (*this)(substitute(term, pivot, value));
   };
   if (pivot.is(Kind::Select))
     return select((*this)(pivot->operands[0]), with(pivot->operands[1]),

@@ -33,20 +33,20 @@ Place HostInterpreter::locateDeviceVariable(const clang::VarDecl &variable) {
   return Value::handle({{.buffer = buffer, .isAllocation = true}}).pointee();
 }
 
-/// Whether evaluating it twice may differ from evaluating it once.
-static bool changesState(const clang::Stmt &expression) {
-  const auto *unary = dyn_cast<clang::UnaryOperator>(&expression);
-  const auto *binary = dyn_cast<clang::BinaryOperator>(&expression);
-  const auto *call = dyn_cast<clang::CallExpr>(&expression);
-  const FunctionDecl *callee = call ? call->getDirectCallee() : nullptr;
-  const auto *method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(callee);
-  return (unary && unary->isIncrementDecrementOp()) ||
-         (binary && binary->isAssignmentOp()) ||
-         (call && !(callee && callee->isConstexpr()) &&
-          !(method && method->isConst())) ||
-         llvm::any_of(expression.children(), [](const clang::Stmt *child) {
-           return child && changesState(*child);
-         });
+Value HostInterpreter::allocateVector(const clang::CXXRecordDecl &vector,
+                                      const Expr &count,
+                                      const clang::Expr &site) {
+  clang::QualType element =
+      llvm::cast<clang::ClassTemplateSpecializationDecl>(vector)
+          .getTemplateArgs()[0]
+          .getAsType();
+  return Value::handle(
+      {{.buffer = memory.freshName("vector"),
+        .isAllocation = true,
+        .bytes = Expr::binary(Expr::Op::Multiply, state.simplify(count),
+                              bytesOf(element, context)),
+        .allocation =
+            locationOf(site.getBeginLoc(), context.getSourceManager())}});
 }
 
 bool HostInterpreter::constructDeviceVector(
@@ -57,19 +57,10 @@ bool HostInterpreter::constructDeviceVector(
       !place.isExact || construction.getNumArgs() == 0 ||
       !construction.getArg(0)->getType()->isIntegerType())
     return false;
-  Expr count = state.simplify(evaluate(*construction.getArg(0)).integer());
+  Expr count = evaluate(*construction.getArg(0)).integer();
   for (const clang::Expr *other : llvm::drop_begin(construction.arguments()))
     evaluateForEffects(*other);
-  memory.replace(
-      state, place,
-      Value::handle(
-          {{.buffer = memory.freshName("vector"),
-            .isAllocation = true,
-            .bytes = Expr::binary(
-                Expr::Op::Multiply, count,
-                bytesOf(vector->getTemplateArgs()[0].getAsType(), context)),
-            .allocation = locationOf(construction.getBeginLoc(),
-                                     context.getSourceManager())}}));
+  memory.replace(state, place, allocateVector(*vector, count, construction));
   return true;
 }
 
@@ -92,18 +83,29 @@ bool HostInterpreter::callAllocator(const FunctionDecl &callee,
                      ? locate(*taken->getSubExpr())
                      : evaluate(first).pointee();
   Value pointer;
-  // The size is evaluated again with the other arguments.
   Expr bytes;
-  if (const clang::Expr &size = *call.getArg(1);
-      !isAlias && size.getType()->isIntegerType() && !changesState(size))
-    bytes = state.simplify(evaluate(size).integer());
-  if (const clang::Expr &symbol = *call.getArg(1); isAlias)
-    pointer = symbol.isGLValue() ? Value::pointerTo(locate(symbol))
-                                 : evaluate(symbol);
-  else
-    invoke(&callee, call, {},
-           ArrayRef(call.getArgs(), call.getNumArgs()).drop_front(),
-           memory.allocate(""));
+  ArrayRef<const clang::Expr *> rest =
+      ArrayRef(call.getArgs(), call.getNumArgs()).drop_front();
+  if (const clang::Expr &second = *rest.consume_front(); isAlias) {
+    pointer = second.isGLValue() ? Value::pointerTo(locate(second))
+                                 : evaluate(second);
+  } else if (name == "cudaMallocPitch" && rest.size() == 2) {
+    // The runtime chooses the pitch, which is at least the width.
+    Place pitch = evaluate(second).pointee();
+    Expr width = evaluate(*rest[0]).integer(),
+         height = evaluate(*rest[1]).integer();
+    memory.forget(state, pitch, /*isInput=*/true);
+    Expr chosen = Memory::read(state, pitch).integer();
+    constexpr int64_t pitchAlignment = 256;
+    state.assume(Expr::binary(Expr::Op::GreaterEqual, chosen, width));
+    state.assume(Expr::binary(
+        Expr::Op::Equal,
+        Expr::binary(Expr::Op::Remainder, chosen, pitchAlignment), 0));
+    bytes = state.simplify(Expr::binary(Expr::Op::Multiply, chosen, height));
+  } else {
+    bytes = state.simplify(evaluate(second).integer());
+    invoke(&callee, call, {}, rest, memory.allocate(""));
+  }
   if (!result.isHeap() && (!result.object || !result.isExact)) {
     if (result.object)
       memory.forget(state, result);

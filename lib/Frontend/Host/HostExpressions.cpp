@@ -38,12 +38,14 @@ const clang::Expr &unwrap(const clang::Expr &expression) {
 Value HostInterpreter::wrap(const Value &value, QualType type,
                             const clang::Expr &site) {
   int64_t exact = value.integer().constant().value_or(0);
+  // A cast of an unsigned word with its top bit set only renames its bits.
+  const auto *cast = llvm::dyn_cast<clang::CastExpr>(&site);
+  bool isSigned =
+      type->isSignedIntegerType() &&
+      (!cast || context.getIntWidth(cast->getSubExpr()->getType()) > 32);
   if (type->isIntegerType() && context.getIntWidth(type) == 32 &&
       !overflows.current &&
-      // A cast of an unsigned value with its top bit set only renames its bits.
-      exact > (type->isSignedIntegerType() && !llvm::isa<clang::CastExpr>(site)
-                   ? INT32_MAX
-                   : int64_t{UINT32_MAX}))
+      exact > (isSigned ? INT32_MAX : int64_t{UINT32_MAX}))
     overflows.current = {
         "the host computes " + grouped(exact) + " here, which '" +
             type.getUnqualifiedType().getAsString() + "' cannot hold",

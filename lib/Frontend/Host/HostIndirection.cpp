@@ -176,6 +176,16 @@ HostInterpreter::callAccessor(const clang::FunctionDecl &callee,
     return std::nullopt;
   // These own one buffer for as long as nothing else is called on them.
   StringRef owner = method->getParent()->getName();
+  if (owner == "vector_base" && name == "resize" && self.object &&
+      self.isExact &&
+      llvm::isa<clang::ClassTemplateSpecializationDecl>(method->getParent())) {
+    Expr count = evaluate(*arguments[0]).integer();
+    for (const clang::Expr *other : arguments.drop_front())
+      evaluateForEffects(*other);
+    memory.replace(state, self,
+                   allocateVector(*method->getParent(), count, *arguments[0]));
+    return Value();
+  }
   clang::OverloadedOperatorKind kind = callee.getOverloadedOperator();
   bool isElement = kind == clang::OO_Subscript &&
                    callee.getReturnType()->isReferenceType() &&

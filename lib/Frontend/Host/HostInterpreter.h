@@ -254,6 +254,9 @@ private:
   /// size.
   bool constructDeviceVector(const Place &place,
                              const clang::CXXConstructExpr &construction);
+  /// The buffer of a Thrust vector of `count` elements.
+  Value allocateVector(const clang::CXXRecordDecl &vector, const Expr &count,
+                       const clang::Expr &site);
   /// The effects on device memory of a call that is not entered.
   void applyToDevice(const clang::FunctionDecl *callee, bool isLibrary,
                      ArrayRef<const clang::Expr *> arguments,

@@ -103,9 +103,9 @@ void HostInterpreter::launchWithChevrons(
     launch.block = readExtents(state, locate(*configuration.getArg(1)));
     launch.dynamicSharedBytes = evaluate(*configuration.getArg(2)).integer();
   });
+  ArgumentCase wrapped;
   if (overflow)
-    launch.hostValues =
-        std::make_shared<HostValues>(HostValues{{{.overflows = {*overflow}}}});
+    wrapped.overflows.push_back({-1, *overflow});
   // The default stream is written as 0, however the source spells it.
   Value stream;
   for (const clang::Expr *given :
@@ -120,7 +120,13 @@ void HostInterpreter::launchWithChevrons(
       repeatedPointers,
       findRepeatedPointers({call.getArgs(), call.getNumArgs()}, context));
   for (const clang::Expr *argument : call.arguments())
-    arguments.push_back(evaluateArgument(*argument));
+    if (std::optional<Note> own = overflows.during(
+            [&] { arguments.push_back(evaluateArgument(*argument)); });
+        own && argument->getType()->isIntegerType())
+      wrapped.overflows.push_back({std::ssize(arguments) - 1, *own});
+  if (!wrapped.overflows.empty())
+    launch.hostValues =
+        std::make_shared<HostValues>(HostValues{{std::move(wrapped)}});
   forEachKernel(pointer, *call.getCallee(), [&](const FunctionDecl *kernel) {
     recordLaunch(kernel, launch, arguments, stream, call);
   });

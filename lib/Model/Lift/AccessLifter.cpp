@@ -1,5 +1,7 @@
 #include "Model/Lift/AccessLifter.h"
 
+#include "Model/Lift/SafetyModel.h"
+
 namespace kopt::lift {
 
 /// Rewrites `(i / n) * n * c + (i % n) * c`, which splits an index only to put
@@ -38,7 +40,15 @@ static bool isForwardable(const Instruction &instruction) {
 void AccessLifter::record(const Instruction &instruction,
                           const MemoryEffect &effect) {
   bool writes = effect.flags & Writes;
-  for (Place &place : pointers.resolve(effect.address)) {
+  SmallVector<Place, 1> places = pointers.resolve(effect.address);
+  if (recorder.isForSafety) {
+    Term isNull = less(model.pool.number(0), effect.bytes);
+    for (const Place &place : places)
+      isNull = isNull & ~place.condition;
+    if (!isNull.isFalse())
+      recorder.record(instruction, nullAccessEvent, /*flags=*/0, isNull);
+  }
+  for (Place &place : places) {
     // A matrix descriptor or a tensor copy's tile can be in no other memory.
     if ((effect.flags & IsUnsized) && place.object == &pointers.anyMemory())
       place.object = &pointers.anyShared();

@@ -73,12 +73,13 @@ static StringRef nameOf(Primitive kind) {
     return "site";
   case overflowEvent:
     return "overflows";
+  case nullAccessEvent:
+    return "is_null";
   case unwrittenUseEvent:
     return "uses_unwritten";
   case Primitive::Register:
   case Primitive::GroupValue:
   case Primitive::MapRank:
-  case Primitive::IsSpace:
   case Primitive::ActiveMask:
     break;
   }

@@ -28,7 +28,10 @@ void SafetyLifter::recordOverflows(const BasicBlock &block) {
   for (const auto &[instruction, own] : found->second)
     for (const Overflow &each : own)
       recorder.record(*instruction, overflowEvent,
-                      each.isMeant ? meantFlag : 0U, each.condition);
+                      each.isMeant      ? meantFlag
+                      : each.isDoubtful ? doubtfulFlag
+                                        : 0U,
+                      each.condition);
 }
 
 /// Arithmetic on data that only decides a branch is no index arithmetic.
@@ -36,8 +39,17 @@ bool SafetyLifter::isWrappingMeant(const Instruction &instruction,
                                    Term value) const {
   Role role = uses.roleOf(instruction);
   return role == Role::Reduced || uses.isHash(instruction) ||
+         any_of(instruction.operand_values(),
+                [&](const Value *operand) { return uses.isHash(*operand); }) ||
          ((role == Role::Guard || isa<CmpInst>(instruction)) &&
           value.dependsOn(OnData));
+}
+
+bool SafetyLifter::isDoubtful(const Instruction &instruction,
+                              const Value &operand) const {
+  Term value = values.scalarOf(operand);
+  return mayReduceIndex(instruction) && !value.dependsOn(OnData) &&
+         !isWrappingMeant(instruction, value);
 }
 
 void SafetyLifter::checkOperands(const Instruction &instruction) {
@@ -48,6 +60,9 @@ void SafetyLifter::checkOperands(const Instruction &instruction) {
     if (!value || holdsAddress(value))
       continue;
     words.push_back(value);
+    if (wrapping.contains(&instruction) && isDoubtful(instruction, *operand))
+      add(instruction, {~lessEqual(value, int64_t{UINT32_MAX}),
+                        /*isMeant=*/false, /*isDoubtful=*/true});
     add(instruction,
         {~within(value, INT32_MIN, isSigned ? INT32_MAX : int64_t{UINT32_MAX}),
          reducesOperands(instruction) || isWrappingMeant(instruction, value)});
@@ -65,7 +80,8 @@ void SafetyLifter::checkOperands(const Instruction &instruction) {
 }
 
 void SafetyLifter::checkResult(const Instruction &instruction) {
-  if (!instruction.getType()->isIntegerTy())
+  if (!instruction.getType()->isIntegerTy() ||
+      instruction.getNumOperands() == 0)
     return;
   Term result = values.scalarOf(instruction);
   const auto *step = dyn_cast<OverflowingBinaryOperator>(&instruction);
@@ -73,6 +89,13 @@ void SafetyLifter::checkResult(const Instruction &instruction) {
     return;
   if (isWord(instruction) && uses.isHash(instruction))
     return values.define(instruction, {wrapToSigned(result, 32)});
+  if (const Value &whole = *instruction.getOperand(0);
+      isa<TruncInst>(instruction) &&
+      uses.roleOf(instruction) == Role::Address &&
+      isDoubtful(instruction, whole))
+    return add(instruction,
+               {~within(values.scalarOf(whole), INT8_MIN, UINT8_MAX),
+                /*isMeant=*/false, /*isDoubtful=*/true});
   if (narrowsIndex(instruction)) {
     Term whole = values.scalarOf(*instruction.getOperand(0));
     if (isWrappingMeant(instruction, whole) || holdsAddress(whole))
@@ -148,8 +171,8 @@ void SafetyLifter::checkUnwritten(const Instruction &instruction,
   std::optional<Primitive> primitive = primitiveOf(instruction);
   const auto *call = dyn_cast<IntrinsicInst>(&instruction);
   if (marks.empty() || recorder.isDryRun() ||
-      !(isa<BranchInst>(instruction) || hasEffects(primitive) ||
-        firstEvent < model.events.size() ||
+      !((isa<BranchInst>(instruction) && !pureBranches.joinOf(instruction)) ||
+        hasEffects(primitive) || firstEvent < model.events.size() ||
         (call && call->getIntrinsicID() == Intrinsic::fake_use)))
     return;
   Terms ways;

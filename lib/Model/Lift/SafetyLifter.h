@@ -4,6 +4,7 @@
 #include "Model/IndexUses.h"
 #include "Model/Lift/SafetyModel.h"
 #include "Model/Lift/ShuffleLifter.h"
+#include "Model/PureBranches.h"
 
 namespace kopt::lift {
 
@@ -12,8 +13,9 @@ public:
   SafetyLifter(SyncModel &model, const llvm::DominatorTree &dominators,
                const WrappingUses &wrapping, EventRecorder &recorder,
                ValueLifter &values, ShuffleLifter &shuffles)
-      : model(model), uses(model.kernel, dominators), wrapping(wrapping),
-        recorder(recorder), values(values), shuffles(shuffles) {}
+      : model(model), uses(model.kernel, dominators),
+        pureBranches(model.kernel), wrapping(wrapping), recorder(recorder),
+        values(values), shuffles(shuffles) {}
 
   /// `liftPlainly` lifts the instruction as any model does.
   void lift(const llvm::Instruction &instruction,
@@ -22,7 +24,7 @@ public:
 private:
   struct Overflow {
     Term condition;
-    bool isMeant = false;
+    bool isMeant = false, isDoubtful = false;
   };
 
   void liftIndex(const llvm::Instruction &instruction,
@@ -33,12 +35,16 @@ private:
   void add(const llvm::Instruction &instruction, Overflow overflow);
   void recordOverflows(const llvm::BasicBlock &block);
 
+  bool isDoubtful(const llvm::Instruction &instruction,
+                  const llvm::Value &operand) const;
+
   /// The condition that an unwritten variable's value goes into `term`.
   Term whenUnwritten(Term term);
   void checkUnwritten(const llvm::Instruction &instruction, size_t firstEvent);
 
   SyncModel &model;
   const IndexUses uses;
+  PureBranches pureBranches;
   const WrappingUses &wrapping;
   EventRecorder &recorder;
   ValueLifter &values;

@@ -1,5 +1,6 @@
 #include "Model/Normalize/CheckedLocals.h"
 
+#include "Semantics/PrimitiveKinds.h"
 #include "Semantics/Rules.h"
 #include "kernel-opt/Model/Normalize.h"
 #include "llvm/ADT/SetVector.h"
@@ -13,7 +14,7 @@ namespace kopt {
 
 using namespace llvm;
 
-static constexpr StringRef markMetadata = "kopt.unwritten",
+static constexpr StringRef operandMetadata = "kopt.kept_operand",
                            paddingMetadata = "kopt.may_be_padding";
 
 namespace {
@@ -59,7 +60,7 @@ static void markVariable(AllocaInst &variable, IRBuilder<> &builder,
   auto mark = [&](Type *type, bool mayBePadding) {
     auto *call =
         cast<Instruction>(emitPrimitive(builder, Primitive::Varying, {}));
-    call->setMetadata(markMetadata,
+    call->setMetadata(unwrittenMetadata,
                       MDNode::get(context, MDString::get(context, name)));
     if (mayBePadding)
       call->setMetadata(paddingMetadata, MDNode::get(context, {}));
@@ -112,6 +113,11 @@ void markUnwrittenLocals(Function &function) {
     const DbgVariableRecord *record = records.empty() ? nullptr : records[0];
     auto *start = record ? const_cast<Instruction *>(record->getInstruction())
                          : variable->getNextNode();
+    for (User *user : variable->users())
+      if (const auto *call = dyn_cast<IntrinsicInst>(user);
+          !record && call &&
+          call->getIntrinsicID() == Intrinsic::lifetime_start)
+        start = cast<Instruction>(user)->getNextNode();
     if ((record && record->getVariable()->isParameter()) ||
         isAssignedAtOnce(*variable, *start) || isa<PHINode>(start))
       continue;
@@ -124,9 +130,28 @@ void markUnwrittenLocals(Function &function) {
   }
 }
 
+void restoreCastAlignments(Function &function) {
+  for (Instruction &access : instructions(function)) {
+    const MDNode *node = access.getMetadata(alignmentMetadata);
+    if (!node)
+      continue;
+    Align whole(
+        mdconst::extract<ConstantInt>(node->getOperand(0))->getZExtValue());
+    if (auto *copy = dyn_cast<MemCpyInst>(&access)) {
+      copy->setDestAlignment(
+          std::max(whole, copy->getDestAlign().valueOrOne()));
+      copy->setSourceAlignment(
+          std::max(whole, copy->getSourceAlign().valueOrOne()));
+    } else {
+      setLoadStoreAlignment(&access,
+                            std::max(whole, getLoadStoreAlignment(&access)));
+    }
+  }
+}
+
 std::optional<UnwrittenMark> markOf(const Instruction &instruction) {
   const MDNode *node = isa<CallInst>(instruction)
-                           ? instruction.getMetadata(markMetadata)
+                           ? instruction.getMetadata(unwrittenMetadata)
                            : nullptr;
   if (!node)
     return std::nullopt;
@@ -166,9 +191,15 @@ void keepOperandsOfInstructions(Function &kernel) {
       continue;
     for (Value *operand : call->args())
       if (isa<Instruction>(operand))
-        IRBuilder<>(call).CreateIntrinsic(Intrinsic::fake_use,
-                                          ArrayRef(operand));
+        IRBuilder<>(call)
+            .CreateIntrinsic(Intrinsic::fake_use, ArrayRef(operand))
+            ->setMetadata(operandMetadata,
+                          MDNode::get(kernel.getContext(), {}));
   }
+}
+
+bool isKeptOperand(const Instruction &use) {
+  return isa<IntrinsicInst>(use) && use.hasMetadata(operandMetadata);
 }
 
 /// The variables that some access at a constant offset leaves.

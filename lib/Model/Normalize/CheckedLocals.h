@@ -21,6 +21,10 @@ namespace kopt {
 /// records, if there are any.
 void markUnwrittenLocals(llvm::Function &function);
 
+/// Gives each access the alignment of its type in the source, where the front
+/// end has noted one (Frontend/CastAlignments.h).
+void restoreCastAlignments(llvm::Function &function);
+
 struct UnwrittenMark {
   StringRef variable;
   /// The bytes may be padding, which a copy of the struct moves to no harm.
@@ -34,6 +38,8 @@ const llvm::Instruction *markIn(const llvm::Value &variable);
 /// Gives a use to each operand of an instruction, such as `mma`, whose rule
 /// does not compute its results from them.
 void keepOperandsOfInstructions(llvm::Function &kernel);
+
+bool isKeptOperand(const llvm::Instruction &use);
 
 /// SROA and instruction simplification, but for the variables that must stay.
 void promoteCheckedLocals(llvm::Function &function, const Preparer &preparer);

@@ -80,8 +80,10 @@ void Normalizer::cleanUp(Function &function) const {
 void Normalizer::flatten(Function &function) {
   if (!isFlat.try_emplace(&function, false).second)
     return;
-  if (checksLocals)
+  if (checksLocals) {
     markUnwrittenLocals(function);
+    restoreCastAlignments(function);
+  }
   for (Instruction &instruction : instructions(function))
     instruction.dropDbgRecords();
   // A call through a pointer may become a direct one on the way.
@@ -147,7 +149,8 @@ static void dropSpareUses(Function &kernel) {
   for (Instruction &instruction : make_early_inc_range(instructions(kernel)))
     if (auto *use = dyn_cast<IntrinsicInst>(&instruction);
         use && use->getIntrinsicID() == Intrinsic::fake_use &&
-        isa<LoadInst>(use->getOperand(0)) && !use->getOperand(0)->hasOneUse())
+        !isKeptOperand(*use) && isa<LoadInst>(use->getOperand(0)) &&
+        !use->getOperand(0)->hasOneUse())
       use->eraseFromParent();
 }
 

@@ -178,7 +178,8 @@ std::string describeDoubt(const Question &question) {
   if (question.kind == Kind::Unwritten)
     return "a value of " + name + " may be used before it is written";
   std::string cause = question.violation.dependsOn(OnData)
-                          ? ", since it depends on values in memory"
+                          ? ", since it depends on values in memory, or on "
+                            "arithmetic that is not modelled"
                           : "";
   return question.kind == Kind::Overflow ? "an index may overflow" + cause
          : question.kind == Kind::Bounds

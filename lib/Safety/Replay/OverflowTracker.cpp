@@ -138,7 +138,7 @@ private:
   void compute(const DecodedInstruction &step, const Frame &frame,
                Shadow &result) const {
     constexpr int64_t most = int64_t(1) << 62;
-    if (!is_contained<unsigned>({I::Add, I::Sub, I::Mul, I::Shl},
+    if (!is_contained<unsigned>({I::Add, I::Sub, I::Mul, I::Shl, I::Or},
                                 step.opcode) &&
         !narrowsIndex(*step.instruction))
       return;
@@ -147,6 +147,7 @@ private:
     __int128 exact = step.opcode == I::Add   ? a + b
                      : step.opcode == I::Sub ? a - b
                      : step.opcode == I::Mul ? a * b
+                     : step.opcode == I::Or  ? a | b
                      : step.opcode == I::Shl ? a * (int64_t(1) << (b & 31))
                                              : a;
     auto value = static_cast<int64_t>(std::clamp<__int128>(exact, -most, most));

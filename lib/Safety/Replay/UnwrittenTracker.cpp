@@ -1,9 +1,10 @@
-// Keeps beside each value of a replay which of its bytes nothing has written.
-// Such bytes may be loaded, computed with and copied within the block. They are
+// Keeps beside each value of a replay which of its bits nothing has written.
+// Such bits may be loaded, computed with and copied within the block. They are
 // a fault once they reach global memory, a branch or an address.
 #include "Safety/Replay/Observers.h"
 
 #include "Model/Normalize/CheckedLocals.h"
+#include "Model/PureBranches.h"
 #include "llvm/IR/IntrinsicInst.h"
 
 namespace kopt {
@@ -17,7 +18,8 @@ class UnwrittenTracker : public SafetyObserver {
 public:
   UnwrittenTracker(const SyncModel &model, const Scenario &scenario)
       : model(model), blockThreads(scenario.block.count()),
-        threads(scenario.blocks.size() * blockThreads) {}
+        threads(scenario.blocks.size() * blockThreads),
+        controls(threads.size()), pureBranches(model.kernel) {}
 
   bool before(unsigned thread, const DecodedInstruction &step,
               const Frame &frame) override {
@@ -25,6 +27,8 @@ public:
     slots().resize(frame.size());
     if (step.opcode == I::Br)
       branch(step, frame);
+    if (step.opcode == I::Call && isKeptOperand(*step.instruction))
+      keepOperand(step);
     if (step.primitive == Primitive::Shuffle)
       shuffled[{thread, step.instruction,
                 ++shuffleCounts[{thread, step.instruction}] % 2}] =
@@ -54,8 +58,8 @@ private:
   static constexpr int64_t mostBytes = 1 << 20;
 
   struct Shadow {
-    /// A bit for each byte that is unwritten.
-    uint8_t bytes = 0;
+    /// The bits that are unwritten.
+    uint64_t bits = 0;
     /// An index into `origins`.
     uint32_t origin = 0;
   };
@@ -70,12 +74,12 @@ private:
                          ? 0
                          : std::min(leaf, step.leafCounts[operand] - 1)));
   }
-  static uint8_t maskOf(const Leaf &leaf) {
-    return maskTrailingOnes<uint8_t>(std::min(leaf.bytes(), 8U));
+  static uint64_t maskOf(const Leaf &leaf) {
+    return maskTrailingOnes<uint64_t>(std::min(leaf.bits, 64U));
   }
 
   void use(const DecodedInstruction &step, Shadow shadow) {
-    if (!shadow.bytes || sighting)
+    if (!shadow.bits || sighting)
       return;
     sighting = origins[shadow.origin];
     sighting->use = step.instruction;
@@ -83,14 +87,39 @@ private:
 
   void branch(const DecodedInstruction &step, const Frame &frame) {
     bool isFirst = step.edges.size() == 1 || frame[step.operands[0]].bits;
-    if (step.edges.size() > 1)
-      use(step, shadowOf(step.operands[0]));
+    Control &control = controls[current];
+    control.accumulator = {};
+    if (Shadow condition =
+            step.edges.size() > 1 ? shadowOf(step.operands[0]) : Shadow();
+        condition.bits && !control.join) {
+      control = {pureBranches.joinOf(*step.instruction), condition};
+      if (!control.join)
+        use(step, condition);
+    }
     SmallVector<Shadow, 8> moved;
     ArrayRef<std::pair<Slot, Slot>> moves = step.edges[isFirst ? 0 : 1].moves;
     for (Slot from : make_second_range(moves))
       moved.push_back(shadowOf(from));
     for (auto [move, shadow] : zip(moves, moved))
       slots()[move.first] = shadow;
+    if (control.join != step.instruction->getSuccessor(isFirst ? 0 : 1))
+      return;
+    Slot first = 0;
+    for (const PHINode &phi : control.join->phis())
+      for (const Leaf &leaf :
+           reverse(leavesOf(phi.getType(), phi.getDataLayout())))
+        slots()[moves[first++].first] = {maskOf(leaf),
+                                         control.condition.origin};
+    control.join = nullptr;
+  }
+
+  /// The rule of an `mma` does not compute its results from its operands. So
+  /// they take the shadow of an accumulator that was never filled.
+  void keepOperand(const DecodedInstruction &step) {
+    Shadow operand = shadowOf(step.operands[0]);
+    if (operand.bits && !origins[operand.origin].isShared &&
+        step.instruction->getOperand(0)->getType()->isFloatTy())
+      controls[current].accumulator = operand;
   }
 
   /// Nothing for global memory.
@@ -126,7 +155,7 @@ private:
                          .variable = "'" + variable->name + "'",
                          .isShared = true});
     ++origins.back().bytes;
-    return {1, static_cast<uint32_t>(origins.size() - 1)};
+    return {UINT8_MAX, static_cast<uint32_t>(origins.size() - 1)};
   }
 
   void store(const DecodedInstruction &step, uint64_t address, Shadow byte) {
@@ -142,11 +171,11 @@ private:
     for (int64_t offset = 0; offset < from.bytes; ++offset)
       bytes.push_back(load(step, from.address.bits + offset));
     // The gaps in a struct in shared memory may be its padding.
-    bool hasGaps = any_of(bytes, [](Shadow byte) { return !byte.bytes; });
+    bool hasGaps = any_of(bytes, [](Shadow byte) { return !byte.bits; });
     for (auto [offset, byte] : enumerate(bytes))
       store(step, to.address.bits + offset,
-            hasGaps && byte.bytes && origins[byte.origin].isShared ? Shadow()
-                                                                   : byte);
+            hasGaps && byte.bits && origins[byte.origin].isShared ? Shadow()
+                                                                  : byte);
   }
 
   void move(const DecodedInstruction &step, ArrayRef<ReplayedAccess> accesses) {
@@ -156,7 +185,12 @@ private:
       return copy(step, accesses.front(), access);
     if (step.opcode == I::Call) {
       hasUnseenWrites |= (access.flags & IsUnsized) && (access.flags & Writes);
-      Shadow fill = step.primitive ? Shadow() : shadowOf(step.operands[1]);
+      Shadow fill = step.primitive ? controls[current].accumulator
+                                   : shadowOf(step.operands[1]);
+      fill.bits &= UINT8_MAX;
+      if (!(access.flags & Writes) ||
+          (step.primitive && !(access.flags & IsCollective)))
+        fill = controls[current].accumulator = {};
       for (int64_t offset = 0; (access.flags & Writes) && offset < access.bytes;
            ++offset)
         store(step, address + offset, fill);
@@ -171,29 +205,34 @@ private:
                                                  ? step.operands.front()
                                                  : step.operands.back()) +
                                             index);
-      bool replaces = step.opcode == I::Store ||
-                      (step.opcode == I::AtomicRMW &&
-                       cast<AtomicRMWInst>(step.instruction)->getOperation() ==
-                           AtomicRMWInst::Xchg);
+      const auto *update = dyn_cast<AtomicRMWInst>(step.instruction);
+      bool replaces =
+          step.opcode == I::Store ||
+          (update && (update->getOperation() == AtomicRMWInst::Xchg ||
+                      update->getOperation() == AtomicRMWInst::And));
+      // A word that is unwritten only in part may be a union, or hold
+      // bit-fields.
+      if (!locate(address) && given.bits != maskOf(leaf))
+        given = {};
       for (unsigned offset = 0; offset < leaf.bytes(); ++offset) {
         uint64_t at = address + leaf.offsetBytes + offset;
+        unsigned shift = offset % 8 * 8;
         Shadow old = replaces ? Shadow() : load(step, at);
-        if (old.bytes)
-          loaded = {static_cast<uint8_t>(loaded.bytes | 1 << offset % 8),
-                    old.origin};
+        if (old.bits)
+          loaded = {loaded.bits | old.bits << shift, old.origin};
         if (step.opcode != I::Load)
           store(step, at,
-                old.bytes ? old
-                          : Shadow{static_cast<uint8_t>(
-                                       given.bytes >> offset % 8 & 1),
-                                   given.origin});
+                old.bits
+                    ? old
+                    : Shadow{given.bits >> shift & UINT8_MAX, given.origin});
       }
       if (step.opcode == I::Load)
         slots()[step.result + index] = loaded;
     }
   }
 
-  /// The bytes of a bit operation or a shift, which are those of its operands.
+  /// Of a bit operation, a shift or a product, in which a written operand may
+  /// settle the result.
   Shadow computeBits(const DecodedInstruction &step, const Frame &frame,
                      size_t leaf) {
     Shadow result;
@@ -202,20 +241,16 @@ private:
              other = leafOf(step, 1 - side, leaf);
       auto bits =
           static_cast<uint64_t>(frame[step.operands[1 - side] + leaf].bits);
-      if (step.leaves[leaf].bits == 1)
-        bits = bits ? UINT64_MAX : 0;
       if (I::isShift(step.opcode) && side == 0)
-        own.bytes = step.opcode == I::Shl ? own.bytes << (bits % 64 / 8)
-                                          : own.bytes >> (bits % 64 / 8);
-      // A mask's byte with any bit that settles the result may be that of a
-      // bit-field's assignment.
-      for (unsigned byte = 0; !I::isShift(step.opcode) && byte < 8; ++byte)
-        if (uint8_t mask = bits >> 8 * byte;
-            !(other.bytes >> byte & 1) &&
-            (step.opcode == I::And ? mask != UINT8_MAX : mask == UINT8_MAX))
-          own.bytes &= ~(1 << byte);
-      if (own.bytes)
-        result = {static_cast<uint8_t>(result.bytes | own.bytes), own.origin};
+        own.bits = step.opcode == I::Shl ? own.bits << bits % 64
+                                         : own.bits >> bits % 64;
+      else if (step.opcode == I::And || step.opcode == I::Or)
+        own.bits &= other.bits | (step.opcode == I::And ? bits : ~bits);
+      else if (own.bits)
+        own.bits =
+            step.opcode == I::Mul && !other.bits && bits == 0 ? 0 : UINT64_MAX;
+      if (own.bits)
+        result = {result.bits | own.bits, own.origin};
     }
     return result;
   }
@@ -229,8 +264,10 @@ private:
                          .variable = mark->variable.empty()
                                          ? "a local variable"
                                          : "'" + mark->variable.str() + "'"});
-      return {UINT8_MAX, static_cast<uint32_t>(origins.size() - 1)};
+      return {UINT64_MAX, static_cast<uint32_t>(origins.size() - 1)};
     }
+    if (step.primitive == Primitive::Varying)
+      return controls[current].accumulator;
     if (step.primitive != Primitive::Shuffle)
       return {};
     unsigned source = current - current % blockThreads % warpSize +
@@ -255,7 +292,7 @@ private:
                                                : leafOf(step, 0, leaf);
     case I::Select:
       result = leafOf(step, 0, leaf);
-      if (!result.bytes)
+      if (!result.bits)
         return leafOf(
             step,
             frame[step.operands[0] + std::min(leaf, step.leafCounts[0] - 1)]
@@ -266,6 +303,7 @@ private:
       return {maskOf(step.leaves[leaf]), result.origin};
     case I::And:
     case I::Or:
+    case I::Mul:
     case I::Shl:
     case I::LShr:
       result = computeBits(step, frame, leaf);
@@ -280,18 +318,34 @@ private:
       break;
     case I::ShuffleVector:
       return {};
+    case I::Call:
+      // It picks bytes, and may leave out the unwritten ones.
+      if (cast<CallInst>(step.instruction)
+              ->getCalledOperand()
+              ->getName()
+              .contains("prmt"))
+        return {};
+      [[fallthrough]];
     default:
       for (size_t operand = 0; operand < step.operands.size(); ++operand)
-        if (Shadow own = leafOf(step, operand, leaf); own.bytes)
-          result = {UINT8_MAX, own.origin};
+        if (Shadow own = leafOf(step, operand, leaf); own.bits)
+          result = {UINT64_MAX, own.origin};
     }
-    result.bytes &= maskOf(step.leaves[leaf]);
+    result.bits &= maskOf(step.leaves[leaf]);
     return result;
   }
 
   const SyncModel &model;
   const unsigned blockThreads;
   std::vector<std::vector<Shadow>> threads;
+  struct Control {
+    /// Where the sides meet of a pure branch that the unwritten `condition` has
+    /// decided; null if the thread is in none.
+    const BasicBlock *join = nullptr;
+    Shadow condition, accumulator;
+  };
+  std::vector<Control> controls;
+  PureBranches pureBranches;
   unsigned current = 0;
   /// By location, each byte of shared and local memory that has been stored.
   DenseMap<uint64_t, Shadow> memory;

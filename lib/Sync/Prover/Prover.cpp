@@ -49,12 +49,30 @@ Term Prover::precedes(const EventInstance &a, const EventInstance &b) const {
   return result;
 }
 
+/// For each test such as `i != n` that keeps `loop` going, the iteration in
+/// which it would fail.
+static Terms solveInequalities(const LoopModel &loop) {
+  Terms iterations;
+  for (Term test : conjunctsOf(loop.continues)) {
+    if (!test.is(Term::Kind::Not) || !test->operands[0].is(Term::Kind::Zero))
+      continue;
+    Term gap = test->operands[0]->operands[0];
+    int64_t step = Linear(gap).coefficientOf(loop.counter);
+    if (Term start = gap - loop.counter * step;
+        step != 0 && !mentions(start, loop.counter))
+      iterations.push_back(
+          floorDiv(step > 0 ? start * -1 : start, std::abs(step)));
+  }
+  return iterations;
+}
+
 /// What is known of `last`, the iteration in which `loop` ends: each earlier
 /// one goes on, and that one does not. "Each" is a quantifier, so it is stated
 /// only for the first, the one before `last`, and those that the threads are
 /// in.
 Term Prover::describeLoopEnd(Term last, const LoopModel &loop,
-                             ArrayRef<const SymbolicThread *> involved) {
+                             ArrayRef<const SymbolicThread *> involved,
+                             bool isInside) {
   auto continuesAt = [&](Term iteration) {
     Substitution at;
     for (auto [formal, actual] : llvm::zip(loop.lastOperands, last->operands))
@@ -68,7 +86,15 @@ Term Prover::describeLoopEnd(Term last, const LoopModel &loop,
   for (const SymbolicThread *thread : involved) {
     Term counter = (*thread)(loop.counter);
     facts.push_back(implies(less(counter, last), continuesAt(counter)));
-    if (loop.continues.isTrue())
+    if (isInside && doubtsLoopEnds)
+      for (Term end : solveInequalities(loop)) {
+        for (auto [formal, actual] :
+             llvm::zip(loop.lastOperands, last->operands))
+          end = substitute(end, formal, actual);
+        facts.push_back(
+            implies(~less(end, 0) & ~continuesAt(end), lessEqual(last, end)));
+      }
+    if (loop.continues.isTrue() || (isInside && doubtsLoopEnds))
       continue;
     SymbolicThread entering = thread->copy();
     for (auto [formal, actual] : llvm::zip(loop.lastOperands, last->operands))
@@ -186,7 +212,9 @@ Term Prover::complete(Term condition, bool onlyNearFacts) {
     forEachPart(added, 0, [&](Term part) {
       if (auto loop = model.loopEndings.find(part->symbol);
           loop != model.loopEndings.end() && described.insert(part).second)
-        ends.push_back(describeLoopEnd(part, loop->second, involved));
+        ends.push_back(
+            describeLoopEnd(part, loop->second, involved,
+                            variables.contains(loop->second.counter)));
     });
     added = allOf(pool, ends);
     condition = condition & added;

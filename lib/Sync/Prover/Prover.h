@@ -77,10 +77,14 @@ public:
   /// block. The last two have loop counters of their own.
   const SymbolicThread &self, &sameBlockThread, &otherBlockThread;
   const Flags flags;
+  /// A question about a loop's body also covers the threads that never leave
+  /// the loop, whose counters run past every bound.
+  bool doubtsLoopEnds = false;
 
 private:
   Term describeLoopEnd(Term last, const LoopModel &loop,
-                       ArrayRef<const SymbolicThread *> involved);
+                       ArrayRef<const SymbolicThread *> involved,
+                       bool isInside);
 };
 
 /// What the user's assumptions say of the array elements that `condition`

@@ -140,7 +140,8 @@ static Term isInLaunch(const SyncModel &model, const SymbolicThread &thread,
 /// The launch's values by which `offset` multiplies an id or a counter.
 static Terms pitchesOf(Term offset) {
   Terms pitches;
-  for (Term part : llvm::make_first_range(Linear(offset).parts))
+  Linear sum(offset);
+  for (Term part : llvm::make_first_range(sum.parts))
     if (part.is(Term::Kind::Product) && part->operands.size() == 2 &&
         part.dependsOn(OnVariables))
       for (Term factor : part->operands)
