@@ -26,7 +26,7 @@ static Strings launchInHeader(StringRef path) {
 }
 
 Expected<Verification> verify(const Input &input, StringRef arch,
-                              const CorpusOptions &options) {
+                              const CorpusOptions &options, StringRef check) {
   constexpr unsigned timeoutSeconds = 600;
   Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch)
@@ -34,10 +34,11 @@ Expected<Verification> verify(const Input &input, StringRef arch,
   std::string report = scratch->path("report.json");
   bool isCuda = StringRef(input.path).ends_with(".cu");
   Strings command =
-      isCuda ? Strings{options.kernelCC, "--kopt-only", "--kopt-checks=sync"}
+      isCuda ? Strings{options.kernelCC, "--kopt-only",
+                       ("--kopt-checks=" + check).str()}
              : Strings{joinPath(llvm::sys::path::parent_path(options.kernelCC),
                                 "kernel-opt"),
-                       "--verify-sync"};
+                       ("--verify-" + check).str()};
   Strings own = launchInHeader(input.path);
   own.insert(own.end(), {("arch=" + arch).str(), "register-source=estimate",
                          "timing", "report=" + report});
@@ -69,15 +70,17 @@ struct Tally {
   std::map<std::string, int64_t> reasons;
   std::vector<double> milliseconds;
   std::string largest;
-  int64_t files = 0, unreadable = 0, crashes = 0, peakBytes = 0;
+  int64_t files = 0, unreadable = 0, crashes = 0, peakBytes = 0,
+          sharedProved = 0;
 
-  void add(const KernelReport &kernel) {
-    ++all[kernel.sync->kind()];
+  void add(const KernelReport &kernel, const SyncReport &verdict) {
+    ++all[verdict.kind()];
+    sharedProved += verdict.isProved() || verdict.isSharedProved;
     if (kernel.resources.staticSharedBytes > 0 ||
         kernel.resources.usesDynamicShared)
-      ++withShared[kernel.sync->kind()];
-    milliseconds.push_back(kernel.sync->milliseconds.value_or(0));
-    std::string reason = kernel.sync->reason;
+      ++withShared[verdict.kind()];
+    milliseconds.push_back(verdict.milliseconds.value_or(0));
+    std::string reason = verdict.reason;
     for (llvm::Regex name("'[^']+'"); name.match(reason);)
       reason = name.sub("NAME", reason);
     if (!reason.empty())
@@ -103,6 +106,7 @@ struct Tally {
                                   files, unreadable, crashes);
     printVerdicts("kernels", all);
     printVerdicts("with shared memory", withShared);
+    llvm::outs() << "proved apart from global memory: " << sharedProved << "\n";
     llvm::sort(milliseconds);
 
     if (!milliseconds.empty())
@@ -124,7 +128,8 @@ struct Tally {
 } // namespace
 
 Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
-                      const CorpusOptions &options, bool listsKernels) {
+                      const CorpusOptions &options, StringRef check,
+                      bool listsKernels) {
   std::vector<Input> inputs;
   for (StringRef path : paths)
     if (Error error =
@@ -133,7 +138,7 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
   Tally tally;
   std::mutex mutex;
   llvm::parallelForEach(inputs, [&](const Input &input) {
-    Expected<Verification> run = verify(input, arch, options);
+    Expected<Verification> run = verify(input, arch, options, check);
     std::scoped_lock lock(mutex);
     if (!run) {
       std::string cause = toString(run.takeError());
@@ -148,12 +153,14 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
       tally.largest = input.path;
     }
     for (const KernelReport &kernel : run->report.kernels) {
-      tally.add(kernel);
+      const SyncReport &verdict =
+          *(check == "sync" ? kernel.sync : kernel.safety);
+      tally.add(kernel, verdict);
       if (listsKernels)
-        llvm::outs() << llvm::formatv(
-            "{0}\t{1}\t{2}\t{3:f0} ms\t{4}\t{5}\n", kernel.sync->verdict,
-            input.path, kernel.name, tally.milliseconds.back(),
-            kernel.sync->location.line, kernel.sync->reason);
+        llvm::outs() << llvm::formatv("{0}\t{1}\t{2}\t{3:f0} ms\t{4}\t{5}\n",
+                                      verdict.verdict, input.path, kernel.name,
+                                      tally.milliseconds.back(),
+                                      verdict.location.line, verdict.reason);
     }
     for (const Diagnostic &finding : run->report.diagnostics)
       if (finding.severity == Severity::Error)

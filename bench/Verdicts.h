@@ -12,12 +12,15 @@ struct Verification {
   ProcessResult process;
 };
 
-/// Runs the verifier on one file. The error is "crash" if it crashed or hung.
+/// Runs the verifier "sync" or "safety" on one file. The error is "crash" if it
+/// crashed or hung.
 Expected<Verification> verify(const Input &input, StringRef arch,
-                              const CorpusOptions &options);
+                              const CorpusOptions &options,
+                              StringRef check = "sync");
 
 /// With `listsKernels`, prints a line for each kernel too.
 Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
-                      const CorpusOptions &options, bool listsKernels);
+                      const CorpusOptions &options, StringRef check,
+                      bool listsKernels);
 
 } // namespace kopt::bench

@@ -19,7 +19,7 @@ namespace cl = llvm::cl;
 static cl::OptionCategory category("kernel-bench options");
 static cl::opt<std::string>
     mode(cl::Positional, cl::Required,
-         cl::desc("registers|fit|sync|overhead|scaling|merge"),
+         cl::desc("registers|fit|sync|safety|overhead|scaling|merge"),
          cl::cat(category));
 static cl::list<std::string>
     paths(cl::Positional, cl::desc("<file, folder or compilation database>..."),
@@ -83,11 +83,12 @@ static void measure(const Corpus &corpus, const Arch &arch,
 }
 
 static Error run(const char *program) {
-  if (!llvm::is_contained(
-          {"registers", "fit", "sync", "overhead", "scaling", "merge"},
-          mode.getValue()))
+  if (!llvm::is_contained({"registers", "fit", "sync", "safety", "overhead",
+                           "scaling", "merge"},
+                          mode.getValue()))
     return makeError("unknown mode '" + mode +
-                     "'; expected 'registers', 'fit', 'sync', 'overhead', "
+                     "'; expected 'registers', 'fit', 'sync', 'safety', "
+                     "'overhead', "
                      "'scaling' or 'merge'");
   if (paths.empty() && mode != "scaling" && mode != "merge")
     return makeError("no input");
@@ -98,8 +99,8 @@ static Error run(const char *program) {
       std::string(cacheFolder), flags,
       joinPath(llvm::sys::path::parent_path(self), "kernel-cc")};
   std::string firstArch = archNames.empty() ? "sm_80" : archNames.front();
-  if (mode == "sync")
-    return measureVerdicts(paths, firstArch, options, listKernels);
+  if (mode == "sync" || mode == "safety")
+    return measureVerdicts(paths, firstArch, options, mode, listKernels);
   if (mode == "overhead")
     return measureOverhead(paths, firstArch, options, listKernels, usesNvcc);
   if (mode == "merge")

@@ -4,6 +4,7 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Expr.h"
 #include "clang/Basic/SourceManager.h"
+#include "llvm/IR/DataLayout.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -22,7 +23,7 @@ struct CastAccess {
 /// `whole` is the outermost expression around `node`, or null.
 static void findCastAccesses(const clang::Stmt &node, const clang::Expr *whole,
                              const clang::ASTContext &context,
-                             SmallVectorImpl<CastAccess> &found) {
+                             llvm::SmallVectorImpl<CastAccess> &found) {
   whole = whole ? whole : dyn_cast<clang::Expr>(&node);
   const auto *unary = dyn_cast<clang::UnaryOperator>(&node);
   const auto *element = dyn_cast<clang::ArraySubscriptExpr>(&node);
@@ -50,7 +51,7 @@ static void findCastAccesses(const clang::Stmt &node, const clang::Expr *whole,
 
 void markCastAlignments(const clang::FunctionDecl &declaration,
                         llvm::Function &function) {
-  SmallVector<CastAccess> casts;
+  llvm::SmallVector<CastAccess> casts;
   if (const clang::Stmt *body = declaration.getBody())
     findCastAccesses(*body, /*whole=*/nullptr, declaration.getASTContext(),
                      casts);

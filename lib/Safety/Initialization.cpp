@@ -4,6 +4,8 @@
 #include "Model/Lift/SafetyModel.h"
 #include "Symbolic/TermEvaluator.h"
 #include "Sync/Prover/Writers.h"
+#include "llvm/ADT/SetVector.h"
+#include "llvm/IR/Instructions.h"
 
 #include <numeric>
 
@@ -11,9 +13,40 @@ namespace kopt {
 
 Initialization::Initialization(Prover &prover)
     : prover(prover), model(prover.model), pool(prover.pool) {
-  for (const Event &event : model.events)
+  for (const Event &event : model.events) {
+    if (event.object)
+      accesses[event.instruction].push_back(&event);
     if (event.object && event.has(Writes) && overwrites(event))
       writes[event.object].push_back(&event);
+  }
+}
+
+Term Initialization::isUsed(const Event &read) {
+  constexpr size_t mostUsers = 64;
+  Term always = pool.number(1);
+  if (!llvm::isa<llvm::LoadInst>(read.instruction))
+    return always;
+  Terms guards;
+  llvm::SmallSetVector<const llvm::User *, 8> users;
+  users.insert_range(read.instruction->users());
+  for (size_t next = 0; next < users.size(); ++next) {
+    const auto &user = *llvm::cast<llvm::Instruction>(users[next]);
+    auto own = accesses.find(&user);
+    if (own != accesses.end()) {
+      for (const Event *access : own->second) {
+        if (access->loop != read.loop)
+          return always;
+        guards.push_back(access->guard);
+      }
+    } else if (next > mostUsers || user.mayReadOrWriteMemory() ||
+               user.isTerminator() || llvm::isa<llvm::PHINode>(user) ||
+               primitiveOf(user)) {
+      return always;
+    } else {
+      users.insert_range(user.users());
+    }
+  }
+  return anyOf(pool, guards);
 }
 
 namespace {

@@ -24,6 +24,10 @@ public:
   /// to build, and holds more often.
   Term mayBeUnwritten(const Event &read, bool enumerates);
 
+  /// When the value that `read` loads is used, given that it runs. True unless
+  /// all of its uses are accesses in the same iteration.
+  Term isUsed(const Event &read);
+
 private:
   /// The bytes that all threads write in one pass of the loops around a write.
   struct Footprint {
@@ -41,6 +45,8 @@ private:
   const SyncModel &model;
   TermPool &pool;
   llvm::DenseMap<const MemoryObject *, SmallVector<const Event *>> writes;
+  llvm::DenseMap<const llvm::Instruction *, SmallVector<const Event *, 1>>
+      accesses;
   std::map<std::pair<unsigned, size_t>, std::optional<Footprint>> footprints;
 };
 

@@ -340,18 +340,21 @@ private:
                  (event.object->space == Space::Shared ||
                   event.object->space == Space::Local) &&
                  !usesTensorMemory(event.flags) &&
-                 !isOnlyKept(*event.instruction) &&
-                 asked
-                     .emplace(event.object, event.guard.get(),
-                              event.offset.get(), event.bytes().get())
-                     .second) {
+                 !isOnlyKept(*event.instruction)) {
+        Term isUsed = initialization.isUsed(event),
+             guard = event.guard & isUsed;
+        if (!asked
+                 .emplace(event.object, guard.get(), event.offset.get(),
+                          event.bytes().get())
+                 .second)
+          continue;
         if (event.object->space == Space::Shared)
           relyOn(model, Assumption::NoRace);
-        if (isRefuted(event.guard, initialization.mayBeUnwritten(
-                                       event, /*enumerates=*/false)))
+        if (isRefuted(guard, initialization.mayBeUnwritten(
+                                 event, /*enumerates=*/false)))
           continue;
         question.violation =
-            initialization.mayBeUnwritten(event, /*enumerates=*/true);
+            isUsed & initialization.mayBeUnwritten(event, /*enumerates=*/true);
       } else {
         continue;
       }

@@ -280,6 +280,20 @@ Solver::Answer Solver::canHold(Term condition, ArrayRef<Term> differences,
   return answer;
 }
 
+/// Whether `condition` has a large factor that is no power of two, as a hash or
+/// a step of gigabytes has.
+static bool hasAwkwardFactor(Term condition) {
+  constexpr uint64_t largestPlain = 1 << 24;
+  bool isFound = false;
+  forEachPart(condition, /*dependence=*/0, [&](Term part) {
+    isFound |= llvm::any_of(part->coefficients, [&](int64_t factor) {
+      uint64_t size = llvm::AbsoluteValue(factor);
+      return size > largestPlain && !llvm::isPowerOf2_64(size);
+    });
+  });
+  return isFound;
+}
+
 Solver::Answer Solver::check(Term relaxed) {
   constexpr unsigned mostWork = 500'000;
   // Z3's number for its older, simplex-based solver of arithmetic.
@@ -294,10 +308,14 @@ Solver::Answer Solver::check(Term relaxed) {
     context = std::make_unique<Context>(budget);
   context->restart();
   context->require(context->asTruth(relaxed));
+  // Each cut multiplies the digits of such factors, which Z3's count of its
+  // work does not show. One question could take minutes and gigabytes.
+  constexpr int64_t awkwardCost = 50;
+  int64_t scale = hasAwkwardFactor(relaxed) ? awkwardCost : 1;
+  int64_t work =
+      std::min<int64_t>(budget.stepsLeft() / workCost, mostWork) / scale;
   setParameters(context->z3, context->solver,
-                {{"rlimit", std::clamp<int64_t>(budget.stepsLeft() / workCost,
-                                                1, mostWork)},
-
+                {{"rlimit", std::max<int64_t>(work, 1)},
                  {"arith.solver", simplexSolver},
                  {"relevancy", 0}});
   unsigned before = workOf(context->z3, context->solver);

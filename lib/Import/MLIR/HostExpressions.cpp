@@ -2,6 +2,7 @@
 
 #include "mlir/Dialect/Affine/IR/AffineOps.h"
 #include "mlir/Dialect/Arith/IR/Arith.h"
+#include "mlir/Dialect/GPU/IR/GPUDialect.h"
 #include "mlir/Dialect/MemRef/IR/MemRef.h"
 #include "mlir/IR/Matchers.h"
 #include "mlir/Interfaces/FunctionInterfaces.h"
@@ -172,6 +173,11 @@ MemRefLayout HostExpressions::computeLayout(Value memref) {
     return {layoutOf(op->getOperand(0)).offset};
   if (auto alloc = dyn_cast<memref::AllocOp>(op))
     return {{}, valuesOf(alloc.getMixedSizes())};
+  if (auto alloc = dyn_cast<gpu::AllocOp>(op))
+    return {
+        {},
+        valuesOf(getMixedValues(alloc.getType().getShape(),
+                                alloc.getDynamicSizes(), op->getContext()))};
   if (auto cast = dyn_cast<memref::ReinterpretCastOp>(op))
     return {valueOf(cast.getMixedOffsets()[0]), valuesOf(cast.getMixedSizes()),
             valuesOf(cast.getMixedStrides())};
