@@ -1,5 +1,6 @@
-kopt_add_program(kernel-opt SOURCES kernel-opt/kernel-opt.cpp
-  LINKS KernelOpt::Passes)
+kopt_add_program(kernel-opt
+  SOURCES kernel-opt/Input.cpp kernel-opt/Server.cpp kernel-opt/kernel-opt.cpp
+  LINKS KernelOpt::Passes KernelOpt::PTX)
 kopt_add_plugin(MLIR SOURCES mlir-plugin/Plugin.cpp LINKS KernelOpt::Passes)
 kopt_add_plugin(Clang SOURCES clang-plugin/Plugin.cpp LINKS KernelOpt::Frontend)
 

@@ -4,6 +4,7 @@
 
 #include "Driver/CachedAnalysis.h"
 #include "Driver/NvccMacros.h"
+#include "Driver/NvccPtx.h"
 #include "Driver/Prelude.h"
 #include "Driver/UnseenKernels.h"
 #include "Pipeline/PluginOutput.h"
@@ -219,13 +220,34 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
       !session.options.reportFolder.empty())
     options.emplace_back("fixes");
 
+  const std::optional<Checks> &checks = session.options.checks;
+  std::string ptxPath = scratch->path("nvcc.ptx");
+  bool measuresNvccCode =
+      readsNvccCode(session, job) &&
+      (!checks || checks->occupancy || checks->latency || checks->memory);
+  if (measuresNvccCode)
+    options.push_back("nvcc-ptx=" + ptxPath);
+  auto runNvcc = [&] {
+    return !llvm::errorToBool(
+        writeNvccPtx(session, job, ptxPath, timeoutFor(session)));
+  };
+
   CachedAnalysis cached(session, job, *command, options,
                         job.wantsFacts ? Strings{reportPath, factsPath}
                                        : Strings{reportPath});
   if (!cached.restore()) {
+    bool hasPtx = measuresNvccCode && runNvcc();
     if (Error error = compile(*command, options, session, job, result)) {
+      std::string cause = toString(std::move(error));
       result.report = takeKeptFaults(workFolder, arch);
-      return error;
+      if (result.isCutShort || !readsNvccCode(session, job) ||
+          !(measuresNvccCode ? hasPtx : runNvcc()) ||
+          llvm::errorToBool(
+              analyzeNvccPtx(session, job, ptxPath, cause, timeoutFor(session))
+                  .moveInto(result.report)))
+        return makeError(cause);
+      result.log.clear();
+      return Error::success();
     }
     if (!isLate())
       cached.keep();

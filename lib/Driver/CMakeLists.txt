@@ -10,6 +10,7 @@ kopt_add_library(Driver
     Merge.cpp
     NvccCommand.cpp
     NvccMacros.cpp
+    NvccPtx.cpp
     NvccTargets.cpp
     Only.cpp
     Patch.cpp

@@ -85,6 +85,7 @@ CachedAnalysis::CachedAnalysis(const Session &session, const AnalysisJob &job,
   // facts differs from one without.
   inputs.extras = {job.source, std::to_string(this->outputs.size()),
                    expandCommand(command, job)};
+  llvm::append_range(inputs.extras, job.command->nvccFlags);
   key = cacheKeyOf(inputs, options);
 }
 

@@ -102,8 +102,10 @@ public:
       } else if (argument.starts_with("-I") || argument.starts_with("-D") ||
                  argument.starts_with("-U")) {
         addEach(argument.take_front(2), argument.drop_front(2));
+        command.nvccFlags.push_back(argument.str());
       } else if (argument.starts_with("-isystem")) {
         addEach("-isystem", argument.drop_front(strlen("-isystem")));
+        keepForNvcc("isystem", argument.drop_front(strlen("-isystem")));
       } else {
         translateSwitch(name);
       }
@@ -125,6 +127,7 @@ public:
     if (isRelocatable) {
       add("-fgpu-rdc");
       define("__CUDACC_RDC__");
+      keepForNvcc("rdc", "true");
     }
     if (hasDebugInfo && !optimizesDebugCode)
       define("__CUDACC_DEBUG__");
@@ -135,6 +138,11 @@ private:
   void add(const Twine &flag) { command.flags.push_back(flag.str()); }
   void define(StringRef macro) {
     command.nvccFeatureMacros.push_back(macro.str());
+  }
+
+  void keepForNvcc(StringRef flag, const Twine &value) {
+    command.nvccFlags.insert(command.nvccFlags.end(),
+                             {("-" + flag).str(), value.str()});
   }
 
   /// nvcc splits lists at commas that no backslash protects.
@@ -172,7 +180,7 @@ private:
       StringRef word = words[at];
       if (llvm::is_contained({"-I", "-D", "-isystem", "-include"}, word) &&
           at + 1 < words.size())
-        add(word + words[++at]);
+        translateHostFlag((word + words[++at]).str());
       else if (llvm::any_of(
                    std::array{"-I", "-D", "-U", "-std=", "-funsigned-char",
                               "-march=", "-mavx", "-msse", "-mfma", "-mf16c",
@@ -185,10 +193,17 @@ private:
   /// Only the macro of -fopenmp matters; host pragmas are ignored.
   void translateHostFlag(StringRef flag) {
     add(flag.starts_with("-fopenmp") ? "-D_OPENMP=201511" : flag);
+    keepForNvcc("Xcompiler", flag);
   }
 
   Error translateValue(StringRef flag, StringRef value, unsigned depth) {
     constexpr unsigned deepestFiles = 16;
+    if (llvm::is_contained({"I", "D", "U", "isystem", "include", "std", "ccbin",
+                            "ftz", "fmad", "prec-div", "prec-sqrt",
+                            "default-stream", "maxrregcount", "ftemplate-depth",
+                            "static-global-template-stub"},
+                           flag))
+      keepForNvcc(flag, value);
     if (flag == "optf") {
       for (const std::string &file : splitList(value)) {
         Expected<Strings> inner =
@@ -240,6 +255,10 @@ private:
     auto is = [&](std::initializer_list<StringRef> names) {
       return llvm::is_contained(names, name);
     };
+    if (is({"use_fast_math", "extended-lambda", "expt-extended-lambda",
+            "expt-relaxed-constexpr", "allow-unsupported-compiler", "restrict",
+            "extra-device-vectorization"}))
+      command.nvccFlags.push_back(("--" + name).str());
     command.links &= !is({"c", "compile", "dc", "device-c", "dw", "device-w",
                           "cubin", "fatbin", "ptx", "optix-ir", "ltoir"});
     if (is({"cubin", "fatbin", "ptx", "optix-ir", "ltoir"}))

@@ -28,8 +28,9 @@ Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
   Strings sources = command->cudaSources.empty() ? command->otherSources
                                                  : command->cudaSources;
   if (sources.empty() && !command->otherInputs.empty())
-    return makeError("'" + command->otherInputs.front() +
-                     "' is not CUDA source; kernel-opt reads MLIR and LLVM IR");
+    return makeError(
+        "'" + command->otherInputs.front() +
+        "' is not CUDA source; kernel-opt reads MLIR, LLVM IR and PTX");
   if (sources.empty())
     return makeError("no input file");
   Session session;

@@ -11,6 +11,7 @@ kopt_add_library(Frontend
     InputRecorder.cpp
     Isolation.cpp
     LeftOut.cpp
+    NvccFigures.cpp
     RecordingConsumer.cpp
     SharedVariables.cpp
     UnusedKernels.cpp
@@ -50,6 +51,6 @@ kopt_add_library(Frontend
     Repair/SourceSites.cpp
     Tolerance/BrokenHostCode.cpp
     Tolerance/ErrorLog.cpp
-  LINKS KernelOpt::Pipeline clang-cpp
+  LINKS KernelOpt::Pipeline KernelOpt::PTX clang-cpp
   PRECOMPILE <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/ExprCXX.h>
              <clang/Frontend/CompilerInstance.h>)

@@ -14,6 +14,7 @@
 #include "Frontend/InputRecorder.h"
 #include "Frontend/Isolation.h"
 #include "Frontend/LeftOut.h"
+#include "Frontend/NvccFigures.h"
 #include "Frontend/Repair/SourceRepair.h"
 #include "Frontend/Tolerance/ErrorLog.h"
 #include "Frontend/UnusedKernels.h"
@@ -181,7 +182,8 @@ private:
     if (!effective.checks && wantsReport() && !options.faultsOnly)
       effective.checks = Checks::all();
     if (!effective.checks && options.hasBaseline())
-      effective.checks = Checks{.occupancy = true, .sync = true};
+      effective.checks =
+          Checks{.occupancy = true, .sync = true, .safety = true};
     return effective;
   }
 
@@ -269,7 +271,10 @@ private:
           llvm::sys::fs::can_execute(Toolkit{root.str()}.ptxas()))
         effective.cudaPath = root.str();
 
-    Expected<Report> report = analyze(*device, effective);
+    Expected<Report> report =
+        options.nvccPtx.empty()
+            ? analyze(*device, effective)
+            : analyzeWithNvccCode(*device, effective, compiler);
     if (report && clangTests)
       clangTests->qualifyProofs(*report, host.deviceCode);
     // Code that this compile skips may use any kernel.

@@ -15,6 +15,7 @@ kopt_add_library(Performance
     Registers/RegisterModels.cpp
     Registers/Registers.cpp
     Toolchain/Cubin.cpp
+    Toolchain/FatBinary.cpp
     Toolchain/Ptxas.cpp
   LINKS KernelOpt::Model ${KOPT_LZ4_LIBRARY})
 target_precompile_headers(KernelOptPerformance REUSE_FROM KernelOptSemantics)

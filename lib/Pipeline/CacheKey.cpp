@@ -61,6 +61,9 @@ void CacheKey::addArgument(StringRef argument) {
   } else if (name == "host-facts-in") {
     add(name);
     addFile(value);
+  } else if (name == "nvcc-ptx") {
+    // kernel-cc makes the file only after a miss, and hashes nvcc's flags.
+    add(name);
   } else if (llvm::is_contained({"report", "report-dir", "host-facts-out",
                                  "cache", "cache-size", "werror", "work-folder",
                                  "deadline"},

@@ -241,6 +241,18 @@ ArrayRef<OptionInfo> optionTable() {
       {"assume", "EXPR",
        "A fact about the arguments or the launch, such as 'n == 4096'",
        Everywhere, parseAssumption},
+      {"launches", "FILE",
+       "PTX and LLVM IR: a JSON file of launches, with their arguments", InOpt,
+       setText<&O::launchFile>},
+      {"nvcc-code", "on|off",
+       "With nvcc's flags and no build, measure nvcc's code (default: on)",
+       InDriver,
+       [](O &o, StringRef v) {
+         return parseEnum<bool>(v, {{"off", false}, {"on", true}},
+                                o.readsNvccCode);
+       }},
+      {"nvcc-ptx", "FILE", "Measure this PTX, which nvcc made of the source",
+       InPlugin, setText<&O::nvccPtx>},
       {"sync-budget", "N",
        "Give the verifier N times its usual work for each kernel", Everywhere,
        [](O &o, StringRef v) { return parseNumber(v, 1, 1000, o.syncBudget); }},

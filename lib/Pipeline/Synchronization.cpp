@@ -123,9 +123,10 @@ void verifySynchronization(KernelAnalysis &analysis, SyncInput &input,
   if (options.timing)
     verdict.report.milliseconds = taken.count();
   // Remarks on redundant barriers. MLIR has `--remove-redundant-sync` for this,
-  // and a build that looks only for faults would not print them.
+  // and a build that looks only for faults would not print them. A barrier in
+  // PTX may be one of several copies of the source's, or the compiler's own.
   if (verdict.report.isProved() && options.checks &&
-      !analysis.kernel.isMLIR()) {
+      analysis.kernel.language == InputLanguage::Source) {
     VerifyOptions brief = own;
     brief.budgetSteps /= 32;
     brief.searchSteps = own.budgetSteps / 8;

@@ -316,6 +316,8 @@ void mapFields(IO &io, KernelReport &value) {
   io("launches", value.launches);
   io.sparse("sync", value.sync);
   io.sparse("safety", value.safety);
+  io.sparse("figures_from", value.figuresFrom);
+  io.sparse("verdicts_from", value.verdictsFrom);
 }
 
 template <typename IO>

@@ -174,6 +174,8 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
     llvm::erase_if(into.launches, isPlaceholder);
   into.resources.dynamicSharedBytes = std::max(
       into.resources.dynamicSharedBytes, from.resources.dynamicSharedBytes);
+  if (into.verdictsFrom.empty())
+    into.verdictsFrom = from.verdictsFrom;
   if (into.resources.linePressure.empty())
     into.resources.linePressure = std::move(from.resources.linePressure);
   for (const VerdictField &field : verdictFields)

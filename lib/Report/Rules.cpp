@@ -172,6 +172,11 @@ ArrayRef<Rule> allRules() {
        "Change the accesses that the fault names."},
       {"default-target", remark, "Nothing names a target, so sm_80 is used.",
        "Name one with the arch or gpu option."},
+      {"analysed-from-ptx", remark,
+       "Clang cannot parse a file, so nvcc's PTX for it is analysed, without "
+       "the host's launches.",
+       "Give the launch with the block and grid options, or change what clang "
+       "refuses."},
       {"not-analysed", remark, "A file or kernel was left out.",
        "Remove the cause that the message gives."},
       {"unused-kernel", remark,

@@ -82,7 +82,7 @@ private:
   static SmallVector<StringRef> writtenBy(const PtxInstruction &instruction) {
     if (instruction.operands.empty() || !isPure(instruction.mnemonic))
       return {};
-    return elementsOf(instruction.operands.front());
+    return elementsOfPtxOperand(instruction.operands.front());
   }
 
   /// Finds `AGAIN: test p; @!p bra AGAIN`, or `AGAIN: test p; @p bra DONE; bra
@@ -215,43 +215,6 @@ private:
     return any;
   }
 
-  /// The parts of `{a, b}` or `a|p`, or the address in `[a]`. With
-  /// `withCoordinates`, those of a surface's `[surface, {x, y}]` too.
-  static SmallVector<StringRef> elementsOf(StringRef operand,
-                                           bool withCoordinates = false) {
-    if (withCoordinates && operand.consume_front("[")) {
-      auto [surface, coordinates] = operand.rtrim("] ").split(',');
-      SmallVector<StringRef> elements = elementsOf(coordinates.trim());
-      elements.insert(elements.begin(), surface.trim());
-      return elements;
-    }
-    if (operand.consume_front("$("))
-      operand.consume_back("$)");
-    else if (operand.consume_front("{"))
-      operand.consume_back("}");
-    // A tensor copy's coordinates follow its map, and are not modelled.
-    else if (operand.consume_front("["))
-      return {operand.split(',').first.rtrim("] ")};
-    SmallVector<StringRef> elements;
-    for (StringRef part : split(operand, operand.contains('|') ? '|' : ','))
-      elements.push_back(part.trim());
-    return elements;
-  }
-
-  static bool hasDestination(const Site &site, ArrayRef<std::string> operands) {
-    if (operands.empty() || operands[0].starts_with("["))
-      return false;
-    StringRef opcode = site.words[0];
-    if (opcode == "bar" || opcode == "barrier")
-      return site.has("red");
-    if (opcode == "tcgen05")
-      return site.words.size() > 1 && site.words[1] == "ld";
-    return opcode == "wgmma"
-               ? site.has("mma")
-               : !is_contained({"cp", "kopt", "nanosleep", "setmaxnreg"},
-                               opcode);
-  }
-
   /// A load may have a destination that is wider than its type.
   bool isZeroExtendedInto(const Site &site, StringRef destination) const {
     std::optional<unsigned> index = placeholderIndex(destination);
@@ -269,18 +232,18 @@ private:
       site.words.push_back("blocking");
     ArrayRef<std::string> operands = instruction.operands;
     SmallVector<StringRef> destinations;
-    if (hasDestination(site, operands))
-      destinations = elementsOf(operands.consume_front());
+    if (hasDestination(instruction))
+      destinations = elementsOfPtxOperand(operands.consume_front());
     site.resultCount = destinations.size();
     // A wgmma adds to its destination, so that is an input too.
     if (site.words[0] == "wgmma")
       for (StringRef destination : destinations)
         site.accumulators.push_back(read(destination));
     if (!operands.empty())
-      site.firstVectorLength = elementsOf(operands.front()).size();
+      site.firstVectorLength = elementsOfPtxOperand(operands.front()).size();
     for (StringRef operand : operands)
-      for (StringRef element :
-           elementsOf(operand, site.has("suld") || site.has("sust"))) {
+      for (StringRef element : elementsOfPtxOperand(
+               operand, site.has("suld") || site.has("sust"))) {
         if (operand.starts_with("["))
           site.addressInputs.push_back(site.inputs.size());
         site.inputs.push_back(read(element));

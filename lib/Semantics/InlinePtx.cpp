@@ -6,18 +6,23 @@
 
 namespace kopt {
 
-static std::string withoutComments(StringRef text) {
-  std::string result;
-  while (!text.empty()) {
-    if (text.starts_with("//")) {
-      text = text.drop_until([](char letter) { return letter == '\n'; });
-    } else if (text.consume_front("/*")) {
-      text = text.split("*/").second;
-      result += ' ';
-    } else {
-      result += text.front();
-      text = text.drop_front();
+std::string blankPtxComments(StringRef text) {
+  std::string result = text.str();
+  for (size_t at = text.find_first_of("/\""); at < text.size();
+       at = text.find_first_of("/\"", at)) {
+    StringRef rest = text.drop_front(at);
+    bool isBlock = rest.starts_with("/*");
+    if (!isBlock && !rest.starts_with("//")) {
+      // A file's name may have two slashes in it.
+      at += rest.front() == '"'
+                ? std::min(rest.find_first_of("\"\n", 1), rest.size()) + 1
+                : 1;
+      continue;
     }
+    size_t length = isBlock ? std::min(rest.find("*/", 2), rest.size()) + 2
+                            : rest.find('\n');
+    for (char letter : rest.take_front(length))
+      result[at++] = letter == '\n' ? '\n' : ' ';
   }
   return result;
 }
@@ -42,7 +47,7 @@ static StringRef withoutPrefixes(StringRef statement, Strings &labels) {
   }
 }
 
-static Strings splitOperands(StringRef text) {
+Strings splitPtxOperands(StringRef text) {
   Strings operands;
   int depth = 0;
   size_t start = 0;
@@ -67,32 +72,77 @@ static bool nestsTooDeeply(StringRef operand) {
          mostOperators;
 }
 
+std::optional<PtxInstruction> parsePtxInstruction(StringRef statement) {
+  PtxInstruction instruction;
+  if (statement.consume_front("@")) {
+    statement = statement.ltrim();
+    if (statement.consume_front("!"))
+      instruction.guard = "!";
+    auto [guard, rest] = llvm::getToken(statement);
+    instruction.guard += guard;
+    statement = rest.ltrim();
+  }
+  if (statement.empty() || !llvm::isAlpha(statement.front()))
+    return std::nullopt;
+  StringRef mnemonic = statement.take_while([](char letter) {
+    return llvm::isAlnum(letter) || StringRef("_.:").contains(letter);
+  });
+  instruction.mnemonic = mnemonic.str();
+  instruction.operands =
+      splitPtxOperands(statement.drop_front(mnemonic.size()));
+  // No rule has this name, so its effects are unknown.
+  if (nestsTooDeeply(instruction.guard) ||
+      llvm::any_of(instruction.operands, nestsTooDeeply))
+    return PtxInstruction{"overlong"};
+  return instruction;
+}
+
+SmallVector<StringRef> elementsOfPtxOperand(StringRef operand,
+                                            bool withCoordinates) {
+  if (withCoordinates && operand.consume_front("[")) {
+    auto [surface, coordinates] = operand.rtrim("] ").split(',');
+    SmallVector<StringRef> elements = elementsOfPtxOperand(coordinates.trim());
+    elements.insert(elements.begin(), surface.trim());
+    return elements;
+  }
+  if (operand.consume_front("$("))
+    operand.consume_back("$)");
+  else if (operand.consume_front("{"))
+    operand.consume_back("}");
+  // A tensor copy's coordinates follow its map, and are not modelled.
+  else if (operand.consume_front("["))
+    return {operand.split(',').first.rtrim("] ")};
+  SmallVector<StringRef> elements;
+  for (StringRef part : llvm::split(operand, operand.contains('|') ? '|' : ','))
+    elements.push_back(part.trim());
+  return elements;
+}
+
+bool hasDestination(const PtxInstruction &instruction) {
+  if (instruction.operands.empty() || instruction.operands[0].starts_with("["))
+    return false;
+  auto [opcode, rest] = StringRef(instruction.mnemonic).split('.');
+  if (opcode == "bar" || opcode == "barrier")
+    return rest.contains("red.");
+  if (opcode == "tcgen05")
+    return rest.starts_with("ld.");
+  if (opcode == "wgmma")
+    return rest.starts_with("mma");
+  return !llvm::is_contained({"bra", "brx", "call", "cp", "kopt", "nanosleep",
+                              "pmevent", "setmaxnreg", "stackrestore"},
+                             opcode);
+}
+
 std::vector<PtxInstruction> parseInlinePtx(StringRef text) {
   std::vector<PtxInstruction> instructions;
-  std::string code = withoutComments(text);
+  std::string code = blankPtxComments(text);
   Strings labels;
-  for (StringRef statement : llvm::split(code, ';')) {
-    statement = withoutPrefixes(statement, labels);
-    PtxInstruction instruction;
-    if (statement.consume_front("@")) {
-      auto [guard, rest] = llvm::getToken(statement);
-      instruction.guard = guard.str();
-      statement = rest.ltrim();
+  for (StringRef statement : llvm::split(code, ';'))
+    if (std::optional<PtxInstruction> instruction =
+            parsePtxInstruction(withoutPrefixes(statement, labels))) {
+      instruction->labels = std::exchange(labels, {});
+      instructions.push_back(std::move(*instruction));
     }
-    if (statement.empty() || !llvm::isAlpha(statement.front()))
-      continue;
-    StringRef mnemonic = statement.take_while([](char letter) {
-      return llvm::isAlnum(letter) || StringRef("_.:").contains(letter);
-    });
-    instruction.mnemonic = mnemonic.str();
-    instruction.labels = std::exchange(labels, {});
-    instruction.operands = splitOperands(statement.drop_front(mnemonic.size()));
-    // No rule has this name, so its effects are unknown.
-    if (nestsTooDeeply(instruction.guard) ||
-        llvm::any_of(instruction.operands, nestsTooDeeply))
-      instruction = {"overlong"};
-    instructions.push_back(std::move(instruction));
-  }
   return instructions;
 }
 

@@ -31,7 +31,7 @@
 // 3. If the intrinsic touches no memory and is not convergent, `expandCall`
 //    takes it for arithmetic and applies no rule; list it there. If the PTX has
 //    no destination and its first operand is not an `[address]`, list it in
-//    `hasDestination` of ExpandPtx.cpp.
+//    `hasDestination` of InlinePtx.cpp.
 // 4. Add a faulty kernel and its corrected version to test/Semantics.
 //
 // What the instruction costs, for the performance analyses, goes in the table

@@ -1,24 +1,21 @@
 // An opt tool with upstream's dialects and passes, and the kernel analyses.
-#include "kernel-opt/Import/LLVMInput.h"
+#include "Input.h"
+#include "Server.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Passes/Passes.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
-#include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"
-#include "mlir/Bytecode/BytecodeReader.h"
 #include "mlir/IR/BuiltinOps.h"
 #include "mlir/InitAllPasses.h"
 #include "mlir/Pass/Pass.h"
 #include "mlir/Pass/PassManager.h"
 #include "mlir/Tools/mlir-opt/MlirOptMain.h"
-#include "llvm/BinaryFormat/Magic.h"
 #include "llvm/Support/CommandLine.h"
 #include "llvm/Support/CrashRecoveryContext.h"
 #include "llvm/Support/InitLLVM.h"
 #include "llvm/Support/MemoryBuffer.h"
-#include "llvm/Support/Process.h"
 #include "llvm/Support/WithColor.h"
 
 using namespace kopt;
@@ -133,14 +130,25 @@ static Expected<Plan> completePlan(mlir::MlirOptMainConfig &config,
   return readPlan(config);
 }
 
-/// LLVM IR that no MLIR pass touches is analysed as it is, since a round trip
-/// through MLIR drops attributes.
-static Error analyzeDirectly(llvm::MemoryBufferRef input, const Plan &plan,
-                             PassSession &session) {
+/// The lifted IR of each module, for `-o`.
+static std::string printSources(ArrayRef<DeviceModule> devices) {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  for (const DeviceModule &device : devices)
+    stream << *device.source;
+  return text;
+}
+
+/// PTX, and LLVM IR that no MLIR pass touches, are analysed as they are. A
+/// round trip through MLIR would drop attributes. `lifted` may be null.
+static Error analyzeDirectly(const Input &input, const Plan &plan,
+                             PassSession &session, std::string *lifted) {
   for (const Options &options : plan.analyses) {
-    Expected<std::vector<DeviceModule>> devices = loadLLVMInput(input, options);
+    Expected<std::vector<DeviceModule>> devices = input.load(options);
     if (!devices)
       return devices.takeError();
+    if (lifted)
+      *lifted = printSources(*devices);
     Expected<Report> report = analyzeAll(*devices, options);
     if (!report)
       return report.takeError();
@@ -149,37 +157,6 @@ static Error analyzeDirectly(llvm::MemoryBufferRef input, const Plan &plan,
     session.options = options;
   }
   return Error::success();
-}
-
-/// Refuses text that the parsers would misread, or overflow the stack on.
-static Error checkText(llvm::MemoryBufferRef input) {
-  StringRef name = input.getBufferIdentifier(), text = input.getBuffer();
-  if (mlir::isBytecode(input) ||
-      llvm::identify_magic(text) == llvm::file_magic::bitcode)
-    return Error::success();
-  if (Error error = checkNotUTF16(text))
-    return makeError(name + ": " + toString(std::move(error)));
-  if (Error error = checkIRNesting(text, isLLVMInput(input) ? ";" : "//"))
-    return makeError(name + ":" + toString(std::move(error)));
-  return Error::success();
-}
-
-static Expected<std::unique_ptr<llvm::MemoryBuffer>> openInput(StringRef path) {
-  if (path == "-" && llvm::sys::Process::StandardInIsUserInput())
-    llvm::errs()
-        << "kernel-opt: reading standard input; --help lists the options\n";
-  Expected<std::string> text = readFileWithin(path, mostInputBytes);
-  if (!text)
-    return text.takeError();
-  if (path.ends_with(".cu"))
-    return makeError(
-        "'" + path +
-        "' is CUDA source; analyse it with 'kernel-cc --kopt-only'");
-  auto input = llvm::MemoryBuffer::getMemBufferCopy(
-      withoutByteOrderMark(*text), path == "-" ? "<stdin>" : path);
-  if (Error error = checkText(*input))
-    return error;
-  return input;
 }
 
 /// A release build of MLIR prints only the heading for --mlir-pass-statistics.
@@ -208,33 +185,43 @@ static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
       passes.getContext()->disableMultithreading();
       return given.setupPassPipeline(passes);
     });
-  std::unique_ptr<llvm::MemoryBuffer> input =
-      llvm::MemoryBuffer::getMemBuffer("");
+  Input input;
   if (!config.shouldShowDialects() && !config.shouldListPasses())
-    if (Error error = openInput(inputPath).moveInto(input))
+    if (Error error = Input::open(inputPath).moveInto(input))
       return error;
   if (inputPath == "-")
     session.options.standardInput =
-        std::make_shared<std::string>(input->getBuffer());
+        std::make_shared<std::string>(input.buffer->getBuffer());
+  // There is nothing else to do with PTX, so no pass means every analysis.
+  if (input.isPTX() && plan->isEmpty) {
+    plan->onlyAnalyses = true;
+    plan->analyses.emplace_back(session.options).checks = Checks::all();
+  }
+  if (input.isPTX() && !plan->onlyAnalyses)
+    return makeError("PTX can be analysed, but no pass can change it");
   bool writesIR = !plan->onlyAnalyses || !outputPath.empty();
   if (outputPath.empty())
     outputPath = "-";
 
   std::string text;
-  if (isLLVMInput(*input) && !writesIR && !plan->analyses.empty()) {
-    if (Error error = analyzeDirectly(*input, *plan, session))
+  if (input.isPTX() || (input.kind == Input::Kind::LLVM && !writesIR &&
+                        !plan->analyses.empty())) {
+    if (Error error =
+            analyzeDirectly(input, *plan, session, writesIR ? &text : nullptr))
       return error;
   } else {
-    if (isLLVMInput(*input)) {
-      Expected<std::string> bytecode = translateToMLIR(*input);
+    if (!session.options.launchFile.empty())
+      return makeError("--launches is for the analysis of PTX or LLVM IR");
+    if (input.kind == Input::Kind::LLVM) {
+      Expected<std::string> bytecode = translateToMLIR(*input.buffer);
       if (!bytecode)
         return bytecode.takeError();
-      input = llvm::MemoryBuffer::getMemBufferCopy(
-          *bytecode, input->getBufferIdentifier());
+      input.buffer = llvm::MemoryBuffer::getMemBufferCopy(
+          *bytecode, input.buffer->getBufferIdentifier());
     }
     llvm::raw_string_ostream stream(text);
-    if (mlir::failed(
-            mlir::MlirOptMain(stream, std::move(input), registry, config)))
+    if (mlir::failed(mlir::MlirOptMain(stream, std::move(input.buffer),
+                                       registry, config)))
       return config.shouldVerifyDiagnostics() ? FaultFound : CouldNotRun;
   }
 
@@ -272,11 +259,14 @@ int main(int argc, char **argv) {
   mlir::registerAllPasses();
   registerPasses(&session);
 
-  cl::opt<std::string> inputPath(cl::Positional,
-                                 cl::desc("<.mlir, .mlirbc, .ll or .bc file>"),
-                                 cl::init("-"));
+  cl::opt<std::string> inputPath(
+      cl::Positional, cl::desc("<MLIR, LLVM IR, PTX, binary or Triton cache>"),
+      cl::init("-"));
   cl::opt<std::string> outputPath("o", cl::desc("Write the IR here"),
                                   cl::value_desc("FILE"));
+  cl::opt<bool> serves(
+      "serve",
+      cl::desc("Answer the Python package's requests on standard input"));
   Flags flags;
   cl::AddExtraVersionPrinter([](llvm::raw_ostream &out) {
     out << "kernel-opt " << version() << "\n";
@@ -287,6 +277,8 @@ int main(int argc, char **argv) {
   if (!cl::ParseCommandLineOptions(argc, argv, overview, &llvm::errs()))
     return CouldNotRun;
 
+  if (serves)
+    return serve(registry);
   if (Error error = flags.applyTo(session.options, inputPath))
     return reportFailure("kernel-opt", std::move(error));
   if (session.options.listGpus) {

@@ -48,6 +48,9 @@ struct Command {
   Strings nvccFeatureMacros;
   /// Without `output`, the folder and the extension of each source's output.
   std::string outputFolder, outputExtension = ".o";
+  /// The flags that affect the PTX which nvcc makes of a source, as nvcc spells
+  /// them. They leave out the targets.
+  Strings nvccFlags;
 };
 
 /// `arguments` leave out the program. Response files are expanded.

@@ -130,6 +130,8 @@ enum class InputLanguage : uint8_t {
   /// CUDA, Ascend C, or the LLVM IR that was compiled from them.
   Source,
   MLIR,
+  /// Any language whose compiler gives PTX.
+  PTX,
 };
 
 struct Kernel {

@@ -173,6 +173,14 @@ struct Options {
   std::function<void(const Report &)> keepFaults;
   /// The largest buffer for which an index that overflows is reported.
   std::optional<int64_t> maxBufferBytes;
+  /// A JSON file of launches, for input that has no host code.
+  std::string launchFile;
+  /// With nvcc's flags, kernel-cc measures nvcc's code and not clang's.
+  bool readsNvccCode = true;
+  /// For kernel-cc's analysis compile: nvcc's PTX for the same source.
+  std::string nvccPtx;
+  /// The report ranks its launches by their predicted time.
+  bool compares = false;
 
   bool requiresAnyProof() const { return requiresProof || requiresSharedProof; }
   bool hasBaseline() const { return !baseline.empty() && baseline != noFile; }

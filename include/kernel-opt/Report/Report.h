@@ -71,6 +71,9 @@ struct Diagnostic {
   std::optional<Suppression> suppressed;
   /// Absent if there is no baseline.
   std::optional<BaselineState> baselineState;
+  /// Of a performance finding: the share of the launch's predicted time that
+  /// following it would save.
+  std::optional<double> gain;
 
   /// An accepted finding stays in the report, but is not printed and fails
   /// nothing.
@@ -262,6 +265,50 @@ struct MemoryReport {
   std::vector<AccessReport> accesses;
 };
 
+/// How long a launch would take if nothing but one resource held it up.
+struct ResourceTime {
+  std::string resource;
+  double microseconds = 0;
+};
+
+/// A launch's arithmetic and traffic, beside the card's peaks for them.
+struct Roofline {
+  double flops = 0;
+  /// The bytes that must cross the memory bus, each counted once.
+  double bytes = 0;
+  double peakTeraflops = 0;
+  double peakGBps = 0;
+  /// The time that those peaks would allow.
+  double microseconds = 0;
+};
+
+/// A change, and the time that the launch would take after it.
+struct TimeGain {
+  std::string kind;
+  std::string message;
+  Location location;
+  double microseconds = 0;
+};
+
+/// The predicted time of one launch, with cold caches.
+struct TimeReport {
+  /// Absent if the grid or a trip count is open.
+  std::optional<double> microseconds;
+  /// The resource that the launch waits for most, or "latency".
+  std::string bound;
+  /// If sizes are open: what the other figures are for, such as "block", and
+  /// the time that one more of those adds.
+  std::string per;
+  std::optional<double> nanosecondsEach;
+  /// The busiest first.
+  std::vector<ResourceTime> demands;
+  std::optional<Roofline> roofline;
+  /// The largest gain first.
+  std::vector<TimeGain> gains;
+  std::optional<double> baselineMicroseconds;
+  Strings assumptions;
+};
+
 enum class LaunchSource { Host, Attribute, Option, Suggested };
 
 struct NamedExpression {
@@ -295,6 +342,7 @@ struct LaunchReport {
   std::optional<Sweep> sweep;
   std::optional<Latency> latency;
   std::optional<MemoryReport> memory;
+  std::optional<TimeReport> time;
 };
 
 enum class VerdictKind : uint8_t { Proved, Fault, Unknown };
@@ -355,6 +403,9 @@ struct KernelReport {
   /// Here `isSharedProved` is about the accesses to shared, local and constant
   /// memory.
   std::optional<SyncReport> safety;
+  /// For a source that is built with nvcc: whose code the figures describe, and
+  /// whose the verdicts. Each is "nvcc" or "clang".
+  std::string figuresFrom, verdictsFrom;
 };
 
 /// A member of KernelReport that holds a verdict, and its name in reports.

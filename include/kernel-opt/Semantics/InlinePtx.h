@@ -1,5 +1,5 @@
-// A parser for the PTX inside `asm` statements. It only splits the text into
-// instructions and operands, and leaves it to ptxas to reject bad PTX.
+// A parser for PTX instructions, in `asm` statements and in whole modules. It
+// only splits the text into instructions and operands.
 #pragma once
 
 #include "kernel-opt/Support/Basics.h"
@@ -21,6 +21,25 @@ struct PtxInstruction {
   /// The labels that stand before it.
   Strings labels;
 };
+
+/// `text` with spaces in place of its comments, so that everything else keeps
+/// its line and column.
+std::string blankPtxComments(StringRef text);
+
+/// Parses one instruction, which has no labels and no final semicolon. Returns
+/// nothing if `statement` does not start like one.
+std::optional<PtxInstruction> parsePtxInstruction(StringRef statement);
+
+/// Splits at the commas that are outside all brackets.
+Strings splitPtxOperands(StringRef text);
+
+/// The parts of `{a, b}` or `a|p`, or the address in `[a]`. With
+/// `withCoordinates`, those of a surface's `[surface, {x, y}]` too.
+SmallVector<StringRef> elementsOfPtxOperand(StringRef operand,
+                                            bool withCoordinates = false);
+
+/// Whether the instruction writes the registers of its first operand.
+bool hasDestination(const PtxInstruction &instruction);
 
 /// The instructions of `text`, without comments, scopes and directives.
 std::vector<PtxInstruction> parseInlinePtx(StringRef text);

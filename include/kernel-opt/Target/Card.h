@@ -13,6 +13,8 @@ struct Card {
   double bandwidthGBps = 0;
   /// 0 if it is not known.
   int64_t memoryBytes = 0;
+  /// The size of the L2 cache, or 0 if it is not known.
+  int64_t l2Bytes = 0;
 };
 
 class CardCatalog {

@@ -6,20 +6,16 @@
 // container will do, and whatever is malformed is skipped.
 #include "kernel-opt/Performance/Compiled.h"
 
-#include "llvm/ADT/StringExtras.h"
+#include "Performance/Toolchain/FatBinary.h"
 #include "llvm/Object/ELF.h"
-#include "llvm/Support/Compression.h"
 #include "llvm/Support/Endian.h"
 #include "llvm/Support/MemoryBuffer.h"
-
-#include <lz4.h>
 
 namespace kopt {
 
 using llvm::expectedToOptional;
 using llvm::support::endian::read16le;
 using llvm::support::endian::read32le;
-using llvm::support::endian::read64le;
 using Cubin = llvm::object::ELF64LEFile;
 
 static constexpr uint8_t payloadFormat = 4;
@@ -120,58 +116,13 @@ static void visitIfCubin(StringRef bytes, Visitor visit) {
                     0xff);
 }
 
-/// nvcc uses Zstandard or LZ4, by its release and its `--compress-mode`.
-/// Returns nothing if the payload is neither.
-static SmallVector<uint8_t, 0> decompress(StringRef payload, size_t fullBytes) {
-  SmallVector<uint8_t, 0> bytes;
-  if (payload.starts_with("\x28\xB5\x2F\xFD")) {
-    if (!llvm::compression::zstd::isAvailable() ||
-        llvm::errorToBool(llvm::compression::zstd::decompress(
-            llvm::arrayRefFromStringRef(payload), bytes, fullBytes)))
-      bytes.clear();
-    return bytes;
-  }
-  bytes.resize_for_overwrite(fullBytes);
-  bytes.truncate(std::max(
-      LZ4_decompress_safe(
-          payload.data(), reinterpret_cast<char *>(bytes.data()),
-          static_cast<int>(payload.size()), static_cast<int>(fullBytes)),
-      0));
-  return bytes;
-}
-
-/// A fat binary is a 16-byte header and entries, each a header and a payload.
-static void visitCompressed(StringRef fatBinary, Visitor visit) {
-  constexpr size_t headerBytes = 16, entryBytes = 64;
-  // The offsets of sizes in the header and in an entry's header.
-  constexpr size_t bodySizeAt = 8, entryHeaderSizeAt = 4, compressedSizeAt = 16,
-                   fullSizeAt = 56;
-  constexpr uint64_t largestCubin = uint64_t{1} << 30;
-  if (fatBinary.size() < headerBytes)
-    return;
-  StringRef entries =
-      fatBinary.substr(headerBytes, read64le(fatBinary.data() + bodySizeAt));
-  while (entries.size() >= entryBytes &&
-         read32le(entries.data() + entryHeaderSizeAt) >= entryBytes) {
-    StringRef rest =
-        entries.substr(read32le(entries.data() + entryHeaderSizeAt));
-    StringRef payload =
-        rest.take_front(read32le(entries.data() + compressedSizeAt));
-    uint64_t fullBytes = read64le(entries.data() + fullSizeAt);
-    if (!payload.empty() && fullBytes <= largestCubin)
-      if (SmallVector<uint8_t, 0> cubin = decompress(payload, fullBytes);
-          llvm::toStringRef(cubin).starts_with(llvm::ELF::ElfMagic))
-        visitIfCubin(llvm::toStringRef(cubin), visit);
-    entries = rest.substr(read64le(entries.data() + bodySizeAt));
-  }
-}
-
+/// A cubin that is not compressed is visited twice.
 static void forEachCubin(StringRef bytes, Visitor visit) {
-  StringRef fatMagic = "\x50\xED\x55\xBA";
-  for (size_t at = bytes.find(fatMagic); at != StringRef::npos;
-       at = bytes.find(fatMagic, at + 1))
-    visitCompressed(bytes.drop_front(at), visit);
   StringRef magic(llvm::ELF::ElfMagic);
+  forEachFatBinaryEntry(bytes, FatBinaryEntry::Cubin, [&](StringRef entry) {
+    if (entry.starts_with(magic))
+      visitIfCubin(entry, visit);
+  });
   for (size_t at = bytes.find(magic); at != StringRef::npos;
        at = bytes.find(magic, at + 1))
     visitIfCubin(bytes.drop_front(at), visit);

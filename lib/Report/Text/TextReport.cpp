@@ -189,6 +189,12 @@ private:
 
   void printResources() {
     const Resources &resources = kernel.resources;
+    if (!kernel.figuresFrom.empty())
+      row("code",
+          "the figures are of " + kernel.figuresFrom + "'s" +
+              (kernel.verdictsFrom.empty()
+                   ? ""
+                   : ", the verdicts of " + kernel.verdictsFrom + "'s"));
     std::string source = resources.registersAreRough
                              ? "a rough guess"
                              : spell(resources.registerSource).str();
