@@ -132,8 +132,8 @@ Error measureVerdicts(ArrayRef<std::string> paths, StringRef arch,
                       bool listsKernels) {
   std::vector<Input> inputs;
   for (StringRef path : paths)
-    if (Error error =
-            findInputs(path, options, {".cu", ".mlir", ".ll", ".bc"}, inputs))
+    if (Error error = findInputs(
+            path, options, {".cu", ".mlir", ".ll", ".bc", ".ptx"}, inputs))
       return error;
   Tally tally;
   std::mutex mutex;

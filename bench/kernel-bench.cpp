@@ -2,6 +2,7 @@
 // estimate's terms.
 #include "Costs.h"
 #include "Fit.h"
+#include "Reading.h"
 #include "Verdicts.h"
 
 #include "kernel-opt/Support/System.h"
@@ -19,7 +20,7 @@ namespace cl = llvm::cl;
 static cl::OptionCategory category("kernel-bench options");
 static cl::opt<std::string>
     mode(cl::Positional, cl::Required,
-         cl::desc("registers|fit|sync|safety|overhead|scaling|merge"),
+         cl::desc("registers|fit|sync|safety|ptx|overhead|scaling|merge"),
          cl::cat(category));
 static cl::list<std::string>
     paths(cl::Positional, cl::desc("<file, folder or compilation database>..."),
@@ -83,14 +84,14 @@ static void measure(const Corpus &corpus, const Arch &arch,
 }
 
 static Error run(const char *program) {
-  if (!llvm::is_contained({"registers", "fit", "sync", "safety", "overhead",
-                           "scaling", "merge"},
+  if (!llvm::is_contained({"registers", "fit", "sync", "safety", "ptx",
+                           "overhead", "scaling", "merge"},
                           mode.getValue()))
     return makeError("unknown mode '" + mode +
                      "'; expected 'registers', 'fit', 'sync', 'safety', "
-                     "'overhead', "
+                     "'ptx', 'overhead', "
                      "'scaling' or 'merge'");
-  if (paths.empty() && mode != "scaling" && mode != "merge")
+  if (paths.empty() && mode != "scaling" && mode != "merge" && mode != "ptx")
     return makeError("no input");
   std::string self = llvm::sys::fs::getMainExecutable(program, &category);
   llvm::SmallString<128> cacheFolder(cache);
@@ -101,6 +102,8 @@ static Error run(const char *program) {
   std::string firstArch = archNames.empty() ? "sm_80" : archNames.front();
   if (mode == "sync" || mode == "safety")
     return measureVerdicts(paths, firstArch, options, mode, listKernels);
+  if (mode == "ptx")
+    return measureReading(paths, options, listKernels);
   if (mode == "overhead")
     return measureOverhead(paths, firstArch, options, listKernels, usesNvcc);
   if (mode == "merge")

@@ -224,7 +224,8 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
   std::string ptxPath = scratch->path("nvcc.ptx");
   bool measuresNvccCode =
       readsNvccCode(session, job) &&
-      (!checks || checks->occupancy || checks->latency || checks->memory);
+      (!checks || session.options.verifiesNvccCode || checks->occupancy ||
+       checks->latency || checks->memory);
   if (measuresNvccCode)
     options.push_back("nvcc-ptx=" + ptxPath);
   auto runNvcc = [&] {

@@ -9,11 +9,22 @@
 
 namespace kopt {
 
+/// Whether the baseline was recorded without nvcc's code. Figures must then be
+/// of clang's too, or the difference would pass for a regression.
+static bool comparesWithClang(const Options &options) {
+  return options.baselineReport && !options.baselineReport->kernels.empty() &&
+         !llvm::is_contained(options.given, "nvcc-code") &&
+         llvm::all_of(options.baselineReport->kernels,
+                      [](const KernelReport &kernel) {
+                        return kernel.figuresFrom.empty();
+                      });
+}
+
 bool readsNvccCode(const Session &session, const AnalysisJob &job) {
   const Options &options = session.options;
   return job.command->isNvcc && job.isCuda && options.readsNvccCode &&
          (options.only || !options.compileCommands.empty()) &&
-         !findAscendArch(job.arch) &&
+         !findAscendArch(job.arch) && !comparesWithClang(options) &&
          !llvm::is_contained(job.options, "checks=none");
 }
 

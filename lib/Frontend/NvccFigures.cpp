@@ -24,10 +24,9 @@ Expected<Report> analyzeWithNvccCode(DeviceModule &device,
                                      clang::CompilerInstance &compiler) {
   std::vector<Kernel> all = device.kernels;
   // If nvcc has failed, there is no file, and all figures are clang's.
-  std::optional<DeviceModule> nvccs = llvm::expectedToOptional(
-      takeNvccKernels(device, options.nvccPtx, [&](StringRef path) {
-        return spellAsClang(path, compiler);
-      }));
+  std::optional<DeviceModule> nvccs = llvm::expectedToOptional(takeNvccKernels(
+      device, options.nvccPtx, options.verifiesNvccCode,
+      [&](StringRef path) { return spellAsClang(path, compiler); }));
   Report whole;
   for (DeviceModule *part : {nvccs ? &*nvccs : nullptr, &device}) {
     Expected<Report> report = part ? analyze(*part, options) : Report();
@@ -36,7 +35,8 @@ Expected<Report> analyzeWithNvccCode(DeviceModule &device,
     for (KernelReport &kernel : report->kernels) {
       kernel.figuresFrom = part == &device ? "clang" : "nvcc";
       if (kernel.sync || kernel.safety)
-        kernel.verdictsFrom = "clang";
+        kernel.verdictsFrom =
+            options.verifiesNvccCode ? kernel.figuresFrom : "clang";
     }
     whole.merge(std::move(*report));
   }

@@ -69,11 +69,11 @@ std::vector<Note> callersOf(const llvm::Instruction &instruction) {
     isInUserCode |=
         frame->getLine() > 0 && !isLibraryFile(pathOf(frame->getFile()));
     const llvm::DILocation *call = frame->getInlinedAt();
+    StringRef name = frame->getScope()->getSubprogram()->getName();
     if (isInUserCode && call->getLine() > 0 &&
         !isLibraryFile(pathOf(call->getFile())))
-      notes.push_back({"in '" +
-                           frame->getScope()->getSubprogram()->getName().str() +
-                           "', called here",
+      notes.push_back({name.empty() ? "called here"
+                                    : ("in '" + name + "', called here").str(),
                        locationOf(call)});
   }
   return notes;

@@ -124,6 +124,15 @@ static Error parseArch(Options &options, StringRef text) {
   return findArch(text).takeError();
 }
 
+static Error parseNvccCode(Options &options, StringRef text) {
+  Expected<size_t> choice = parseChoice(text, {"none", "figures", "all"});
+  if (!choice)
+    return choice.takeError();
+  options.readsNvccCode = *choice > 0;
+  options.verifiesNvccCode = *choice > 1;
+  return Error::success();
+}
+
 static Error parseAssumption(Options &options, StringRef text) {
   Expected<Expr> fact = Expr::parse(text);
   if (!fact)
@@ -244,13 +253,10 @@ ArrayRef<OptionInfo> optionTable() {
       {"launches", "FILE",
        "PTX and LLVM IR: a JSON file of launches, with their arguments", InOpt,
        setText<&O::launchFile>},
-      {"nvcc-code", "on|off",
-       "With nvcc's flags and no build, measure nvcc's code (default: on)",
-       InDriver,
-       [](O &o, StringRef v) {
-         return parseEnum<bool>(v, {{"off", false}, {"on", true}},
-                                o.readsNvccCode);
-       }},
+      {"nvcc-code", "none|figures|all",
+       "With nvcc's flags and no build: the results that describe nvcc's code, "
+       "and not clang's (default: figures)",
+       InCompilers, parseNvccCode},
       {"nvcc-ptx", "FILE", "Measure this PTX, which nvcc made of the source",
        InPlugin, setText<&O::nvccPtx>},
       {"sync-budget", "N",

@@ -35,7 +35,13 @@ void requireProofs(Report &report, const Options &options) {
                    what + ", and a proof is required"});
   };
 
-  for (const KernelReport &kernel : report.kernels) {
+  // A baseline from before the safety verifier could not accept its verdicts.
+  bool ignoresSafety = options.baselineReport &&
+                       !options.baselineReport->kernels.empty() &&
+                       !hasSafetyVerdicts(*options.baselineReport);
+  for (KernelReport kernel : report.kernels) {
+    if (ignoresSafety && kernel.sync)
+      kernel.safety.reset();
     Options own = options.forKernel(kernel.name, kernel.symbol);
     if (isProved(kernel) || isUnused(kernel, report) ||
         !(own.requiresProof ||

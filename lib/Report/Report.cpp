@@ -131,7 +131,8 @@ static void mergeVerdict(std::optional<SyncReport> &into, bool isIntoUnlaunched,
                          std::optional<SyncReport> from,
                          bool isFromUnlaunched) {
   if (!into || !from) {
-    into = into ? std::move(into) : std::move(from);
+    if (!into)
+      into = std::move(from);
     return;
   }
   auto rank = [](const SyncReport &report) {

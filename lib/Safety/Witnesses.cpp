@@ -156,8 +156,10 @@ Witnesses::findSmallestChoice(const Question &question,
     return true;
   };
   SmallVector<int64_t> steps;
+  // 2^20 to 2^23 are the largest grids for the usual sizes of a block.
   if (question.kind == Kind::Overflow)
     steps = {1 << 8,    1 << 11,         1 << 16,
+             1 << 20,   1 << 22,         1 << 23,
              1 << 24,   1 << 30,         INT32_MAX - (1 << 16),
              INT32_MAX, int64_t(1) << 33};
   else
@@ -420,6 +422,11 @@ std::optional<Diagnostic> Witnesses::findPossible(const Question &question,
   for (const Input &input : model.inputs)
     if (llvm::is_contained(used, input.term))
       values.push_back(input.name + " = " + best->apply(input.term).str());
+  if (values.empty() && question.kind != Kind::Overflow)
+    for (Term variable : model.hostVariables)
+      if (llvm::is_contained(variables, variable))
+        values.push_back(variable->symbol->name + " = " +
+                         best->apply(variable).str());
   if (auto [bytes, elementBytes] = largestDemand(*best);
       question.kind == Kind::Overflow)
     warning->message += " from " + describeCount(bytes / elementBytes) +

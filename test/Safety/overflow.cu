@@ -36,7 +36,7 @@ __global__ void ring(char *data, unsigned head) { data[(head + threadIdx.x) & 25
 // Cuts on such a step once took the solver minutes.
 __global__ void hugeStep(char *data, unsigned n, int gap) {
   for (unsigned i = threadIdx.x * gap; i < n; i += blockDim.x * gap)
-    data[i] = 0;
+    data[i] = 0; // unproved
 }
 
 __global__ void openRows(short *image) {

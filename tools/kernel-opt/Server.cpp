@@ -21,6 +21,10 @@ struct Request {
   std::string name;
   std::optional<std::string> text;
   Strings options;
+  /// The path whose configuration file applies, if not that of the input.
+  std::string configuredFor;
+  /// There is no input, and the answer only says whether the options are right.
+  bool checksOptions = false;
 };
 
 template <typename IO>
@@ -28,6 +32,8 @@ void mapFields(IO &io, Request &value) {
   io("name", value.name);
   io("text", value.text);
   io("options", value.options);
+  io("configured_for", value.configuredFor);
+  io("checks_options", value.checksOptions);
 }
 
 } // namespace
@@ -83,8 +89,12 @@ static Expected<Report> answer(StringRef line,
   if (request.name == "-" || options.report == "-" ||
       options.newBaseline == "-")
     return makeError("'-' names no file here");
-  if (Error error = configure(options, request.name))
+  if (Error error = configure(options, request.configuredFor.empty()
+                                           ? request.name
+                                           : request.configuredFor))
     return error;
+  if (request.checksOptions)
+    return Report();
   if (!options.checks)
     options.checks = Checks::all();
   Expected<Input> input = request.text

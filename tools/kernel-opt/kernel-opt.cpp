@@ -139,11 +139,29 @@ static std::string printSources(ArrayRef<DeviceModule> devices) {
   return text;
 }
 
+/// Passes that have no options of their own become one analysis, which reads
+/// the input once and lets each verifier use the other's proof.
+static std::vector<Options> combine(std::vector<Options> analyses,
+                                    const Options &common) {
+  if (llvm::any_of(analyses, [&](const Options &options) {
+        return options.given != common.given;
+      }))
+    return analyses;
+  while (analyses.size() > 1) {
+    for (bool Checks::*check :
+         {&Checks::occupancy, &Checks::latency, &Checks::memory, &Checks::sync,
+          &Checks::safety})
+      *analyses.front().checks.*check |= *analyses.back().checks.*check;
+    analyses.pop_back();
+  }
+  return analyses;
+}
+
 /// PTX, and LLVM IR that no MLIR pass touches, are analysed as they are. A
 /// round trip through MLIR would drop attributes. `lifted` may be null.
 static Error analyzeDirectly(const Input &input, const Plan &plan,
                              PassSession &session, std::string *lifted) {
-  for (const Options &options : plan.analyses) {
+  for (const Options &options : combine(plan.analyses, session.options)) {
     Expected<std::vector<DeviceModule>> devices = input.load(options);
     if (!devices)
       return devices.takeError();

@@ -177,6 +177,8 @@ struct Options {
   std::string launchFile;
   /// With nvcc's flags, kernel-cc measures nvcc's code and not clang's.
   bool readsNvccCode = true;
+  /// The verifiers read nvcc's code too.
+  bool verifiesNvccCode = false;
   /// For kernel-cc's analysis compile: nvcc's PTX for the same source.
   std::string nvccPtx;
   /// The report ranks its launches by their predicted time.

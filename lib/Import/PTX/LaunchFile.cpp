@@ -154,7 +154,6 @@ static Error addArgument(const GivenArgument &given,
   return Error::success();
 }
 
-/// What `given` leaves out stays as it is in `launch`.
 static Error completeLaunch(const GivenLaunch &given, Kernel &kernel,
                             const llvm::Function &function, Launch &launch) {
   if (given.arguments.size() > function.arg_size())
@@ -172,6 +171,7 @@ static Error completeLaunch(const GivenLaunch &given, Kernel &kernel,
   launch.cooperative |= given.cooperative;
   launch.optsIn = true;
   kernel.parameterNames.resize(function.arg_size());
+  launch.arguments.clear();
   ArgumentCase values;
   for (auto [argument, parameter, name] :
        llvm::zip(given.arguments, function.args(), kernel.parameterNames)) {
@@ -195,7 +195,7 @@ static Error completeLaunch(const GivenLaunch &given, Kernel &kernel,
   return Error::success();
 }
 
-Error LaunchFile::applyTo(std::vector<DeviceModule> &devices) const {
+Error LaunchFile::applyTo(llvm::MutableArrayRef<DeviceModule> devices) const {
   std::vector<bool> isUsed(launches.size());
   Strings names;
   for (DeviceModule &device : devices)

@@ -37,9 +37,10 @@ struct LaunchFile {
   /// Whether some launch passes a buffer for this parameter.
   bool isPointer(StringRef symbol, unsigned index) const;
 
-  /// A kernel's launches replace those that it has. It is an error if one fits
+  /// A kernel's launches replace those that it has, and keep from the first of
+  /// those what they leave out. It is an error if one fits
   /// no kernel.
-  Error applyTo(std::vector<DeviceModule> &devices) const;
+  Error applyTo(llvm::MutableArrayRef<DeviceModule> devices) const;
 };
 
 } // namespace kopt

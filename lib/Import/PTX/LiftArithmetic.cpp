@@ -102,6 +102,8 @@ Value *FunctionLifter::computeBitField(const Instruction &instruction) {
   value = builder.CreateAnd(builder.CreateLShr(value, *start), mask);
   if (!type.isSigned())
     return value;
+  if (*length == 1)
+    return builder.CreateNeg(value);
   Value *sign =
       builder.getInt(llvm::APInt::getOneBitSet(type.bits, *length - 1));
   return builder.CreateSub(builder.CreateXor(value, sign), sign);

@@ -8,6 +8,7 @@
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
+#include "llvm/Transforms/Utils/SSAUpdater.h"
 
 namespace kopt::ptx {
 
@@ -251,6 +252,20 @@ void FunctionLifter::liftStatement() {
 /// LLVM's `undef` would let the normaliser fold away what depends on it.
 void FunctionLifter::promoteRegisters() {
   llvm::EliminateUnreachableBlocks(function);
+  // For a register with several definitions, mem2reg visits every block that
+  // they dominate, which is quadratic in a long kernel of predicated loads.
+  // SSAUpdater visits only those in which the register is live.
+  llvm::erase_if(registers, [](llvm::AllocaInst *slot) {
+    if (llvm::count_if(slot->users(), llvm::IsaPred<llvm::StoreInst>) < 2)
+      return false;
+    SmallVector<llvm::Instruction *> accesses;
+    for (llvm::User *user : slot->users())
+      accesses.push_back(llvm::cast<llvm::Instruction>(user));
+    llvm::SSAUpdater updater;
+    llvm::LoadAndStorePromoter(accesses, updater).run(accesses);
+    slot->eraseFromParent();
+    return true;
+  });
   llvm::DominatorTree dominators(function);
   llvm::PromoteMemToReg(registers, dominators);
   llvm::SmallDenseMap<Type *, Value *> unwritten;

@@ -111,17 +111,25 @@ public:
                  options.selects(displayName(each.name), each.name);
         }))
       return Error::success();
+    std::string beside = withExtension(name, "launches.json");
+    Expected<LaunchFile> own =
+        LaunchFile::read(fs::is_regular_file(beside) ? beside : "");
+    if (!own)
+      return own.takeError();
     Expected<DeviceModule> device =
         ptx::loadModule(**syntax, std::make_shared<llvm::LLVMContext>(),
                         [&](StringRef symbol, unsigned index) {
-                          return launches.isPointer(symbol, index);
+                          return launches.isPointer(symbol, index) ||
+                                 own->isPointer(symbol, index);
                         });
     if (!device)
       return device.takeError();
     device->arch = options.targetFor(device->arch);
     for (Kernel &kernel : device->kernels)
       kernel.module = label;
-    return readTritonMetadata(name, devices.emplace_back(std::move(*device)));
+    if (Error error = readTritonMetadata(name, *device))
+      return error;
+    return own->applyTo(devices.emplace_back(std::move(*device)));
   }
 
   Error addFolder(StringRef folder) {

@@ -12,7 +12,6 @@
 // an assumption.
 #include "Import/PTX/Recover.h"
 
-#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
@@ -209,6 +208,24 @@ static Value *recoverSignExtension(Instruction &step, IRBuilderBase &builder) {
       up - down);
 }
 
+/// `-bit & constant` is a choice between two constants, of which swizzles are
+/// made. The mask may also be a bit that is shifted to the top and back.
+static Value *recoverChoice(Instruction &step, IRBuilderBase &builder) {
+  Value *mask = nullptr, *bit = nullptr, *x = nullptr;
+  ConstantInt *constant = nullptr;
+  uint64_t up = 0, top = bitsOf(&step) - 1;
+  if (!match(&step, m_And(m_Value(mask), m_ConstantInt(constant))))
+    return nullptr;
+  if (match(mask,
+            m_AShr(m_Shl(m_Value(x), m_ConstantInt(up)), m_SpecificInt(top))))
+    bit = builder.CreateAnd(builder.CreateLShr(x, top - up), 1);
+  else if (!match(mask, m_Neg(m_Value(bit))) ||
+           largestOf(bit, step.getDataLayout()).ugt(1))
+    return nullptr;
+  return builder.CreateSelect(builder.CreateIsNull(bit),
+                              Constant::getNullValue(step.getType()), constant);
+}
+
 /// Whether `narrow` is the low half of `wide`, which then has no high half.
 static bool isLowHalfOf(Value *narrow, Value *wide, Value *tested,
                         const DataLayout &layout) {
@@ -312,7 +329,7 @@ void recoverArithmetic(Function &function) {
       continue;
     builder.SetInsertPoint(step);
     for (auto *recover : {recoverSigned, recoverPowerOfTwo, recoverUnsigned,
-                          recoverSignExtension})
+                          recoverSignExtension, recoverChoice})
       if (Value *plain = recover(*step, builder)) {
         step->replaceAllUsesWith(plain);
         break;

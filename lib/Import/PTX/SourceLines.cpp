@@ -3,7 +3,6 @@
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/IR/Module.h"
-#include "llvm/Support/Path.h"
 
 namespace kopt::ptx {
 
@@ -61,11 +60,7 @@ DILocation *SourceLines::locate(const SourcePosition &position,
   if (call) {
     llvm::DISubprogram *&callee = inlined[{position.file, function}];
     if (!callee)
-      callee = createSubprogram(
-          function.empty()
-              ? llvm::sys::path::filename(file->getFilename()).str()
-              : displayName(function),
-          file, /*line=*/0);
+      callee = createSubprogram(displayName(function), file, /*line=*/0);
     scope = callee;
   } else if (file != subprogram->getFile()) {
     scope = builder.createLexicalBlockFile(subprogram, file);

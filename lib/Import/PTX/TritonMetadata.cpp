@@ -9,7 +9,7 @@
 
 namespace kopt {
 
-static std::string besideOf(StringRef path, StringRef extension) {
+std::string withExtension(StringRef path, StringRef extension) {
   llvm::SmallString<128> sibling(path);
   llvm::sys::path::replace_extension(sibling, extension);
   return sibling.str().str();
@@ -44,7 +44,7 @@ static void readSignature(StringRef text, const llvm::Function &function,
 }
 
 Error readTritonMetadata(StringRef path, DeviceModule &device) {
-  std::string jsonPath = besideOf(path, "json");
+  std::string jsonPath = withExtension(path, "json");
   if (!llvm::sys::fs::is_regular_file(jsonPath))
     return Error::success();
   std::optional<llvm::json::Value> document =
@@ -58,9 +58,10 @@ Error readTritonMetadata(StringRef path, DeviceModule &device) {
   if (warps < 1 || warps > warpSize || !llvm::isUInt<31>(sharedBytes))
     return makeError("in '" + jsonPath +
                      "': 'num_warps' or 'shared' is missing or out of range");
-  std::string ttir = llvm::expectedToOptional(
-                         readFileWithin(besideOf(path, "ttir"), mostInputBytes))
-                         .value_or("");
+  std::string ttir =
+      llvm::expectedToOptional(
+          readFileWithin(withExtension(path, "ttir"), mostInputBytes))
+          .value_or("");
   for (Kernel &kernel : device.kernels) {
     // Warp specialisation adds warps, which only the PTX counts.
     if (!kernel.bounds.requiredBlock)

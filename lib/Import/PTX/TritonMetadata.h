@@ -7,6 +7,9 @@
 
 namespace kopt {
 
+/// `path` with another extension in place of its last.
+std::string withExtension(StringRef path, StringRef extension);
+
 /// Gives the kernels of the PTX at `path` the launch that the files beside it
 /// describe. It does nothing if there are none, or they are not Triton's.
 Error readTritonMetadata(StringRef path, DeviceModule &device);

@@ -103,6 +103,8 @@ private:
     for (const LaunchReport &launch : kernel.launches)
       launches.insert(describe(launch));
     text += R"(}, "launches": [)" + llvm::join(launches, ", ") + "]";
+    if (!kernel.figuresFrom.empty())
+      text += R"(, "figures_from": )" + quote(kernel.figuresFrom);
     if (!kernel.module.empty())
       text += R"(, "module": )" + quote(kernel.module);
     return text + R"(, "symbol": )" + quote(kernel.symbol) + "}";

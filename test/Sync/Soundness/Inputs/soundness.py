@@ -109,6 +109,7 @@ def parse_options():
         help="one more option for kernel-cc, as in --extra=--kopt-check-proofs")
     add("--as-a-user", action="store_true",
         help="use --kopt-only and the real toolkit's headers, which is slower")
+    add("--through-ptx", action="store_true", help="verify the PTX that nvcc makes of the kernels")
     add("--failures", type=Path, metavar="FOLDER", help="write each wrongly judged kernel here")
     add("--keep", type=Path, metavar="FOLDER", help="leave all the sources and reports here")
     add("--jobs", type=at_least(1), default=1, help="the number of batches to run at once")
@@ -135,7 +136,8 @@ def main():
         print(f"{HEADER}\n{program_source(case.kernel, f'k{options.show}')}"
               f"// oracle: {case.truth.text or case.truth.kind}")
         return 0
-    verifier = Verifier(options.programs, options.extra, options.as_a_user, options.timeout)
+    verifier = Verifier(options.programs, options.extra, options.as_a_user, options.timeout,
+                        options.through_ptx)
     with tempfile.TemporaryDirectory() as scratch:
         folder = options.keep or Path(scratch)
         folder.mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ QUICK = ["-O3", "-w", "-fsyntax-only", "--cuda-device-only", "--cuda-gpu-arch=sm
          "-nocudainc", "-nocudalib", f"-I{Path(__file__).resolve().parent / 'tiny-toolkit'}",
          "-fplugin-arg-kopt-faults-only", "-fplugin-arg-kopt-quiet"]
 AS_A_USER = ["--kopt-only", "--kopt-arch=sm_90", "--kopt-checks=sync"]
+THROUGH_PTX = [*AS_A_USER, "--kopt-nvcc-code=all"]
 COMMON = ["--kopt-register-source=estimate", "--kopt-config=none", "--kopt-timing"]
 
 
@@ -48,6 +49,7 @@ class Verifier:
     extra: list
     as_a_user: bool
     timeout: int
+    through_ptx: bool = False
 
     def analyse(self, path, sources):
         """`sources` maps kernels' names to their text. Returns an Answer for each name."""
@@ -55,8 +57,9 @@ class Verifier:
         output = path.with_suffix(".json")
         output.unlink(missing_ok=True)
         command = [str(self.programs / "kernel-cc") if self.programs else "kernel-cc",
-                   *(AS_A_USER if self.as_a_user else QUICK), *COMMON, *self.extra,
-                   f"--kopt-report={output}", str(path)]
+                   *(THROUGH_PTX if self.through_ptx else AS_A_USER if self.as_a_user else QUICK),
+                   *COMMON, *self.extra, f"--kopt-report={output}",
+                   *(["nvcc"] if self.through_ptx else []), str(path)]
         try:
             run = subprocess.run(command, timeout=self.timeout, capture_output=True, text=True,
                                  errors="replace")
@@ -69,6 +72,9 @@ class Verifier:
         for each in diagnostics:
             if each["id"] == "internal-error" and each.get("kernel") not in sources:
                 raise ToolError(each["message"])
+        if self.through_ptx and any(each.get("verdicts_from") != "nvcc"
+                                    for each in report["kernels"]):
+            raise ToolError("nvcc's PTX was not verified")
         found = {kernel["name"]: kernel.get("sync", {}) for kernel in report["kernels"]}
         return {name: _answer(name, found.get(name, {}), diagnostics) for name in sources}
 
