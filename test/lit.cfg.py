@@ -9,7 +9,7 @@ import lit.formats
 
 config.name = "kernel-opt"
 config.test_format = lit.formats.ShTest(execute_external=True)
-config.suffixes = [".mlir", ".ll", ".cu", ".test"]
+config.suffixes = [".mlir", ".ll", ".cu", ".ptx", ".test"]
 config.excludes = ["Inputs"]
 config.test_source_root = os.path.join(config.source_root, "test")
 config.test_exec_root = os.path.join(config.build_root, "test")
@@ -28,6 +28,11 @@ if found:
     config.available_features.add("cuda")
 if found and os.path.exists(os.path.join(toolkit, "bin", "nvcc")):
     config.available_features.add("nvcc")
+# scripts/setup puts Triton and pytest here.
+python_packages = os.path.join(os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache"),
+                               "kernel-opt", "python")
+if os.path.isdir(python_packages):
+    config.available_features.add("triton")
 if shutil.which("chromium"):
     config.available_features.add("chromium")
 
@@ -41,6 +46,9 @@ config.substitutions += [
     ("%clang_plugin", os.path.join(libraries, "KernelOptClang.so")),
     ("%mlir_plugin", os.path.join(libraries, "KernelOptMLIR.so")),
     ("%clang_cuda", f"clang++ {path_flag} -Wno-unknown-cuda-version"),
+    ("%python_packages", python_packages),
+    ("%python", f"env KERNEL_OPT={programs}/kernel-opt PYTHONDONTWRITEBYTECODE=1 PYTHONPATH="
+                f"{config.source_root}/python:{python_packages} python3"),
     ("%nvcc", os.path.join(toolkit, "bin", "nvcc")),
     ("%cuda", toolkit),
     # The files that tests of several libraries share.

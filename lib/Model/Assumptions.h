@@ -33,6 +33,7 @@ enum class Assumption : uint8_t {
   SharedMemoryLayout,
   UserFact,
   ClangTestsDoNotMatter,
+  UnusedLoadsAreHarmless,
   // The launch and the arguments.
   ArgumentsDoNotAlias,
   TablePointersDoNotAlias,

@@ -11,6 +11,7 @@ kopt_add_library(PTX
     PTXInput.cpp
     Parser.cpp
     RecoverArithmetic.cpp
+    RecoverGuards.cpp
     RecoverPointers.cpp
     SourceLines.cpp
     Syntax.cpp

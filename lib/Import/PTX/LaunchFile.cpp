@@ -96,7 +96,8 @@ Expected<LaunchFile> LaunchFile::read(StringRef path) {
 }
 
 static bool isFor(const GivenLaunch &launch, StringRef symbol) {
-  return launch.kernel == symbol || launch.kernel == displayName(symbol);
+  return launch.kernel == symbol ||
+         launch.kernel == StringRef(displayName(symbol)).split("[abi:v").first;
 }
 
 bool LaunchFile::isPointer(StringRef symbol, unsigned index) const {

@@ -11,8 +11,8 @@
 //   atom.global.add.u32 %r2, [%rd3], 1;
 //                // call i32 asm "atom.global.add.u32 $0, [$1], 1;"(ptr %p)
 //
-// No step adds, moves or merges an access, so the result has the races of the
-// PTX. No arithmetic is marked `nsw`, since PTX's wraps.
+// The lifter adds, moves and merges no access, so the result has the races of
+// the PTX. No arithmetic is marked `nsw`, since PTX's wraps.
 #pragma once
 
 #include "Import/PTX/Recover.h"

@@ -74,7 +74,11 @@ ptx::loadModule(const Module &syntax,
   if (Error error = lift(syntax, *device.context, preparer, isPointer)
                         .moveInto(device.module))
     return error;
-  device.source = llvm::CloneModule(*device.module);
+  std::unique_ptr<llvm::Module> source = llvm::CloneModule(*device.module);
+  llvm::DenseSet<const llvm::Function *> guarded;
+  for (llvm::Function &function : *source)
+    if (recoverGuards(function))
+      guarded.insert(&function);
   // PTX is optimised already. This removes only what the lifter has added, and
   // what ptxas would find dead.
   for (llvm::Function &function : *device.module)
@@ -84,9 +88,17 @@ ptx::loadModule(const Module &syntax,
   device.kernels = findKernels(*device.module);
   for (Kernel &kernel : device.kernels) {
     kernel.language = InputLanguage::PTX;
+    // Numba encodes its compiler's flags in a tag of a hundred letters.
+    kernel.name = StringRef(kernel.name).split("[abi:v").first.str();
     // The compiler has already made what it likes of an unwritten variable.
     kernel.assumptions = {spell(Assumption::LocalsAreInitialized)};
+    if (llvm::any_of(reachableFunctions(*source->getFunction(kernel.symbol)),
+                     [&](const llvm::Function *function) {
+                       return guarded.contains(function);
+                     }))
+      kernel.assumptions.push_back(spell(Assumption::UnusedLoadsAreHarmless));
   }
+  device.source = std::move(source);
   return device;
 }
 

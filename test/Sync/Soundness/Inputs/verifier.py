@@ -1,6 +1,7 @@
 """Runs kernel-cc on a file of generated kernels."""
 
 import json
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,6 +33,11 @@ class Answer:
     milliseconds: float = 0
 
 
+def _keep_arrays(text):
+    """nvcc deletes a shared array that nothing reads, and its races with it."""
+    return re.sub(r"(__shared__ [^;]*?(\w+)\[\d+\];)", r'\1 asm volatile("" :: "l"(\2));', text)
+
+
 def _answer(name, sync, diagnostics):
     errors = [each for each in diagnostics if each.get("kernel") == name
               and each["severity"] == "error" and each["id"] != "launch-invalid"]
@@ -53,7 +59,8 @@ class Verifier:
 
     def analyse(self, path, sources):
         """`sources` maps kernels' names to their text. Returns an Answer for each name."""
-        path.write_text("\n".join([HEADER, *sources.values()]))
+        text = "\n".join([HEADER, *sources.values()])
+        path.write_text(_keep_arrays(text) if self.through_ptx else text)
         output = path.with_suffix(".json")
         output.unlink(missing_ok=True)
         command = [str(self.programs / "kernel-cc") if self.programs else "kernel-cc",
