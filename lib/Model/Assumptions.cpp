@@ -61,6 +61,8 @@ static Entry entryOf(Assumption assumption) {
   case Assumption::ClangTestsDoNotMatter:
     return {"code that tests for clang behaves the same when nvcc builds it",
             Kind::Standing};
+  case Assumption::NoDivisorIsZero:
+    return {"nothing is divided by zero", Kind::Standing};
   case Assumption::UnusedLoadsAreHarmless:
     return {"a load whose value is thrown away does no harm", Kind::Standing};
   case Assumption::ArgumentsDoNotAlias:

@@ -34,6 +34,7 @@ enum class Assumption : uint8_t {
   UserFact,
   ClangTestsDoNotMatter,
   UnusedLoadsAreHarmless,
+  NoDivisorIsZero,
   // The launch and the arguments.
   ArgumentsDoNotAlias,
   TablePointersDoNotAlias,

@@ -57,6 +57,7 @@ kopt_add_library(Model
     Normalize/NormalizeAscend.cpp
     Normalize/Printf.cpp
     Normalize/TensorMemory.cpp
+    Normalize/UsedLoads.cpp
     Normalize/Waits.cpp
   LINKS KernelOpt::Report KernelOpt::Semantics KernelOpt::Symbolic)
 target_precompile_headers(KernelOptModel REUSE_FROM KernelOptSemantics)

@@ -5,6 +5,7 @@ import importlib.util
 import os
 import runpy
 import sys
+import threading
 import traceback
 from collections.abc import Sequence
 from pathlib import Path
@@ -15,6 +16,9 @@ from .hooks import MOST_LAUNCHES, Visitor, Watcher
 from .report import Diagnostic, Json
 from .server import AnalysisError
 from .triton_kernels import write_kernel
+
+#: A pool's idle threads end only when the interpreter does.
+_POOL_THREADS = "ThreadPoolExecutor"
 
 
 def _parse_arguments() -> argparse.Namespace:
@@ -52,6 +56,12 @@ def _run_script(options: argparse.Namespace, visit: Visitor) -> tuple[Any, Watch
         except Exception:
             traceback.print_exc()
             status = 1
+        # The interpreter would wait for these too, but with no hooks.
+        while threads := [each for each in threading.enumerate()
+                          if not each.daemon and each is not threading.current_thread()
+                          and not each.name.startswith(_POOL_THREADS)
+                          and not type(each).__module__.startswith("concurrent.")]:
+            threads[0].join()
         watcher.visit_unlaunched()
     return status, watcher
 
@@ -68,6 +78,7 @@ def _record(options: argparse.Namespace) -> Any:
         folder.mkdir(exist_ok=True)
         write_kernel(kernel, known, folder)
 
+    options.record = options.record.resolve()
     options.record.mkdir(parents=True, exist_ok=True)
     return _run_script(options, record)[0]
 
@@ -84,7 +95,8 @@ def _check(options: argparse.Namespace) -> Any:
 
     status, watcher = _run_script(options, check)
     print(*checker.summarize(watcher.skipped_launches), sep="\n", file=sys.stderr)
-    if any(each.severity == "error" for each in shown.values()):
+    if (any(each.severity == "error" for each in shown.values())
+            or watcher.skipped_launches and checker.requires_proof):
         return status or 1
     return status or (2 if checker.failures else 0)
 

@@ -17,6 +17,7 @@ class Checker:
         """Raises AnalysisError now if an option is wrong or there is no analyser."""
         self._options = [*_DEFAULTS, *options]
         self._reports: dict[tuple[str, str], Report | None] = {}
+        self.requires_proof = any(each.startswith("require-") for each in options)
         #: Why kernels could not be analysed.
         self.failures: list[str] = []
         SERVER.ask({"name": "kernel.ptx", "options": self._options, "checks_options": True})

@@ -44,6 +44,9 @@ class Watcher:
         if not self._is_active or not all(grid):
             return
         launch = describe_launch(kernel, grid, values)
+        # A learning rate changes at every step, and says nothing about an address.
+        for argument in launch["arguments"]:
+            argument.pop("real", None)
         key = json.dumps(launch)
         with self._lock:
             self._unlaunched.pop(kernel.hash, None)

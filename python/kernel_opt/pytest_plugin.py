@@ -25,7 +25,7 @@ class _Plugin:
         self._checker = Checker(options)
         self._faults: dict[Diagnostic, None] = {}
         self._warnings: dict[Diagnostic, None] = {}
-        self._failures_shown = 0
+        self._failures_shown = self._skips_shown = 0
         self.watcher = Watcher(self._check)
 
     def _check(self, kernel: Any, launches: Sequence[Json]) -> None:
@@ -40,6 +40,9 @@ class _Plugin:
             return report
         self.watcher.visit_unlaunched()
         problems = [*map(str, self._faults), *self._checker.failures[self._failures_shown:]]
+        if self._checker.requires_proof and self.watcher.skipped_launches > self._skips_shown:
+            problems.append("a proof is required, and a kernel has too many launches to check")
+        self._skips_shown = self.watcher.skipped_launches
         self._faults, self._failures_shown = {}, len(self._checker.failures)
         if problems and report.passed:
             report.outcome, report.longrepr = "failed", "\n".join(problems)

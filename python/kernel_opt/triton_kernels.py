@@ -15,6 +15,7 @@ from .report import Json
 
 #: Triton passes two pointers to scratch memory after a kernel's own parameters.
 _SCRATCH_PARAMETERS = 2
+_BUFFER_ALIGNMENT = 256
 
 
 def is_compiled_kernel(value: Any) -> bool:
@@ -51,7 +52,9 @@ def _name_buffers(memories: list[_Memory]) -> None:
         groups[-1].append(memory)
         reach = max(reach, memory.end or 0, memory.start + 1)
     for group in groups:
-        start, ends = group[0].start, [each.end for each in group if each.end is not None]
+        # A launch file's buffers are aligned, and a storage that was imported may not be.
+        start = group[0].start - group[0].start % _BUFFER_ALIGNMENT
+        ends = [each.end for each in group if each.end is not None]
         for memory in group:
             # The name must not depend on the addresses, or equal launches would differ.
             memory.argument.update(buffer=min(each.argument["name"] for each in group),

@@ -11,7 +11,6 @@ kopt_add_library(PTX
     PTXInput.cpp
     Parser.cpp
     RecoverArithmetic.cpp
-    RecoverGuards.cpp
     RecoverPointers.cpp
     SourceLines.cpp
     Syntax.cpp

@@ -47,7 +47,7 @@ static llvm::Constant *initialValueOf(const Variable &variable, Type *type) {
 /// Whether a compiler has made the variable for a literal or a table of its
 /// own. The host cannot name such a variable, and so cannot change it.
 static bool isLiteral(const Variable &variable) {
-  return !variable.initializer.empty() &&
+  return !variable.initializer.empty() && !variable.isVisible &&
          llvm::any_of(
              std::array{"$str", "_$_str", "__cudart_", "__unnamed_", "__const_",
                         "__const$", "printfFormat_", "assertMessage_",
@@ -131,6 +131,10 @@ static llvm::Function *createFunction(const Function &source,
       llvm::FunctionType::get(returned, parameters, /*isVarArg=*/false),
       GlobalValue::ExternalLinkage, source.name, module);
   function->setConvergent();
+  // The analyses tell optimised code by this mark.
+  function->setUnnamedAddr(GlobalValue::UnnamedAddr::Local);
+  // Each instruction says for itself whether it flushes subnormals.
+  function->addFnAttr("denormal-fp-math-f32", "dynamic,dynamic");
   if (source.isKernel)
     function->setCallingConv(llvm::CallingConv::PTX_Kernel);
   addDirectives(source, *function);

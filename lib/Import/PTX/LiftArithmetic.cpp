@@ -345,12 +345,13 @@ bool FunctionLifter::liftArithmetic(const Instruction &instruction) {
     result = builder.CreateSelect(read(instruction.operands[3], predicateType),
                                   a, b);
   } else if (opcode == "cvta") {
-    // The analyses give an address the same number in every space. The cast
-    // tells `recoverPointers` that the operand is a pointer.
-    result = toPointer(readAddress(instruction.operands[1]),
-                       instruction.has("to") && !instruction.modifiers.empty()
-                           ? parseStateSpace(instruction.modifiers.back())
-                           : std::nullopt);
+    std::optional<StateSpace> from, to;
+    if (!instruction.modifiers.empty())
+      (instruction.has("to") ? to : from) =
+          parseStateSpace(instruction.modifiers.back());
+    result = builder.CreatePointerBitCastOrAddrSpaceCast(
+        toPointer(readAddress(instruction.operands[1]), from),
+        builder.getPtrTy(addressSpaceOf(to)));
   } else if (opcode == "cvt") {
     result = convert(instruction);
   } else if (type.isFloat()) {

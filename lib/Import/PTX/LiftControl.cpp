@@ -87,11 +87,14 @@ void FunctionLifter::liftIndirectBranch(const Instruction &instruction) {
       splitPtxOperands(source.branchTargets.lookup(instruction.operands[1]));
   if (labels.empty())
     return fail(instruction.operands[1], "expected a '.branchtargets' list");
-  // An index beyond the list is undefined, so the last label takes the rest.
-  llvm::SwitchInst *choice = builder.CreateSwitch(
-      read(instruction.operands[0], {}), blockOf(labels.back()));
-  for (auto [index, label] : llvm::enumerate(llvm::drop_end(labels)))
+  BasicBlock *beyond = createBlock();
+  llvm::SwitchInst *choice =
+      builder.CreateSwitch(read(instruction.operands[0], {}), beyond);
+  for (auto [index, label] : llvm::enumerate(labels))
     choice->addCase(builder.getInt32(index), blockOf(label));
+  // An index beyond the list is undefined, and counts as a failed assertion.
+  builder.SetInsertPoint(beyond);
+  builder.CreateUnreachable();
 }
 
 /// `call (results), callee, (arguments), prototype`, of which only the callee

@@ -214,7 +214,13 @@ llvm::CallInst *FunctionLifter::emitAsm(StringRef text,
 
 void FunctionLifter::liftAsInlineAsm(const Instruction &instruction) {
   StringRef opcode = instruction.opcode;
-  ArrayRef<std::string> operands = instruction.operands;
+  // The result of a video instruction is unknown, whichever bytes of its
+  // operands it selects or negates.
+  Strings plain = instruction.operands;
+  if (opcode.starts_with("v") && opcode != "vote")
+    for (std::string &operand : plain)
+      operand = StringRef(operand).ltrim('-').split('.').first.str();
+  ArrayRef<std::string> operands = plain;
   Strings spelled, written;
   SmallVector<Type *> results;
   SmallVector<Value *> inputs;

@@ -134,6 +134,10 @@ Strings FunctionLifter::elementsOf(StringRef operand) {
       elements.push_back((operand + "." + Twine(lane)).str());
     return elements;
   }
+  if (!lookUp(operand) &&
+      llvm::is_contained({"%tid", "%ntid", "%ctaid", "%nctaid"}, operand))
+    return {(operand + ".x").str(), (operand + ".y").str(),
+            (operand + ".z").str(), "0"};
   // A texture fetch may have a predicate after its vector.
   for (StringRef part : llvm::split(operand, '|'))
     for (StringRef element : elementsOfPtxOperand(part.trim()))
@@ -224,6 +228,12 @@ Value *FunctionLifter::readBits(StringRef operand, ScalarType type) {
   else if (!rest.starts_with("+") && !rest.starts_with("-"))
     rest = "";
   std::optional<uint64_t> offset = evaluateConstant(rest, {.bits = 64});
+  if (!offset && operand.ends_with("]") && !rest.contains('['))
+    return builder.CreateAdd(
+        value,
+        builder.CreateMul(
+            builder.CreateSExtOrTrunc(readAddress(rest), value->getType()),
+            llvm::ConstantInt::get(value->getType(), scale)));
   if (!offset)
     fail(operand, "expected ',' or ';' after " + quote(name));
   return offset.value_or(0) == 0

@@ -9,10 +9,13 @@
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Performance/Compiled.h"
 #include "kernel-opt/Semantics/InlinePtx.h"
+#include "kernel-opt/Semantics/Primitive.h"
 #include "kernel-opt/Support/Limits.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/BinaryFormat/Magic.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -64,6 +67,16 @@ Expected<std::unique_ptr<llvm::Module>> liftPTX(llvm::MemoryBufferRef input,
               [](StringRef, unsigned) { return false; });
 }
 
+/// A division by zero gives some value in PTX, and is undefined in LLVM IR.
+static bool dividesByVariable(const llvm::Function *function) {
+  return llvm::any_of(
+      llvm::instructions(function), [](const llvm::Instruction &step) {
+        const auto *divisor = step.isIntDivRem() ? step.getOperand(1) : nullptr;
+        return divisor && (!llvm::isa<llvm::ConstantInt>(divisor) ||
+                           llvm::cast<llvm::Constant>(divisor)->isZeroValue());
+      });
+}
+
 Expected<DeviceModule>
 ptx::loadModule(const Module &syntax,
                 std::shared_ptr<llvm::LLVMContext> context,
@@ -74,16 +87,17 @@ ptx::loadModule(const Module &syntax,
   if (Error error = lift(syntax, *device.context, preparer, isPointer)
                         .moveInto(device.module))
     return error;
-  std::unique_ptr<llvm::Module> source = llvm::CloneModule(*device.module);
-  llvm::DenseSet<const llvm::Function *> guarded;
-  for (llvm::Function &function : *source)
-    if (recoverGuards(function))
-      guarded.insert(&function);
+  device.source = llvm::CloneModule(*device.module);
   // PTX is optimised already. This removes only what the lifter has added, and
   // what ptxas would find dead.
   for (llvm::Function &function : *device.module)
-    if (!function.isDeclaration())
+    if (!function.isDeclaration()) {
+      for (llvm::Instruction &step :
+           llvm::make_early_inc_range(llvm::instructions(function)))
+        if (primitiveOf(step))
+          step.eraseFromParent();
       preparer.run(function, "sroa<preserve-cfg>,instsimplify,adce");
+    }
   device.emitPtx = [text = syntax.original] { return text; };
   device.kernels = findKernels(*device.module);
   for (Kernel &kernel : device.kernels) {
@@ -92,13 +106,11 @@ ptx::loadModule(const Module &syntax,
     kernel.name = StringRef(kernel.name).split("[abi:v").first.str();
     // The compiler has already made what it likes of an unwritten variable.
     kernel.assumptions = {spell(Assumption::LocalsAreInitialized)};
-    if (llvm::any_of(reachableFunctions(*source->getFunction(kernel.symbol)),
-                     [&](const llvm::Function *function) {
-                       return guarded.contains(function);
-                     }))
-      kernel.assumptions.push_back(spell(Assumption::UnusedLoadsAreHarmless));
+    if (llvm::any_of(
+            reachableFunctions(*device.source->getFunction(kernel.symbol)),
+            dividesByVariable))
+      kernel.assumptions.push_back(spell(Assumption::NoDivisorIsZero));
   }
-  device.source = std::move(source);
   return device;
 }
 

@@ -183,13 +183,13 @@ private:
     }
   }
 
-  /// Returns whether the linkage is `.extern`.
-  bool parseLinkage() {
-    bool isExtern = acceptDirective("extern");
-    while (acceptDirective("visible") || acceptDirective("weak") ||
-           acceptDirective("common"))
-      ;
-    return isExtern;
+  /// Returns the word, or "" if there is none.
+  StringRef parseLinkage() {
+    StringRef word = peekDirective();
+    return llvm::is_contained({"extern", "visible", "weak", "common"}, word) &&
+                   acceptDirective(word)
+               ? word
+               : "";
   }
 
   void skipAttribute() {
@@ -201,12 +201,12 @@ private:
   }
 
   void parseDeclaration() {
-    bool isExtern = parseLinkage();
+    StringRef linkage = parseLinkage();
     if (bool isKernel = acceptDirective("entry");
         isKernel || acceptDirective("func"))
       parseFunction(isKernel);
     else if (parseStateSpace(peekDirective()) > StateSpace::Local)
-      parseVariables(module.variables, isExtern);
+      parseVariables(module.variables, linkage);
     else
       fail("expected a directive, a variable or a function");
   }
@@ -261,14 +261,17 @@ private:
       if (*variable.elements > mostElements)
         fail("an array's size must be a constant of at most 2^36");
     }
+    if (variable.space == StateSpace::Parameter && variable.bytes() > mebibyte)
+      fail("a parameter may have at most 1 MiB");
     if (variable.elements && variable.space == StateSpace::Register)
       fail("a register cannot be an array");
     return variable;
   }
 
-  void parseVariables(std::vector<Variable> &variables, bool isExtern) {
+  void parseVariables(std::vector<Variable> &variables, StringRef linkage) {
     Variable common = parseVariableType();
-    common.isExtern = isExtern;
+    common.isExtern = linkage == "extern";
+    common.isVisible = !linkage.empty();
     do {
       Variable &variable = variables.emplace_back(parseDeclarator(common));
       if (!accept("="))

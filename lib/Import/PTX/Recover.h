@@ -20,8 +20,4 @@ void recoverPointers(llvm::Function &function, PointerHints isPointer);
 /// Undoes the code generator's expansions of divisions and sign extensions.
 void recoverArithmetic(llvm::Function &function);
 
-/// Puts a load that was speculated under the condition on which it is used.
-/// Returns whether there was any.
-bool recoverGuards(llvm::Function &function);
-
 } // namespace kopt

@@ -15,12 +15,14 @@
 // plainly an offset. Any other address stays an integer.
 #include "Import/PTX/Recover.h"
 
+#include "kernel-opt/Semantics/Primitive.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/NoFolder.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 #include "llvm/Transforms/Utils/Local.h"
 
 namespace kopt {
@@ -49,12 +51,16 @@ public:
       if (parameter.getType()->isIntegerTy(64)) {
         bool isKnown = isPointer(function.getName(), parameter.getArgNo());
         roles[&parameter] = isKnown ? Role::Pointer : roleOfSource(parameter);
+        if (function.getCallingConv() == CallingConv::PTX_Kernel)
+          spaces[&parameter] = NVPTXAS::ADDRESS_SPACE_GENERIC;
         if (isKnown)
           needed.insert(&parameter);
       }
     for (Instruction *step : order)
-      if (step->getType()->isIntegerTy())
+      if (step->getType()->isIntegerTy()) {
         roles.try_emplace(step, classify(*step));
+        noteSpace(*step);
+      }
   }
 
   /// Returns, for each parameter that is a pointer, the cast that stands for
@@ -65,6 +71,8 @@ public:
       if (auto *cast = dyn_cast<IntToPtrInst>(step);
           cast && need(cast->getOperand(0)))
         casts.push_back(cast);
+    for (IntToPtrInst *cast : casts)
+      checkSpace(*cast);
     for (size_t next = 0; next < needed.size(); ++next)
       if (auto *step = dyn_cast<Instruction>(needed[next]))
         for (Value *base : basesOf(*step))
@@ -145,6 +153,7 @@ private:
     case Instruction::SExt:
       // Only an address of shared, local or constant memory has 32 bits.
       return operand(0) == Role::Pointer &&
+                     !isGlobalAddress(step.getOperand(0)) &&
                      step.getType()->getIntegerBitWidth() >= 32
                  ? Role::Pointer
                  : Role::Offset;
@@ -163,6 +172,37 @@ private:
                  ? Role::Unclear
                  : Role::Offset;
     }
+  }
+
+  /// Records which state space the number is an address of, if that is evident.
+  void noteSpace(Instruction &step) {
+    if (const auto *cast = dyn_cast<PtrToIntInst>(&step)) {
+      spaces[&step] = cast->getPointerAddressSpace();
+    } else if (isBase(roleOf(&step)) && !isa<PHINode, SelectInst>(step)) {
+      for (const Value *base : basesOf(step))
+        if (std::optional<unsigned> space = spaces.lookup(base))
+          spaces[&step] = space;
+    }
+  }
+
+  bool isGlobalAddress(const Value *value) const {
+    const auto *cast = dyn_cast<PtrToIntInst>(value);
+    return isa<Argument>(cast ? cast->getOperand(0) : value) ||
+           spaces.lookup(value) == NVPTXAS::ADDRESS_SPACE_GLOBAL;
+  }
+
+  /// The analyses give an address the same number in every space, so they would
+  /// not notice a missing `cvta`. An `asm` statement's pointer has no space.
+  void checkSpace(IntToPtrInst &cast) {
+    auto isShared = [](unsigned space) {
+      return space == NVPTXAS::ADDRESS_SPACE_SHARED;
+    };
+    std::optional<unsigned> space = spaces.lookup(cast.getOperand(0));
+    if (!space || isShared(*space) == isShared(cast.getAddressSpace()) ||
+        all_of(cast.users(), IsaPred<CallInst>))
+      return;
+    builder.SetInsertPoint(&cast);
+    emitUnknown(builder, "an address of another state space");
   }
 
   static bool isBase(Role role) {
@@ -248,6 +288,7 @@ private:
   /// Each value comes after its operands, unless it is a phi.
   std::vector<Instruction *> order;
   DenseMap<const Value *, Role> roles;
+  DenseMap<const Value *, std::optional<unsigned>> spaces;
   /// The integers that get a pointer, and those pointers.
   SetVector<Value *> needed;
   DenseMap<const Value *, WeakTrackingVH> pointers;

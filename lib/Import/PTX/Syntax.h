@@ -57,7 +57,7 @@ struct Variable {
   /// The product of an array's extents, which is 0 if one is left out.
   std::optional<uint64_t> elements;
   uint64_t alignment = 0;
-  bool isExtern = false;
+  bool isExtern = false, isVisible = false;
   /// A kernel's parameter that has the attribute `.ptr`.
   bool isPointer = false;
   /// The text after the `=`.

@@ -318,8 +318,13 @@ Term IntegerArithmetic::truncate(Term value, unsigned bits) {
       !isInt<32>(sum.constant) || any_of(sum.parts, [](const auto &part) {
         return !isInt<32>(part.second);
       });
-  // An address is truncated only if it is in shared memory, and then it fits.
-  return bits < 32 || (mayUseHighBits && !holdsAddress(value))
+  // An address of shared memory fits, and one of global memory does not.
+  bool cutsPointer = value.dependsOn(OnBase) &&
+                     any_of(model.objects, [&](const MemoryObject &object) {
+                       return object.space == Space::Global && object.base &&
+                              mentions(value, object.base);
+                     });
+  return bits < 32 || cutsPointer || (mayUseHighBits && !holdsAddress(value))
              ? wrapToSigned(value, bits)
              : value;
 }

@@ -343,6 +343,9 @@ void Normalizer::normalize(Function &kernel) {
   bool usesTensorMemory = placeTensorMemory(kernel);
   if (foldSpaceTests(kernel) || usesTensorMemory)
     cleanUp(kernel);
+  // Only the optimiser and the PTX reader give a kernel this mark.
+  if (!checksLocals && keepsLoads && kernel.hasAtLeastLocalUnnamedAddr())
+    limitLoadsToTheirUses(kernel);
   recognizeMagicDivisions(kernel);
   recognizeWaits(kernel);
   cleanUp(kernel);

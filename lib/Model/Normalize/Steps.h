@@ -24,6 +24,9 @@ void recognizeMagicDivisions(llvm::Function &kernel);
 /// the kernel uses tensor memory.
 bool placeTensorMemory(llvm::Function &kernel);
 
+/// For optimised code: keeps a thread from loading what it would throw away.
+void limitLoadsToTheirUses(llvm::Function &kernel);
+
 /// Makes a return of PTX's `exit`, and an `unreachable` of `trap`.
 void lowerExitsAndTraps(llvm::Function &kernel);
 

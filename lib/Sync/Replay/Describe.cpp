@@ -310,7 +310,8 @@ private:
       advise(main, "synchronise the cluster before this statement");
     else if (isReachedByAll(main))
       finding.related.push_back(
-          {"insert " + barrierName() + " before this statement",
+          {"insert " + std::string(barrierName().starts_with("'") ? "" : "a ") +
+               barrierName() + " before this statement",
            statementOf(main, other)});
     else
       advise(main, "a " + barrierName() +
@@ -318,6 +319,8 @@ private:
   }
 
   std::string barrierName() const {
+    if (StringRef(finding.location.file).ends_with(".py"))
+      return "block barrier";
     return wording.isMLIR ? "'gpu.barrier'" : "'__syncthreads()'";
   }
 

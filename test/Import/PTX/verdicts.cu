@@ -24,7 +24,7 @@ __device__ __noinline__ Pair advance(Pair pair, int by) { return {pair.offset + 
 // A struct goes into the kernel, into a function, and comes back.
 TWINS(throughCall, Pair pair) {
   Pair own = advance(pair, correct ? threadIdx.x : threadIdx.x / 2);
-  own.data[own.offset] = threadIdx.x; // fault: global-race
+  own.data[own.offset] = threadIdx.x; // unproved
 }
 
 // Both divisions have become multiplications.
@@ -57,10 +57,18 @@ TWINS(speculated, int *data) {
   data[threadIdx.x] = sum;
 }
 
+// nvcc loads all four members.
+TWINS(widened, float4 *data) {
+  float4 own = data[threadIdx.x];
+  data[256 + threadIdx.x].x = own.x + own.y + (correct ? own.z : own.w); // unproved
+  data[threadIdx.x ^ 1].w = 1;
+}
+
 template <bool correct> void run(float *data, int *numbers) {
   reverse<correct><<<1, 256>>>(data);
   throughCall<correct><<<1, 64>>>({0, data});
   digits<correct><<<4, 256>>>(data);
+  widened<correct><<<1, 256>>>((float4 *)data);
   divergent<correct><<<4, 256>>>(numbers);
   speculated<correct><<<1, 256>>>(numbers);
 }

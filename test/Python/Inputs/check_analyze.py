@@ -6,7 +6,7 @@ from pathlib import Path
 import kernel_opt
 import pytest
 from kernel_opt.server import SERVER
-from kernels import Tensor, line_of, scale, softmax, staged_copy
+from kernels import Tensor, line_of, normalize_in_place, scale, softmax, staged_copy
 
 COPY = Path(__file__).parents[2] / "Import/PTX/Inputs/copy.ptx"
 MLIR = """module attributes {gpu.container_module} { gpu.module @m {
@@ -77,6 +77,12 @@ def test_aliasing(offset, verdict):
     whole = Tensor(2000)
     arguments = whole, Tensor(1000, whole, offset), 1000, 0.5, 256, True
     report = analyze(scale[(4,)](*arguments), grid=4, arguments=arguments)
+    assert report.kernels[0].sync.verdict == verdict
+
+
+@pytest.mark.parametrize("blocks, verdict", [(1, "proved"), (2, "fault")])
+def test_spare_threads(blocks, verdict):
+    report = analyze(normalize_in_place.warmup(Tensor(32), 0, grid=(1,)), grid=blocks)
     assert report.kernels[0].sync.verdict == verdict
 
 

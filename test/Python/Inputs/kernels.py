@@ -81,6 +81,14 @@ def softmax(source, target, columns, BLOCK: tl.constexpr):
     tl.store(target + start + index, powers / tl.sum(powers, 0), mask=index < columns)
 
 
+@triton.jit
+def normalize_in_place(data, SHIFT: tl.constexpr):
+    """With four warps, three of them load the row too, and store nothing."""
+    index = tl.arange(0, 32)
+    row = tl.load(data + index)
+    tl.store(data + index + SHIFT, row / tl.sum(row, 0))
+
+
 @gluon.jit
 def staged_copy(source, target, WAITS: gl.constexpr):
     layout: gl.constexpr = gl.BlockedLayout([1], [32], [4], [0])
