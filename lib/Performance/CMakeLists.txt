@@ -14,6 +14,12 @@ kopt_add_library(Performance
     Registers/LocalMemory.cpp
     Registers/RegisterModels.cpp
     Registers/Registers.cpp
+    Time/BlockCost.cpp
+    Time/Footprint.cpp
+    Time/Gains.cpp
+    Time/Time.cpp
+    Time/Traffic.cpp
+    Time/Workload.cpp
     Toolchain/Cubin.cpp
     Toolchain/FatBinary.cpp
     Toolchain/Ptxas.cpp

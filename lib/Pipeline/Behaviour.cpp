@@ -1,6 +1,8 @@
 // Runs the latency and memory analyses on one launch.
 #include "Pipeline/KernelAnalysis.h"
 
+#include "Model/HostValues.h"
+#include "Performance/Time/Time.h"
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Performance/Latency.h"
 
@@ -31,6 +33,12 @@ static ConcreteLaunch concretize(const KernelAnalysis &analysis,
   for (const LaunchArgument &argument : launch.arguments)
     if (std::optional<int64_t> value = argument.value.constant())
       concrete.arguments[argument.index] = *value;
+  if (const ArgumentCase *own = soleCaseOf(launch))
+    for (const HostValue &member : own->values)
+      if (!member.isPointer && member.slot.offsetBytes &&
+          member.value.constant())
+        concrete.members[{member.slot.parameter, *member.slot.offsetBytes}] =
+            *member.value.constant();
   std::map<std::string, Expr> assumed =
       fixedSymbols(analysis.options.assumptions);
   std::vector<LaunchArgument> parameters;
@@ -45,6 +53,15 @@ static ConcreteLaunch concretize(const KernelAnalysis &analysis,
       concrete.arguments.try_emplace(parameter.index,
                                      *value->second.constant());
   return concrete;
+}
+
+static std::map<int64_t, int64_t> findBufferSizes(const Launch &launch) {
+  std::map<int64_t, int64_t> sizes;
+  if (const ArgumentCase *own = soleCaseOf(launch))
+    for (const HostAllocation &allocation : own->allocations)
+      if (!allocation.slot.offsetBytes && allocation.bytes.constant() > 0)
+        sizes[allocation.slot.parameter] = *allocation.bytes.constant();
+  return sizes;
 }
 
 void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
@@ -87,11 +104,21 @@ void analyzeBehaviour(KernelAnalysis &analysis, const Launch &launch,
       }
     reportIndices(tracer, concrete, isBlockKnown, *report.memory, found);
   }
-  if (checks.latency)
-    report.latency = analyzeLatency(
-        {*analysis.machine, tracer, profile, analysis.arch,
-         analysis.options.card, report, analysis.report.resources.registers},
+  if (checks.latency) {
+    LatencyInput input{*analysis.machine,
+                       tracer,
+                       profile,
+                       analysis.arch,
+                       analysis.options.card,
+                       report,
+                       analysis.report.resources.registers};
+    report.latency = analyzeLatency(input, found);
+    if (report.latency->hidden)
+      report.advice.clear();
+    report.time = predictTime(
+        {input, concrete, analysis.report.resources, findBufferSizes(launch)},
         found);
+  }
   for (Diagnostic &finding : found) {
     finding.kernel = kernel.name;
     if (!finding.location)

@@ -2,8 +2,11 @@
 // its occupancy and the advice that follows from it.
 #include "Pipeline/KernelAnalysis.h"
 
+#include "Performance/Time/BlockCost.h"
+#include "kernel-opt/Model/Uniformity.h"
 #include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Performance/LaunchCheck.h"
+#include "llvm/IR/InstIterator.h"
 
 namespace kopt {
 
@@ -115,6 +118,33 @@ static void describeHostSide(const Launch &launch, LaunchReport &report) {
     report.facts.push_back(fact.str());
 }
 
+static Waves findWaves(const LaunchReport &launch, const Card &card) {
+  int64_t blocks = launch.grid->count(), perSM = launch.occupancy.blocksPerSM,
+          usable = blocksPerWave(
+              card, perSM,
+              std::max<int64_t>(launch.cluster.value_or(Dim3()).count(), 1));
+  Waves waves =
+      computeWaves(blocks, perSM, std::max<int64_t>(usable / perSM, 1));
+  waves.sms = card.sms;
+  waves.busyShare = static_cast<double>(waves.busySMs) / card.sms;
+  return waves;
+}
+
+/// A kernel that reads threadIdx and never blockDim has its block's size built
+/// into its indices.
+static bool allowsOtherBlocks(const KernelAnalysis &analysis) {
+  if (analysis.kernel.bounds.requiredBlock)
+    return false;
+  bool readsId = false, readsSize = false;
+  if (analysis.machine)
+    for (const llvm::Instruction &step :
+         llvm::instructions(analysis.machine->function)) {
+      readsId |= specialRegisterOf(step).starts_with("tid.");
+      readsSize |= specialRegisterOf(step).starts_with("ntid.");
+    }
+  return readsSize || !readsId;
+}
+
 void analyzeLaunch(KernelAnalysis &analysis, const Launch &launch) {
   const Arch &arch = analysis.arch;
   const Options &options = analysis.options;
@@ -175,8 +205,7 @@ void analyzeLaunch(KernelAnalysis &analysis, const Launch &launch) {
   }
   if (options.card && report.grid && report.grid->count() > 0 &&
       report.occupancy.blocksPerSM > 0)
-    report.waves = computeWaves(
-        report.grid->count(), report.occupancy.blocksPerSM, options.card->sms);
+    report.waves = findWaves(report, *options.card);
 
   AdviceInput input{arch, demand};
   if (analysis.estimate && !options.registers)
@@ -186,6 +215,10 @@ void analyzeLaunch(KernelAnalysis &analysis, const Launch &launch) {
     input.mostThreads = arch.threadsPerBlock();
   input.sharedBytesFor = sharedBytesFor;
   report.advice = adviseOn(input);
+  if (!allowsOtherBlocks(analysis))
+    llvm::erase_if(report.advice, [](const Advice &advice) {
+      return advice.kind == "block-size";
+    });
   report.headroom = findHeadroom(arch, demand);
   if (options.sweep)
     report.sweep = sweepOccupancy(input);

@@ -8,6 +8,7 @@
 #include "Report/Review/CompactBaseline.h"
 #include "Report/Review/Exclusion.h"
 #include "Report/Review/LostProofs.h"
+#include "Report/Times.h"
 #include "Support/FileWriter.h"
 #include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Report/Formats.h"
@@ -142,7 +143,7 @@ static Report withSweeps(Report report) {
 std::string renderReport(const Report &report, const Options &options) {
   switch (options.formatOfReport()) {
   case ReportFormat::Text:
-    return renderText(report);
+    return options.compares ? renderComparison(report) : renderText(report);
   case ReportFormat::JSON:
     return renderJSON(report);
   case ReportFormat::SARIF:

@@ -9,10 +9,12 @@ kopt_add_library(Report
     SourceFiles.cpp
     Summary.cpp
     Timelines.cpp
+    Times.cpp
     HTML/HTMLFigures.cpp
     HTML/HTMLFindings.cpp
     HTML/HTMLPage.cpp
     HTML/HTMLReport.cpp
+    HTML/HTMLTime.cpp
     HTML/Markup.cpp
     Review/Baseline.cpp
     Review/CompactBaseline.cpp

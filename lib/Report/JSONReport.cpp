@@ -49,6 +49,7 @@ void mapFields(IO &io, Diagnostic &value) {
   io.sparse("fingerprint", value.fingerprint);
   io.sparse("suppressed", value.suppressed);
   io.sparse("baseline_state", value.baselineState);
+  io.sparse("gain", value.gain);
 }
 
 template <typename IO>
@@ -250,6 +251,42 @@ void mapFields(IO &io, MemoryReport &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, ResourceTime &value) {
+  io("resource", value.resource);
+  io("microseconds", value.microseconds);
+}
+
+template <typename IO>
+void mapFields(IO &io, Roofline &value) {
+  io("flops", value.flops);
+  io("bytes", value.bytes);
+  io("peak_teraflops", value.peakTeraflops);
+  io("peak_gbps", value.peakGBps);
+  io("microseconds", value.microseconds);
+}
+
+template <typename IO>
+void mapFields(IO &io, TimeGain &value) {
+  io("kind", value.kind);
+  io("message", value.message);
+  io.sparse("location", value.location);
+  io("microseconds", value.microseconds);
+}
+
+template <typename IO>
+void mapFields(IO &io, TimeReport &value) {
+  io.sparse("microseconds", value.microseconds);
+  io("bound", value.bound);
+  io.sparse("per", value.per);
+  io.sparse("nanoseconds_each", value.nanosecondsEach);
+  io("demands", value.demands);
+  io.sparse("roofline", value.roofline);
+  io.sparse("gains", value.gains);
+  io.sparse("baseline_microseconds", value.baselineMicroseconds);
+  io.sparse("assumptions", value.assumptions);
+}
+
+template <typename IO>
 void mapFields(IO &io, NamedExpression &value) {
   io("name", value.name);
   io("value", value.value);
@@ -275,6 +312,7 @@ void mapFields(IO &io, LaunchReport &value) {
   io.sparse("sweep", value.sweep);
   io.sparse("latency", value.latency);
   io.sparse("memory", value.memory);
+  io.sparse("time", value.time);
 }
 
 template <typename IO>

@@ -165,6 +165,8 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
     }
     if (!known->latency)
       known->latency = std::move(launch.latency);
+    if (!known->time)
+      known->time = std::move(launch.time);
     if (!known->memory)
       known->memory = std::move(launch.memory);
     if (!known->sweep)

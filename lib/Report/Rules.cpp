@@ -127,6 +127,12 @@ ArrayRef<Rule> allRules() {
       {"uncoalesced-access", warning,
        "A global request fetches many bytes that no lane uses.",
        "Let neighbouring lanes touch neighbouring addresses."},
+      {"reloaded-data", warning,
+       "A block loads the same global data many times.",
+       "Compute several results in each thread, or stage a tile in shared "
+       "memory."},
+      {"register-spill", warning, "Registers are spilled to local memory.",
+       "Raise the register cap, or keep fewer values live."},
       {"index-collision", warning, "An index gives two threads one element.",
        "Scale each id by the extent of its own dimension."},
       {"ignored-dimension", warning,

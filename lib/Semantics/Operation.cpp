@@ -151,6 +151,8 @@ Operation matrixMultiply(const Mnemonic &name) {
     return name.has({"load"}) ? load(name) : store(name);
   Operation operation{Unit::Mma};
   operation.orders = name.parts[0] == "wgmma";
+  // A wgmma's fence, commit and wait have no shape, and multiply nothing.
+  operation.weight = operation.orders ? 0 : 1;
   for (StringRef part : name.parts) {
     unsigned m = 0, n = 0, k = 0;
     if (!part.consume_front("m") || part.consumeInteger(10, m) ||

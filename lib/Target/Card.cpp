@@ -12,13 +12,15 @@ namespace json = llvm::json;
 
 CardCatalog::CardCatalog() {
   auto add = [&](StringRef name, StringRef arch, unsigned sms, double clockMHz,
-                 double bandwidthGBps, double gibibytes) {
+                 double bandwidthGBps, double gibibytes,
+                 double l2Mebibytes = 0) {
     entries.push_back({name.str(), llvm::cantFail(findArch(arch)), sms,
                        clockMHz, bandwidthGBps,
-                       static_cast<int64_t>(gibibytes * (1 << 30))});
+                       static_cast<int64_t>(gibibytes * (1 << 30)),
+                       static_cast<int64_t>(l2Mebibytes * (1 << 20))});
   };
-  // Shader or boost clock, peak bandwidth and memory; docs/devices.md names the
-  // source.
+  // Shader or boost clock, peak bandwidth, memory and L2; docs/devices.md names
+  // the source.
   // clang-format off
   add("8800 GTX",    "1.0",   16, 1350,   86.4, 0.75);
   add("GTX 280",     "1.3",   30, 1296,  141.7,    1);
@@ -35,23 +37,62 @@ CardCatalog::CardCatalog() {
   add("P100",        "6.0",   56, 1480,  732.2,   16);
   add("GTX 1080",    "6.1",   20, 1733,  320.3,    8);
   add("GTX 1080 Ti", "6.1",   28, 1582,  484.4,   11);
-  add("V100",        "7.0",   80, 1530,    898,   32);
-  add("T4",          "7.5",   40, 1590,    320,   16);
-  add("RTX 2080 Ti", "7.5",   68, 1545,    616,   11);
-  add("A100",        "8.0",  108, 1410,   1560,   40);
-  add("A100 80GB",   "8.0",  108, 1410,   2040,   80);
-  add("RTX 3090",    "8.6",   82, 1695,  936.2,   24);
-  add("RTX 3080",    "8.6",   68, 1710,  760.3,   10);
-  add("A10",         "8.6",   72, 1695,  600.2,   24);
+  add("V100",        "7.0",   80, 1530,    898,   32,    6);
+  add("T4",          "7.5",   40, 1590,    320,   16,    4);
+  add("RTX 2080 Ti", "7.5",   68, 1545,    616,   11,  5.5);
+  add("A100",        "8.0",  108, 1410,   1560,   40,   40);
+  add("A100 80GB",   "8.0",  108, 1410,   2040,   80,   40);
+  add("RTX 3090",    "8.6",   82, 1695,  936.2,   24,    6);
+  add("RTX 3080",    "8.6",   68, 1710,  760.3,   10,    5);
+  add("A10",         "8.6",   72, 1695,  600.2,   24,    6);
   add("AGX Orin",    "8.7",   16, 1300,  204.8,   64);
-  add("RTX 4090",    "8.9",  128, 2520,   1010,   24);
-  add("L4",          "8.9",   58, 2040,  300.1,   24);
-  add("L40S",        "8.9",  142, 2520,    864,   48);
-  add("H100",        "9.0",  132, 1980,   3360,   80);
-  add("H100 PCIe",   "9.0",  114, 1755,   2040,   80);
-  add("H200",        "9.0",  132, 1980,   4890,  141);
-  add("B200",        "10.0", 148, 1965,   8000,  180);
-  add("RTX 5090",    "12.0", 170, 2407,   1790,   32);
+  add("RTX 4090",    "8.9",  128, 2520,   1010,   24,   72);
+  add("L4",          "8.9",   58, 2040,  300.1,   24,   48);
+  add("L40S",        "8.9",  142, 2520,    864,   48,   96);
+  add("H100",        "9.0",  132, 1980,   3360,   80,   50);
+  add("H100 PCIe",   "9.0",  114, 1755,   2040,   80,   50);
+  add("H200",        "9.0",  132, 1980,   4890,  141,   50);
+  add("B200",        "10.0", 148, 1965,   8000,  180,  126);
+  add("RTX 5090",    "12.0", 170, 2407,   1790,   32,   96);
+  // The first card of a capability stands for it, so these come last.
+  add("RTX 2060",    "7.5",   30, 1680,    336,    6,    3);
+  add("RTX 2070",    "7.5",   36, 1620,    448,    8,    4);
+  add("RTX 2080",    "7.5",   46, 1710,    448,    8,    4);
+  add("A100 80GB PCIe", "8.0",  108, 1410,   1940,   80,   40);
+  add("A30",         "8.0",   56, 1440,  933.1,   24,   24);
+  add("A10G",        "8.6",   80, 1710,  600.2,   24,    6);
+  add("A40",         "8.6",   84, 1740,  695.8,   48,    6);
+  add("RTX A6000",   "8.6",   84, 1800,    768,   48,    6);
+  add("RTX 3060",    "8.6",   28, 1777,    360,   12,    3);
+  add("RTX 3060 Ti", "8.6",   38, 1665,    448,    8,    4);
+  add("RTX 3070",    "8.6",   46, 1725,    448,    8,    4);
+  add("RTX 3070 Ti", "8.6",   48, 1770,  608.3,    8,    4);
+  add("RTX 3080 Ti", "8.6",   80, 1665,  912.4,   12,    6);
+  add("RTX 3090 Ti", "8.6",   84, 1860,   1010,   24,    6);
+  add("L40",         "8.9",  142, 2490,    864,   48,   96);
+  add("RTX 6000 Ada", "8.9",  142, 2505,    960,   48,   96);
+  add("RTX 4060",    "8.9",   24, 2460,    272,    8,   24);
+  add("RTX 4060 Ti", "8.9",   34, 2535,    288,   16,   32);
+  add("RTX 4070",    "8.9",   46, 2475,  504.2,   12,   36);
+  add("RTX 4070 SUPER", "8.9",   56, 2475,  504.2,   12,   48);
+  add("RTX 4070 Ti", "8.9",   60, 2610,  504.2,   12,   48);
+  add("RTX 4070 Ti SUPER", "8.9",   66, 2610,  672.3,   16,   48);
+  add("RTX 4080",    "8.9",   76, 2505,  716.8,   16,   64);
+  add("RTX 4080 SUPER", "8.9",   80, 2550,  736.3,   16,   64);
+  add("H100 NVL",    "9.0",  132, 1785,   3940,   94,   50);
+  add("H200 NVL",    "9.0",  132, 1785,   4890,  141,   50);
+  add("H800",        "9.0",  132, 1755,   3360,   80,   50);
+  add("H800 PCIe",   "9.0",  114, 1755,   2040,   80,   50);
+  add("H20",         "9.0",   78, 1980,   4000,   96,   60);
+  add("GH200",       "9.0",  132, 1980,   4000,   96,   50);
+  add("B300",        "10.3",  148, 2032,   8000,  288,  126);
+  add("RTX 5060",    "12.0",   30, 2497,    448,    8,   32);
+  add("RTX 5060 Ti", "12.0",   36, 2572,    448,   16,   32);
+  add("RTX 5070",    "12.0",   48, 2512,    672,   12,   48);
+  add("RTX 5070 Ti", "12.0",   70, 2452,    896,   16,   48);
+  add("RTX 5080",    "12.0",   84, 2617,    960,   16,   64);
+  add("RTX PRO 6000", "12.0",  188, 2617,   1790,   96,  128);
+  add("GB10",        "12.1",   48, 2418,  273.2,  128,   24);
   // clang-format on
 }
 
@@ -65,13 +106,33 @@ static std::string cardKey(StringRef name) {
   return key.str();
 }
 
+/// What `nvidia-smi` prints for the cards whose names there differ by more than
+/// a brand, and their names here.
+static constexpr std::pair<StringRef, StringRef> driverNames[] = {
+    {"V100-SXM2-16GB", "V100"},
+    {"V100-SXM2-32GB", "V100"},
+    {"A100-SXM4-40GB", "A100"},
+    {"A100-PCIE-40GB", "A100"},
+    {"A100-SXM4-80GB", "A100 80GB"},
+    {"H100 80GB HBM3", "H100"},
+    {"GH200 120GB", "GH200"},
+    {"GH200 480GB", "GH200"},
+    {"B300 SXM6 AC", "B300"},
+    {"RTX 6000 Ada Generation", "RTX 6000 Ada"},
+    {"RTX PRO 6000 Blackwell Workstation Edition", "RTX PRO 6000"},
+    {"RTX PRO 6000 Blackwell Server Edition", "RTX PRO 6000"}};
+
 static Expected<Card> parseCard(const json::Value &value) {
   const json::Object *object = value.getAsObject();
   if (!object)
     return makeError("a card must be an object");
   const Strings fields{"name", "arch", "sms", "clock_mhz", "bandwidth_gbps"};
+  std::optional<double> l2Mebibytes = object->getNumber("l2_mib");
+  if (object->get("l2_mib") && !(l2Mebibytes > 0 && l2Mebibytes < 1e6))
+    return makeError("'l2_mib' must be a number between 0 and 1,000,000");
   for (const auto &entry : *object)
-    if (!llvm::is_contained(fields, entry.first.str()))
+    if (!llvm::is_contained(fields, entry.first.str()) &&
+        entry.first != "l2_mib")
       return makeError("unknown field '" + printable(entry.first) + "'" +
                        suggestion(entry.first, fields));
 
@@ -91,9 +152,13 @@ static Expected<Card> parseCard(const json::Value &value) {
   std::optional<int64_t> sms = object->getInteger("sms");
   if (!sms)
     return makeError("'sms' of '" + printable(*name) + "' must be whole");
-  return Card{name->str(), *arch, static_cast<unsigned>(*sms),
+  return Card{name->str(),
+              *arch,
+              static_cast<unsigned>(*sms),
               *object->getNumber("clock_mhz"),
-              *object->getNumber("bandwidth_gbps")};
+              *object->getNumber("bandwidth_gbps"),
+              /*memoryBytes=*/0,
+              static_cast<int64_t>(l2Mebibytes.value_or(0) * (1 << 20))};
 }
 
 Error CardCatalog::load(StringRef path) {
@@ -124,6 +189,9 @@ Expected<Card> CardCatalog::find(StringRef name) const {
       return card;
     names.push_back(card.name);
   }
+  for (auto [printed, known] : driverNames)
+    if (cardKey(printed) == cardKey(name))
+      return find(known);
   // Among equally near names, prefer one with the same initial.
   std::stable_partition(names.begin(), names.end(), [&](StringRef known) {
     return known.starts_with_insensitive(name.take_front());
@@ -159,7 +227,7 @@ void printDevices(const CardCatalog &catalog, llvm::raw_ostream &out) {
                          arch.threadsPerBlock(), arch.sharedKiBPerBlock,
                          arch.registersPerThread);
 
-  const char *cardRow = "{0,-14} {1,-7} {2,4} {3,6} {4,6} {5,7}\n";
+  const char *cardRow = "{0,-17} {1,-7} {2,4} {3,6} {4,6} {5,7}\n";
   out << "\n"
       << llvm::formatv(cardRow, "card", "arch", "SMs", "cores", "MHz", "GB/s");
   for (const Card &card : catalog.cards())

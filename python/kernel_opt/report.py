@@ -76,6 +76,8 @@ class Launch:
     block: Extents
     grid: Extents | None
     occupancy: Occupancy
+    #: The predicted time, if the latency analysis ran and no size is open.
+    microseconds: float | None
     json: Json = field(repr=False, compare=False)
 
 
@@ -144,7 +146,8 @@ def _launch(json: Json) -> Launch:
     occupancy = json["occupancy"]
     return Launch(tuple(json["block"]), tuple(json["grid"]) if json["grid"] else None,
                   Occupancy(occupancy["blocks_per_sm"], occupancy["warps_per_sm"],
-                            occupancy["fraction"], tuple(occupancy["limiters"])), json)
+                            occupancy["fraction"], tuple(occupancy["limiters"])),
+                  json.get("time", {}).get("microseconds"), json)
 
 
 def _kernel(json: Json) -> Kernel:

@@ -31,11 +31,18 @@ struct Access {
   /// ldmatrix or stmatrix. Each lane's address is that of a 16-byte matrix row,
   /// and lanes with equal addresses are served no faster.
   bool isMatrix = false;
-  /// The lanes' addresses are not modelled, as for a wmma fragment or a long
-  /// memcpy.
+  /// The lanes' addresses are not modelled, as for a long memcpy.
   bool isOpaque = false;
   /// Inline PTX's predicate: only lanes where it is not zero take part.
   const llvm::Value *guard = nullptr;
+
+  /// Eight rows of a wmma fragment, whose corner is `address` in every lane.
+  struct Fragment {
+    /// The elements from one row to the next; if null, `columns`.
+    const llvm::Value *stride = nullptr;
+    unsigned columns = 0, elementBytes = 0, firstRow = 0, lanesPerRow = 0;
+  };
+  std::optional<Fragment> fragment;
 };
 
 /// In program order. A value wider than its alignment is several accesses.

@@ -49,6 +49,8 @@ struct ConcreteLaunch {
   std::array<std::optional<int64_t>, 3> grid;
   /// By the parameter's position.
   std::map<int64_t, int64_t> arguments;
+  /// The integers in struct parameters, by position and byte offset.
+  std::map<std::pair<int64_t, int64_t>, int64_t> members;
 };
 
 /// One execution of one access by the traced lanes.
@@ -66,6 +68,10 @@ struct TracedRequest {
   /// The lanes passed a divergent branch that could not be decided, so some of
   /// them may not really reach the access.
   bool mayHaveParted;
+  /// The executions that it stands for, and the iteration of each loop around
+  /// it, the outermost first.
+  double weight = 1;
+  ArrayRef<double> iterations;
 };
 
 /// How many iterations a loop ran each time it was entered.
@@ -84,6 +90,28 @@ struct LoopTrips {
 struct Trace {
   llvm::DenseSet<const llvm::BasicBlock *> reached;
   llvm::DenseMap<const llvm::Loop *, LoopTrips> loops;
+  /// How often each block runs, with the iterations that were skipped.
+  llvm::DenseMap<const llvm::BasicBlock *, double> executions;
+  /// The loops for which `TraceOptions::guessTrips` was asked.
+  llvm::DenseSet<const llvm::Loop *> guessed;
+};
+
+struct TraceOptions {
+  enum class Loops : uint8_t {
+    /// Their first iterations run.
+    Sampled,
+    /// A few iterations from their start, middle and end stand for all.
+    Whole,
+    /// Only their first iteration runs.
+    Once,
+  };
+  Loops loops = Loops::Sampled;
+  /// Stand-ins are multiples of 4,096 plus this, so 1 tries odd values.
+  unsigned skew = 0;
+  /// Each lane is a thread of another warp, so a shuffle passes its operand on.
+  bool lanesAreWarps = false;
+  /// For `Loops::Whole`: the iterations of a loop whose exit cannot be decided.
+  llvm::function_ref<double(const llvm::Loop &)> guessTrips;
 };
 
 class LaneTracer {
@@ -95,6 +123,9 @@ public:
   /// `skew`, so a skew of 1 tries odd values.
   Trace run(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
             unsigned skew,
+            llvm::function_ref<void(const TracedRequest &)> visit) const;
+  Trace run(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
+            const TraceOptions &options,
             llvm::function_ref<void(const TracedRequest &)> visit) const;
 
   llvm::Function &kernel;

@@ -87,12 +87,17 @@ void FunctionLifter::liftIndirectBranch(const Instruction &instruction) {
       splitPtxOperands(source.branchTargets.lookup(instruction.operands[1]));
   if (labels.empty())
     return fail(instruction.operands[1], "expected a '.branchtargets' list");
-  BasicBlock *beyond = createBlock();
-  llvm::SwitchInst *choice =
-      builder.CreateSwitch(read(instruction.operands[0], {}), beyond);
-  for (auto [index, label] : llvm::enumerate(labels))
-    choice->addCase(builder.getInt32(index), blockOf(label));
   // An index beyond the list is undefined, and counts as a failed assertion.
+  BasicBlock *within = createBlock(), *beyond = createBlock();
+  Value *position = read(instruction.operands[0], {});
+  builder.CreateCondBr(
+      builder.CreateICmpULT(position, builder.getInt32(labels.size())), within,
+      beyond);
+  builder.SetInsertPoint(within);
+  llvm::SwitchInst *choice =
+      builder.CreateSwitch(position, blockOf(labels.back()));
+  for (auto [index, label] : llvm::enumerate(llvm::drop_end(labels)))
+    choice->addCase(builder.getInt32(index), blockOf(label));
   builder.SetInsertPoint(beyond);
   builder.CreateUnreachable();
 }

@@ -73,13 +73,51 @@ static unsigned widthOf(StringRef mnemonic) {
   return accessWidth(static_cast<uint64_t>(count) * bits / 8);
 }
 
+/// Adds a wmma load or store as ptxas expands it, eight rows at a time: 16
+/// bytes of each with `ldmatrix`, or else a word or two for each of four lanes.
+/// Returns false for the shapes and types that it does not know.
+static bool addFragment(std::vector<Access> &accesses, StringRef mnemonic,
+                        Access access, const Value *stride) {
+  SmallVector<StringRef> words(split(mnemonic, '.'));
+  unsigned m = 0, n = 0, k = 0, bits = 0;
+  for (StringRef word : words) {
+    if (word.consume_front("m") && !word.consumeInteger(10, m) &&
+        word.consume_front("n") && !word.consumeInteger(10, n) &&
+        word.consume_front("k"))
+      word.consumeInteger(10, k);
+    else if (!word.starts_with("p") && word.size() > 1)
+      word.ltrim("bfstu").getAsInteger(10, bits);
+  }
+  bool isA = is_contained(words, "a"), isB = is_contained(words, "b");
+  unsigned rows = isB ? k : m, columns = isA ? k : n;
+  if (is_contained(words, "col"))
+    std::swap(rows, columns);
+  access.isMatrix = access.space == Space::Shared && (isA || isB) && bits <= 16;
+  access.bytes = access.isMatrix ? 16 : bits == 32 && !isA && !isB ? 8 : 4;
+  unsigned lanesPerRow = access.isMatrix ? 1 : 4,
+           runBytes = lanesPerRow * access.bytes;
+  if (bits < 8 || bits > 32 || rows < 8 || rows > 32 || columns > 32 ||
+      columns * bits / 8 < runBytes)
+    return false;
+  access.lanes = maskTrailingOnes<uint32_t>(8 * lanesPerRow);
+  for (unsigned row = 0; row < rows; row += 8)
+    for (unsigned offset = 0; offset < columns * bits / 8; offset += runBytes) {
+      Access part = access;
+      part.offsetBytes += offset;
+      part.fragment = {stride, columns, bits / 8, row, lanesPerRow};
+      addIfSharedOrGlobal(accesses, part);
+    }
+  return true;
+}
+
 /// Adds the accesses of a PTX instruction, or of the intrinsic that is named
 /// after it. `addresses` has an entry for each operand that is an address, and
-/// `copyBytes` is the size of a `cp.async`.
+/// `copyBytes` is the size of a `cp.async`, and `stride` that of a wmma
+/// fragment.
 static void addInstruction(std::vector<Access> &accesses, StringRef mnemonic,
                            const Operation &operation,
                            MutableArrayRef<Access> addresses,
-                           unsigned copyBytes) {
+                           unsigned copyBytes, const Value *stride) {
   StringRef opcode = mnemonic.split('.').first;
   if (opcode == "cp" && operation.isAsync && addresses.size() == 2 &&
       !mnemonic.contains("bulk")) {
@@ -95,7 +133,6 @@ static void addInstruction(std::vector<Access> &accesses, StringRef mnemonic,
                                          opcode))
     return;
   Access access = addresses[0];
-  access.isOpaque |= opcode == "wmma";
   access.kind = !operation.writes ? Kind::Load
                 : operation.reads ? Kind::Atomic
                                   : Kind::Store;
@@ -104,6 +141,9 @@ static void addInstruction(std::vector<Access> &accesses, StringRef mnemonic,
     access.space = operation.space;
   else if (access.address && access.address->getType()->isPointerTy())
     access.space = spaceOfPointer(*access.address);
+  if (opcode == "wmma" && addFragment(accesses, mnemonic, access, stride))
+    return;
+  access.isOpaque |= opcode == "wmma";
   if (opcode.ends_with("matrix")) {
     access.isMatrix = true;
     access.bytes = 16;
@@ -113,6 +153,13 @@ static void addInstruction(std::vector<Access> &accesses, StringRef mnemonic,
                                               : UINT32_MAX;
   }
   addIfSharedOrGlobal(accesses, access);
+}
+
+static const Value *strideOf(const CallBase &call, StringRef operand) {
+  std::optional<int64_t> literal = asmConstant(call, operand);
+  return literal
+             ? ConstantInt::get(Type::getInt64Ty(call.getContext()), *literal)
+             : asmOperand(call, operand);
 }
 
 static void addAssembly(std::vector<Access> &accesses, const CallBase &call) {
@@ -146,7 +193,10 @@ static void addAssembly(std::vector<Access> &accesses, const CallBase &call) {
             ? asmConstant(call, instruction.operands[2])
             : std::nullopt;
     addInstruction(accesses, instruction.mnemonic, *operation, addresses,
-                   copyBytes.value_or(16));
+                   copyBytes.value_or(16),
+                   instruction.operands.size() > 2
+                       ? strideOf(call, instruction.operands[2])
+                       : nullptr);
   }
 }
 
@@ -171,7 +221,10 @@ static void addIntrinsic(std::vector<Access> &accesses, const CallBase &call) {
       addresses.push_back({&call, argument});
   unsigned copyBytes = 16;
   name.split("shared.global.").second.consumeInteger(10, copyBytes);
-  addInstruction(accesses, name, *operation, addresses, copyBytes);
+  addInstruction(accesses, name, *operation, addresses, copyBytes,
+                 name.contains(".stride")
+                     ? call.getArgOperand(call.arg_size() - 1)
+                     : nullptr);
 }
 
 std::vector<Access> findAccesses(const Function &kernel) {
@@ -194,7 +247,8 @@ const Value *objectOf(const Access &access) {
   for (size_t next = 0; next < std::min(work.size(), mostVisited); ++next) {
     const Value *value = work[next];
     if (value->getType()->isPointerTy()) {
-      const Value *object = getUnderlyingObjectAggressive(value);
+      const Value *object = getUnderlyingObjectAggressive(
+          getUnderlyingObject(value, /*MaxLookup=*/0));
       return isa<GlobalVariable, Argument>(object) ? object : nullptr;
     }
     if (unsigned opcode = Operator::getOpcode(value);

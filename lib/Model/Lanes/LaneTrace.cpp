@@ -20,6 +20,8 @@
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/IR/PatternMatch.h"
 
+#include <cmath>
+
 namespace kopt {
 
 using namespace llvm;
@@ -41,6 +43,8 @@ LaneTracer::LaneTracer(Function &kernel)
     work.push_back(access.address);
     if (access.guard)
       work.push_back(access.guard);
+    if (access.fragment && access.fragment->stride)
+      work.push_back(access.fragment->stride);
   }
   for (const BasicBlock *block :
        ReversePostOrderTraversal<Function *>(&kernel)) {
@@ -71,10 +75,10 @@ LaneTracer::LaneTracer(Function &kernel)
 class LaneTracer::Run {
 public:
   Run(const LaneTracer &tracer, const ConcreteLaunch &launch,
-      ArrayRef<ThreadId> threads, unsigned skew,
+      ArrayRef<ThreadId> threads, const TraceOptions &options,
       function_ref<void(const TracedRequest &)> visit)
-      : tracer(tracer),
-        values(launch, threads, skew, tracer.kernel.getDataLayout()),
+      : tracer(tracer), options(options),
+        values(launch, threads, options, tracer.kernel.getDataLayout()),
         visit(visit) {
     arriving[&tracer.kernel.getEntryBlock()].push_back(
         {nullptr, maskTrailingOnes<uint32_t>(threads.size())});
@@ -108,12 +112,59 @@ private:
     }
   }
 
+  /// Runs the next iteration, after it has skipped `skipped` others. It stands
+  /// for `count` of them.
+  void runIteration(const Loop &loop, double skipped, double count) {
+    iterations.back() += 1 + skipped;
+    toSkip = static_cast<uint64_t>(skipped);
+    double outer = std::exchange(weight, weight * count);
+    runMembers(&loop, /*isFirstTrip=*/iterations.back() == 0);
+    weight = outer;
+  }
+
+  /// Runs three iterations. If the counter has neared its bound by equal steps,
+  /// it skips to the middle, and from there to just before the end, so that the
+  /// loop leaves its true values behind.
+  void runWholeLoop(const Loop &loop) {
+    // A loop that halves or doubles its counter ends within `mostTrips`.
+    constexpr int probed = 3, mostTrips = 64;
+    constexpr size_t mostWholeSteps = 300000;
+    std::array<double, probed> seen{};
+    gaps.erase(&loop);
+    auto goesOn = [&] { return !arriving[loop.getHeader()].empty(); };
+    for (int trip = 0; goesOn() && trip < mostTrips; ++trip) {
+      if (steps > mostWholeSteps ||
+          (trip > 1 && trace.loops[&loop].certainty != Certainty::Exact)) {
+        trace.guessed.insert(&loop);
+        if (double left = options.guessTrips(loop) - iterations.back() - 1;
+            left > 0)
+          runIteration(loop, /*skipped=*/0, left);
+        return;
+      }
+      runIteration(loop, /*skipped=*/0, /*count=*/1);
+      seen = {seen[1], seen[2], gaps.lookup(&loop).second};
+      double step = seen[1] - seen[2];
+      if (trip + 1 < probed || step <= 0 || seen[0] - seen[1] != step ||
+          !goesOn())
+        continue;
+      if (double skipped = std::ceil(seen[2] / step) - 3; skipped >= 2) {
+        double half = std::floor(skipped / 2);
+        runIteration(loop, half, skipped + 1);
+        if (goesOn())
+          runIteration(loop, skipped - half, /*count=*/1);
+        seen = {};
+      }
+    }
+    if (goesOn())
+      trace.guessed.insert(&loop);
+  }
+
   void runLoop(const Loop &loop) {
     // An innermost loop gets enough iterations to pass over all 32 banks. One
     // whose exit is not known gets just enough for its pattern to show.
     constexpr int64_t innerTrips = 40, outerTrips = 12, inexactTrips = 4;
     auto mostTrips = [&]() -> int64_t {
-      if (steps > mostSteps)
+      if (steps > mostSteps || options.loops == TraceOptions::Loops::Once)
         return 1;
       if (trace.loops[&loop].certainty != Certainty::Exact)
         return inexactTrips;
@@ -121,8 +172,14 @@ private:
     };
     Edge entry = merged(arriving[loop.getHeader()]);
     int64_t trips = 0;
-    for (; !arriving[loop.getHeader()].empty() && trips < mostTrips(); ++trips)
-      runMembers(&loop, /*isFirstTrip=*/trips == 0);
+    iterations.push_back(-1);
+    if (options.loops == TraceOptions::Loops::Whole)
+      runWholeLoop(loop);
+    else
+      for (; !arriving[loop.getHeader()].empty() && trips < mostTrips();
+           ++trips)
+        runIteration(loop, /*skipped=*/0, /*count=*/1);
+    iterations.pop_back();
     LoopTrips &record = trace.loops[&loop];
     record.most = std::max(record.most, trips);
     if (std::exchange(arriving[loop.getHeader()], {}).empty())
@@ -179,6 +236,22 @@ private:
     return result;
   }
 
+  /// Adds `toSkip` more steps to the next value of a loop's phi, if its last
+  /// two steps were equal. Any other, such as a ring's index, goes on as it
+  /// was.
+  void skipAhead(const PHINode &phi, Lanes &next, uint32_t mask) {
+    Lanes now = values.get(phi);
+    unsigned first = countr_zero(mask),
+             bits = phi.getType()->isIntegerTy()
+                        ? std::min(phi.getType()->getIntegerBitWidth(), 64U)
+                        : 64;
+    auto inWidth = maskTrailingOnes<uint64_t>(bits);
+    uint64_t step = (next.bits[first] - now.bits[first]) & inWidth;
+    if (std::exchange(lastSteps[&phi], step) == step)
+      for (auto [after, before] : zip(next.bits, now.bits))
+        after = (after + toSkip * (after - before)) & inWidth;
+  }
+
   void runBlock(const BasicBlock &block, bool isFirstTrip) {
     SmallVector<Edge, 2> edges = std::exchange(arriving[&block], {});
     Edge here = merged(edges);
@@ -186,14 +259,20 @@ private:
     if (edges.size() > 1)
       here.certainty = Certainty::Exact;
     trace.reached.insert(&block);
+    trace.executions[&block] += weight;
     ++visits;
 
     SmallVector<std::pair<const PHINode *, Lanes>, 4> phis;
     for (const PHINode &phi : block.phis())
       if (tracer.slice.contains(&phi))
         phis.emplace_back(&phi, computePhi(phi, edges));
-    for (const auto &[phi, lanes] : phis)
+    for (auto &[phi, lanes] : phis) {
+      if (options.loops == TraceOptions::Loops::Whole &&
+          tracer.loops.isLoopHeader(&block))
+        skipAhead(*phi, lanes, here.mask);
       values.set(*phi, lanes, here.mask);
+    }
+    toSkip = 0;
     for (const Instruction &instruction :
          make_range(block.getFirstNonPHIIt(), block.end()))
       if (tracer.slice.contains(&instruction)) {
@@ -207,9 +286,11 @@ private:
       Lanes address = values.get(*access.address);
       for (uint64_t &bits : address.bits)
         bits += access.offsetBytes;
+      if (access.fragment)
+        spreadOverFragment(address, access);
       if (access.isOpaque)
         address.certainty = Certainty::Unknown;
-      if (uint32_t mask = access.lanes &
+      if (uint32_t mask = (options.lanesAreWarps ? UINT32_MAX : access.lanes) &
                           (access.guard ? lanesWhere(*access.guard,
                                                      /*wanted=*/true, here.mask)
                                         : here.mask))
@@ -219,10 +300,25 @@ private:
                address.dependsOn,
                visits,
                isFirstTrip,
-               here.mayHaveParted});
+               here.mayHaveParted,
+               weight,
+               iterations});
       ++steps;
     }
     leave(block, here);
+  }
+
+  void spreadOverFragment(Lanes &address, const Access &access) {
+    const Access::Fragment &fragment = *access.fragment;
+    Lanes stride = fragment.stride ? values.get(*fragment.stride)
+                                   : Lanes::splat(fragment.columns);
+    address.absorb(stride);
+    for (auto [lane, bits] : enumerate(address.bits)) {
+      uint64_t own = options.lanesAreWarps ? 0 : lane;
+      bits += (fragment.firstRow + own / fragment.lanesPerRow) *
+                  stride.bits[lane] * fragment.elementBytes +
+              own % fragment.lanesPerRow * access.bytes;
+    }
   }
 
   /// The lanes of `mask` for which `condition` may equal `wanted`. In
@@ -275,8 +371,11 @@ private:
       if (const auto *test = dyn_cast<ICmpInst>(terminator.getOperand(0));
           test && condition.certainty == Certainty::Exact) {
         auto side = [&](unsigned index) {
-          return static_cast<double>(
-              values.get(*test->getOperand(index)).bits[countr_zero(mask)]);
+          const Value &operand = *test->getOperand(index);
+          return static_cast<double>(SignExtend64(
+              values.get(operand).bits[countr_zero(mask)],
+              operand.getType()->isIntegerTy(32) && !test->isUnsigned() ? 32
+                                                                        : 64));
         };
         gaps[loop] = {gaps[loop].second, std::abs(side(0) - side(1))};
       }
@@ -304,6 +403,7 @@ private:
   }
 
   const LaneTracer &tracer;
+  const TraceOptions &options;
   LaneValues values;
   function_ref<void(const TracedRequest &)> visit;
   /// The lanes that wait to run each block.
@@ -312,13 +412,25 @@ private:
   /// iterations, from which its trip count is extrapolated.
   DenseMap<const Loop *, std::pair<double, double>> gaps;
   size_t steps = 0, visits = 0;
+  /// The executions that the current one stands for.
+  double weight = 1;
+  SmallVector<double, 4> iterations;
+  /// The iterations that the next loop header skips.
+  uint64_t toSkip = 0;
+  DenseMap<const PHINode *, uint64_t> lastSteps;
 };
 
 Trace LaneTracer::run(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
                       unsigned skew,
                       function_ref<void(const TracedRequest &)> visit) const {
+  return run(launch, threads, TraceOptions{.skew = skew}, visit);
+}
+
+Trace LaneTracer::run(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
+                      const TraceOptions &options,
+                      function_ref<void(const TracedRequest &)> visit) const {
   assert(threads.size() <= warpSize && "a trace is of one warp");
-  return std::move(Run(*this, launch, threads, skew, visit).trace);
+  return std::move(Run(*this, launch, threads, options, visit).trace);
 }
 
 } // namespace kopt

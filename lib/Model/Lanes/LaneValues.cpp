@@ -3,6 +3,7 @@
 #include "Model/ConcreteArithmetic.h"
 #include "kernel-opt/Model/Machine.h"
 #include "kernel-opt/Model/Uniformity.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -159,9 +160,21 @@ std::optional<Lanes> LaneValues::computeCall(const User &operation,
       assembly && call.arg_size() == 1 &&
       StringRef(assembly->getAsmString()).contains("cvta"))
     return get(*call.getArgOperand(0));
-  if (call.getCalledOperand()->getName().starts_with("llvm.nvvm.shfl.sync") &&
-      get(*call.getArgOperand(1)).isUniform(mask))
-    return get(*call.getArgOperand(1));
+  const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+  StringRef name = call.getCalledOperand()->getName();
+  if (bool isIntrinsic = name.starts_with("llvm.nvvm.shfl.sync");
+      (isIntrinsic || (assembly && !call.arg_empty() &&
+                       assembly->getAsmString().starts_with("shfl.sync"))) &&
+      (lanesAreWarps || get(*call.getArgOperand(isIntrinsic)).isUniform(mask)))
+    return get(*call.getArgOperand(isIntrinsic));
+  if (name == "llvm.nvvm.mulhi.ui") {
+    Lanes result = get(*call.getArgOperand(0)),
+          other = get(*call.getArgOperand(1));
+    result.absorb(other);
+    for (auto [a, b] : zip(result.bits, other.bits))
+      a = a * b >> 32;
+    return result;
+  }
   if (Intrinsic::ID id = call.getIntrinsicID();
       id == Intrinsic::bitreverse || id == Intrinsic::ctpop ||
       id == Intrinsic::ctlz || id == Intrinsic::cttz) {
@@ -192,6 +205,17 @@ Lanes LaneValues::compute(const User &operation, uint32_t mask) {
                                         ? computeCall(operation, mask)
                                         : std::nullopt)
     return *result;
+
+  if (const auto *load = dyn_cast<LoadInst>(&operation);
+      load && load->getType()->isIntegerTy()) {
+    int64_t offset = 0;
+    if (const auto *parameter =
+            dyn_cast<Argument>(GetPointerBaseWithConstantOffset(
+                load->getPointerOperand(), offset, layout)))
+      if (auto given = launch.members.find({parameter->getArgNo(), offset});
+          given != launch.members.end())
+        return Lanes::splat(given->second & maskTrailingOnes<uint64_t>(bits));
+  }
 
   SmallVector<Lanes, 3> inputs;
   Lanes result;

@@ -29,8 +29,9 @@ struct Lanes {
 class LaneValues {
 public:
   LaneValues(const ConcreteLaunch &launch, ArrayRef<ThreadId> threads,
-             unsigned skew, const llvm::DataLayout &layout)
-      : launch(launch), threads(threads), skew(skew), layout(layout) {}
+             const TraceOptions &options, const llvm::DataLayout &layout)
+      : launch(launch), threads(threads), skew(options.skew),
+        lanesAreWarps(options.lanesAreWarps), layout(layout) {}
 
   Lanes get(const llvm::Value &value);
   /// Assigns to the lanes of `mask`. The other lanes keep what they had.
@@ -50,6 +51,7 @@ private:
   const ConcreteLaunch &launch;
   ArrayRef<ThreadId> threads;
   unsigned skew;
+  bool lanesAreWarps;
   const llvm::DataLayout &layout;
   llvm::DenseMap<const llvm::Value *, Lanes> values;
   /// A number for each value that has a stand-in, so that it keeps the same

@@ -57,9 +57,7 @@ static bool isColdEdge(const BasicBlock &from, const BasicBlock &to) {
   return usualOutcome(*branch->getCondition()) == !isTrueEdge;
 }
 
-/// Whether `loop` looks like a wait for another thread, or the retry of an
-/// atomic.
-static bool spins(const Loop &loop) {
+bool spins(const Loop &loop) {
   constexpr size_t mostInstructions = 16;
   return loop.getNumBlocks() == 1 &&
          loop.getHeader()->size() <= mostInstructions &&
@@ -69,10 +67,9 @@ static bool spins(const Loop &loop) {
          });
 }
 
-HotPaths findHotPaths(const LaneTracer &tracer, const MemoryProfile &memory) {
-  // Trips of a loop whose bound is an argument, and of one whose bound is data.
-  constexpr double longLoop = 4096, dataLoop = 32;
-  HotPaths paths;
+DenseSet<const BasicBlock *> findHotBlocks(const LaneTracer &tracer,
+                                           const MemoryProfile &memory) {
+  DenseSet<const BasicBlock *> blocks;
   for (const BasicBlock *block :
        ReversePostOrderTraversal<Function *>(&tracer.kernel))
     if (memory.reachedShare.contains(block) &&
@@ -80,11 +77,16 @@ HotPaths findHotPaths(const LaneTracer &tracer, const MemoryProfile &memory) {
          any_of(predecessors(block), [&](const BasicBlock *from) {
            bool leavesLoop = tracer.loops.getLoopDepth(from) >
                              tracer.loops.getLoopDepth(block);
-           return paths.blocks.contains(from) &&
+           return blocks.contains(from) &&
                   (leavesLoop || !isColdEdge(*from, *block));
          })))
-      paths.blocks.insert(block);
+      blocks.insert(block);
+  return blocks;
+}
 
+HotPaths findHotPaths(const LaneTracer &tracer, const MemoryProfile &memory) {
+  HotPaths paths;
+  paths.blocks = findHotBlocks(tracer, memory);
   TargetLibraryInfoImpl libraryFacts(
       tracer.kernel.getParent()->getTargetTriple());
   TargetLibraryInfo library(libraryFacts);

@@ -250,8 +250,7 @@ private:
     if (run.hasGathers)
       assumptions.emplace_back("addresses that depend on data are scattered");
     if (run.isIncomplete)
-      assumptions.emplace_back(
-          "calls, bulk copies and warp-group products take no time");
+      assumptions.emplace_back("calls and bulk copies take no time");
   }
 
   /// Suggests more independent work per thread, to overlap the stalls that
@@ -285,8 +284,7 @@ private:
       if (share > latency.shareOfPeak * leastGain)
         latency.remedies.push_back(
             {kind.str(),
-             describe(factor) + ": " + wholePercent(share) + " of peak",
-             share});
+             describe(factor) + ": " + wholePercent(share) + " used", share});
       return;
     }
   }
@@ -299,8 +297,7 @@ private:
       double share = curve.shareAt(warps);
       latency.remedies.push_back(
           {"more-warps",
-           formatv("{0} per SM, through {1}: {2} of peak",
-                   counted(warps, "warp"),
+           formatv("{0} per SM, through {1}: {2} used", counted(warps, "warp"),
                    isLimitedByGrid() ? "a larger grid" : "higher occupancy",
                    wholePercent(share)),
            share});
@@ -356,9 +353,9 @@ private:
         run.isIncomplete || run.hasGathers || isIdle ? Severity::Remark
                                                      : Severity::Warning,
         formatv("latency is exposed: {0} per SM {1} {2} of "
-                "peak, and {3} are needed",
+                "the busiest resource, and {3} are needed",
                 counted(latency.residentWarps, "warp"),
-                latency.residentWarps == 1 ? "reaches" : "reach",
+                latency.residentWarps == 1 ? "uses" : "use",
                 wholePercent(latency.shareOfPeak), latency.warpsNeeded)};
     if (!latency.regions.empty() && !latency.regions.front().stalls.empty()) {
       const Stall &stall = latency.regions.front().stalls.front();

@@ -9,11 +9,10 @@
 //
 // A loop runs a few passes to reach its steady state, and the passes after
 // those are weighted to stand for all the rest. Both sides of a branch run, so
-// divergent code errs towards slow. Calls, bulk copies and wgmma take no time,
+// divergent code errs towards slow. Calls and bulk copies take no time,
 // which errs towards fast, and the result then says that it is incomplete.
 #include "Performance/Latency/WarpSimulation.h"
 
-#include "Performance/Latency/HotPaths.h"
 #include "kernel-opt/Model/Schedule.h"
 #include "kernel-opt/Semantics/InlinePtx.h"
 #include "llvm/ADT/BitVector.h"
@@ -24,15 +23,15 @@
 
 namespace kopt {
 
-void Work::add(const Work &other) {
+void Work::add(const Work &other, double factor) {
   for (auto field :
        {&Work::cycles, &Work::instructions, &Work::bookkeeping, &Work::l2Bytes,
         &Work::dramReadBytes, &Work::dramWriteBytes, &Work::dramWaits,
         &Work::dramLoads, &Work::dramLoadWidths})
-    this->*field += other.*field;
+    this->*field += factor * other.*field;
   for (unsigned unit = 0; unit < unitCount; ++unit) {
-    units[unit] += other.units[unit];
-    issued[unit] += other.issued[unit];
+    units[unit] += factor * other.units[unit];
+    issued[unit] += factor * other.issued[unit];
   }
 }
 
@@ -91,11 +90,11 @@ bool isPerScheduler(Unit unit) {
 
 class Simulator {
 public:
-  Simulator(const LatencyInput &input, const Timing &timing)
+  Simulator(const LatencyInput &input, const Timing &timing, HotPaths hot)
       : input(input), machine(input.machine), timing(timing),
-        paths(findHotPaths(input.tracer, input.memory)),
-        arrivals(machine.registers.size()), carried(machine.registers.size()),
-        feedsWork(machine.registers.size()), orders(machine.blocks.size()) {
+        paths(std::move(hot)), arrivals(machine.registers.size()),
+        carried(machine.registers.size()), feedsWork(machine.registers.size()),
+        orders(machine.blocks.size()) {
     for (auto [index, access] : llvm::enumerate(input.tracer.accesses))
       if (!access.isOpaque)
         accessesOf[access.instruction].push_back(index);
@@ -122,10 +121,21 @@ public:
 
   WarpRun run() {
     runPass(/*loop=*/nullptr, /*weight=*/1);
+    endPhase(/*barrier=*/nullptr);
     return std::move(result);
   }
 
 private:
+  /// Gives the work since the last barrier to this one.
+  void endPhase(const llvm::Instruction *barrier) {
+    Work all;
+    for (const auto &[loop, region] : result.regions)
+      all.add(region.work);
+    Work &phase = result.phases[barrier];
+    phase.add(all);
+    phase.add(std::exchange(workBeforePhase, all), /*factor=*/-1);
+  }
+
   /// Fills `feedsWork` and `carried`.
   void classifyRegisters() {
     std::vector<SmallVector<Reg, 4>> inputs(machine.registers.size());
@@ -203,9 +213,11 @@ private:
       const MachineBlock &block = machine.blocks[index];
       if (const Loop *inner = input.tracer.loops.getLoopFor(block.source);
           inner != loop)
-        runLoop(*inner, block, weight);
+        runLoop(*inner, block,
+                weight * paths.frequency.lookup_or(block.source, 1));
       else
-        runBlock(index, result.regions[loop], weight,
+        runBlock(index, result.regions[loop],
+                 weight * paths.frequency.lookup_or(block.source, 1),
                  /*isInLoop=*/loop != nullptr);
     }
   }
@@ -254,6 +266,10 @@ private:
           input.memory.reachedShare.lookup(instruction.source->getParent());
       if (share > 0)
         issue(instruction, region, weight, weight * share, isInLoop);
+      if (share > 0 && instruction.operation.unit == Unit::Barrier) {
+        region.work.cycles += weight * (now - std::exchange(start, now));
+        endPhase(instruction.source);
+      }
     }
     region.work.cycles += weight * (now - start);
   }
@@ -286,7 +302,7 @@ private:
     Arrival arrival{timing[operation.unit].latency, &instruction,
                     operation.unit == Unit::Shared ? Wait::Shared : Wait::L1};
     auto known = accessesOf.lookup(instruction.source);
-    // The tracer has no addresses for a wmma fragment, a texture or local
+    // The tracer has no addresses for a texture or local
     // memory. They are taken to be coalesced, and to hit L2, or L1 if local.
     if (known.empty()) {
       work.units[static_cast<unsigned>(operation.unit)] +=
@@ -302,7 +318,8 @@ private:
     // A wide IR value is several machine instructions, each of which sees all
     // of its accesses here, so they share the load. A `cp.async` really makes
     // both of its accesses, the global read and the shared write.
-    if (!operation.isAsync)
+    // A wmma fragment is one instruction here, with several requests.
+    if (!operation.isAsync && !input.tracer.accesses[known[0]].fragment)
       load /= known.size();
     for (size_t index : known) {
       const Access &access = input.tracer.accesses[index];
@@ -318,7 +335,8 @@ private:
         continue;
       }
       double bytes = load * profile.freshSectors * sectorBytes;
-      bool usesDram = !profile.isReused && profile.missShare > 0;
+      double dramShare = profile.dramShare.value_or(!profile.isReused);
+      bool usesDram = dramShare >= 0.5 && profile.missShare > 0;
       double missShare =
           access.kind == Access::Kind::Atomic ? 1 : profile.missShare;
       work.l2Bytes +=
@@ -336,8 +354,9 @@ private:
       double hit = timing[Unit::Memory].latency;
       double latency =
           hit + replays +
-          missShare *
-              ((usesDram ? timing.dramLatency : timing.l2Latency) - hit);
+          missShare * (std::lerp(timing.l2Latency, timing.dramLatency,
+                                 profile.missShare > 0 ? dramShare : 0) -
+                       hit);
       if (latency > arrival.time)
         arrival = {latency, &instruction,
                    usesDram        ? Wait::Dram
@@ -385,8 +404,10 @@ private:
     stall(latest, instruction, region, weight);
     result.isIncomplete |=
         operation.expansion == Expansion::Call ||
-        (operation.orders &&
-         (operation.unit == Unit::Mma || operation.unit == Unit::Integer));
+        (operation.orders && operation.unit == Unit::Integer);
+    double size =
+        operation.weight *
+        (operation.unit == Unit::Mma && operation.orders ? wgmmaTimeShare : 1);
 
     Work &work = region.work;
     Arrival arrival{latencyOf(instruction, timing), &instruction,
@@ -403,9 +424,8 @@ private:
       arrival = chargeAccess(instruction, work, load);
     else if (!onlyCounts)
       for (Unit unit : path.empty() ? ArrayRef(operation.unit) : path)
-        work.units[static_cast<unsigned>(unit == Unit::Shuffle ? Unit::Shared
-                                                               : unit)] +=
-            load * operation.weight;
+        work.units[static_cast<unsigned>(
+            unit == Unit::Shuffle ? Unit::Shared : unit)] += load * size;
     if (onlyCounts) {
       work.bookkeeping += load;
     } else {
@@ -419,8 +439,8 @@ private:
     double &unitFree = unitFreeAt[static_cast<unsigned>(operation.unit)];
     now = std::max(now, unitFree);
     if (isPerScheduler(operation.unit)) {
-      double busy = operation.weight * input.arch.schedulers /
-                    timing[operation.unit].throughput;
+      double busy =
+          size * input.arch.schedulers / timing[operation.unit].throughput;
       unitFree = now + busy;
       arrival.time = std::max(arrival.time, busy);
     }
@@ -462,6 +482,7 @@ private:
   llvm::DenseMap<const llvm::Instruction *, SmallVector<size_t, 2>> accessesOf;
 
   WarpRun result;
+  Work workBeforePhase;
   double now = 0;
   size_t steps = 0;
   /// Whether the kernel commits groups of `cp.async`.
@@ -475,7 +496,12 @@ private:
 } // namespace
 
 WarpRun simulateWarp(const LatencyInput &input, const Timing &timing) {
-  return Simulator(input, timing).run();
+  return simulateWarp(input, timing, findHotPaths(input.tracer, input.memory));
+}
+
+WarpRun simulateWarp(const LatencyInput &input, const Timing &timing,
+                     HotPaths paths) {
+  return Simulator(input, timing, std::move(paths)).run();
 }
 
 } // namespace kopt

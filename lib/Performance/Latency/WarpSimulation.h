@@ -2,6 +2,7 @@
 // unit and of memory.
 #pragma once
 
+#include "Performance/Latency/HotPaths.h"
 #include "kernel-opt/Performance/Latency.h"
 #include "llvm/ADT/MapVector.h"
 
@@ -44,7 +45,7 @@ struct Work {
   /// Loads that go to DRAM, and their bytes per lane.
   double dramLoads = 0, dramLoadWidths = 0;
 
-  void add(const Work &other);
+  void add(const Work &other, double factor = 1);
 };
 
 /// A loop without its inner loops, or the code outside every loop.
@@ -64,6 +65,9 @@ struct Region {
 struct WarpRun {
   /// Null stands for the code outside every loop.
   llvm::MapVector<const llvm::Loop *, Region> regions;
+  /// The same work, by the block barrier that ends it. Null stands for the end
+  /// of the kernel.
+  llvm::MapVector<const llvm::Instruction *, Work> phases;
   /// It runs something whose timing is not modelled, such as a call.
   bool isIncomplete = false;
   /// Some address depends on loaded data, and was taken to be scattered.
@@ -71,5 +75,11 @@ struct WarpRun {
 };
 
 WarpRun simulateWarp(const LatencyInput &input, const Timing &timing);
+WarpRun simulateWarp(const LatencyInput &input, const Timing &timing,
+                     HotPaths paths);
+
+/// A wgmma takes this share of the time of as many `mma.sync` instructions,
+/// which do not reach the tensor cores' peak.
+inline constexpr double wgmmaTimeShare = 0.625;
 
 } // namespace kopt

@@ -11,6 +11,7 @@
 #include "kernel-opt/Support/Text.h"
 #include "llvm/Support/FormatVariadic.h"
 
+#include <numeric>
 #include <set>
 
 namespace kopt {
@@ -111,18 +112,18 @@ private:
     return entry;
   }
 
-  /// Whether `padding` leaves no access to `object` with a conflict.
-  bool removesConflicts(const llvm::Value *object, Padding padding) const {
+  /// Whether no access to `object` has a conflict once `move` has changed each
+  /// offset, in multiples of `unitBytes`.
+  bool removesConflicts(const llvm::Value *object, uint64_t unitBytes,
+                        llvm::function_ref<uint64_t(uint64_t)> move) const {
     for (auto [index, access] : llvm::enumerate(tracer.accesses)) {
       if (objects[index] != object || access.space != Space::Shared)
         continue;
-      if (padding.padBytes % access.bytes != 0 ||
-          padding.rowBytes % access.bytes != 0)
+      if (unitBytes % access.bytes != 0)
         return false;
       for (WarpRequest request : profile.accesses[index].samples) {
         for (uint64_t &address : request.addresses)
-          address +=
-              address % variableSpanBytes / padding.rowBytes * padding.padBytes;
+          address = move(address % variableSpanBytes);
         if (sharedCost(request, arch,
                        access.kind == Access::Kind::Load && !access.isMatrix)
                 .degree() > 1)
@@ -162,9 +163,49 @@ private:
     for (uint64_t rowBytes : rows)
       for (uint64_t padBytes = 4; rowBytes > 0 && padBytes < bankRunBytes;
            padBytes += 4)
-        if (removesConflicts(objects[index], {rowBytes, padBytes}))
+        if (removesConflicts(objects[index], std::gcd(rowBytes, padBytes),
+                             [&](uint64_t offset) {
+                               return offset + offset / rowBytes * padBytes;
+                             }))
           return Padding{rowBytes, padBytes};
     return std::nullopt;
+  }
+
+  /// The padding as a new declaration, if it lengthens the array's rows, and a
+  /// swizzle that does the same in no more memory.
+  Strings describeEdits(size_t index, Padding padding) const {
+    const auto *variable =
+        llvm::dyn_cast_or_null<llvm::GlobalVariable>(objects[index]);
+    SmallVector<uint64_t> extents;
+    llvm::Type *element = variable ? variable->getValueType() : nullptr;
+    for (; element && element->isArrayTy();
+         element = element->getArrayElementType())
+      extents.push_back(element->getArrayNumElements());
+    if (extents.size() < 2)
+      return {};
+    uint64_t bytes = variable->getDataLayout().getTypeAllocSize(element),
+             columns = extents.back();
+    if (columns * bytes != padding.rowBytes || padding.padBytes % bytes != 0)
+      return {};
+    std::string name = variableName(*variable), declarator = name;
+    extents.back() += padding.padBytes / bytes;
+    for (uint64_t extent : extents)
+      declarator += "[" + std::to_string(extent) + "]";
+    Strings edits{"declare it as '" + declarator + "'"};
+    // A swizzle moves whole accesses, and would break up a wmma fragment.
+    uint64_t run = padding.padBytes / bytes,
+             runs = std::min<uint64_t>(padding.rowBytes, cacheLineBytes) /
+                    padding.padBytes;
+    if (llvm::isPowerOf2_64(run) && llvm::isPowerOf2_64(columns) && runs > 1 &&
+        !tracer.accesses[index].fragment &&
+        removesConflicts(variable, padding.padBytes, [&](uint64_t offset) {
+          return offset ^ (offset / padding.rowBytes % runs * padding.padBytes);
+        }))
+      edits.push_back(formatv("or keep its size, and index every use as "
+                              "'{0}[row][column ^ row % {1}{2}]'",
+                              name, runs,
+                              run == 1 ? "" : " * " + std::to_string(run)));
+    return edits;
   }
 
   std::optional<Diagnostic> findingFor(size_t index,
@@ -195,6 +236,9 @@ private:
                      padding->second->padBytes,
                      grouped(padding->second->rowBytes)),
              entry.location});
+      if (padding->second)
+        for (const std::string &edit : describeEdits(index, *padding->second))
+          finding.related.push_back({edit, entry.location});
       return finding;
     }
     // A broadcast or a lone lane cannot do better than one sector.

@@ -14,6 +14,9 @@ std::string wrapInPage(const Markup &body);
 Markup drawOccupancyCurves(const KernelReport &kernel,
                            const LaunchReport &launch);
 
+/// The time, each resource's share of it, and the launch under the roofline.
+Markup drawTime(const TimeReport &time);
+
 /// The kernel's source, with the registers that are live at each line.
 Markup drawPressure(const Resources &resources, SourceFiles &sources);
 

@@ -253,10 +253,11 @@ private:
       advice.add("<li>{}</li>", {each.message});
     return Markup::of(
         "<h3>Block {}{} <small>{}</small> {}</h3><p>Occupancy {}.</p>"
-        "<ul>{}</ul>{}{}",
+        "<ul>{}</ul>{}{}{}",
         {launch.block.str(), launch.grid ? ", grid " + launch.grid->str() : "",
          spell(launch.source), showPlace(launch.location),
          describeOccupancy(launch.occupancy), advice,
+         launch.time ? drawTime(*launch.time) : Markup(),
          launch.sweep ? drawOccupancyCurves(kernel, launch) : Markup(),
          launch.latency ? drawChains(*launch.latency, sources) : Markup()});
   }

@@ -230,6 +230,18 @@ static std::vector<Diagnostic> findMissingTargets(const Report &report,
   return findings;
 }
 
+/// A launch is compared with the baseline's that has its block and grid, or
+/// else with the kernel's only one.
+static void noteEarlierTimes(KernelReport &kernel, const Kernels &earlier) {
+  for (LaunchReport &launch : kernel.launches)
+    for (const KernelReport *old : earlier)
+      for (const LaunchReport &before : old->launches)
+        if (launch.time && launch.time->microseconds && before.time &&
+            ((old->launches.size() == 1 && kernel.launches.size() == 1) ||
+             (before.block == launch.block && before.grid == launch.grid)))
+          launch.time->baselineMicroseconds = before.time->microseconds;
+}
+
 /// A baseline from before the safety verifier could not accept its faults, so
 /// they must not fail the run.
 static void demoteUnrecordedFaults(Report &report, const Report &baseline) {
@@ -262,10 +274,12 @@ void compareWithBaseline(Report &report, const Report &baseline,
   Report regressions{{}, findLostProofs(report, baseline)};
   llvm::append_range(regressions.diagnostics,
                      findMissingTargets(report, baseline));
-  for (const KernelReport &kernel : report.kernels)
-    if (Kernels earlier = namesakes.closestTo(kernel); !earlier.empty())
+  for (KernelReport &kernel : report.kernels)
+    if (Kernels earlier = namesakes.closestTo(kernel); !earlier.empty()) {
+      noteEarlierTimes(kernel, earlier);
       KernelComparison(kernel, std::move(earlier), regressions.diagnostics)
           .run(registerTolerance);
+    }
   report.merge(std::move(regressions));
 }
 

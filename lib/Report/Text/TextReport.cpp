@@ -1,6 +1,7 @@
 // The report for people: one block of labelled rows per kernel, answer first.
 #include "kernel-opt/Report/Formats.h"
 
+#include "Report/Times.h"
 #include "kernel-opt/Support/Text.h"
 #include "kernel-opt/Target/Ascend.h"
 #include "llvm/ADT/StringExtras.h"
@@ -58,6 +59,8 @@ public:
         printWaves(*launch.waves);
       if (kernel.launches.size() == 1)
         printResources();
+      if (launch.time)
+        printTime(*launch.time);
       printAdvice(launch);
       if (launch.latency)
         printLatency(*launch.latency, launch);
@@ -242,6 +245,15 @@ private:
                   array.reason, place(array.location)));
   }
 
+  void printTime(const TimeReport &time) {
+    for (const std::string &line : describeTime(time))
+      row("time", line);
+    for (const TimeGain &gain : ArrayRef(time.gains).take_front(mostListed))
+      row("try",
+          describeGain(time, gain) +
+              (gain.location.line ? ", at " + place(gain.location) : ""));
+  }
+
   void printAdvice(const LaunchReport &launch) {
     for (const Advice &advice : launch.advice)
       row("advice", advice.message);
@@ -254,10 +266,11 @@ private:
 
   void printLatency(const Latency &latency, const LaunchReport &launch) {
     row("latency",
-        formatv("{0}: needs {1} per SM, has {2}; {3} of peak",
-                latency.hidden ? "hidden" : "exposed",
-                counted(latency.warpsNeeded, "warp"), latency.residentWarps,
-                percent(std::round(latency.shareOfPeak * 100) / 100)));
+        formatv(
+            "{0}: needs {1} per SM, has {2}; its busiest resource is {3} used",
+            latency.hidden ? "hidden" : "exposed",
+            counted(latency.warpsNeeded, "warp"), latency.residentWarps,
+            percent(std::round(latency.shareOfPeak * 100) / 100)));
     if (latency.hidden && launch.occupancy.fraction < 1)
       row("latency", "raising the occupancy won't help");
     row("latency", formatv("it takes {0} ({1} threads) to hide it fully",
