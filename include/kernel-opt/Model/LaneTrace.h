@@ -91,9 +91,9 @@ struct Trace {
   llvm::DenseSet<const llvm::BasicBlock *> reached;
   llvm::DenseMap<const llvm::Loop *, LoopTrips> loops;
   /// How often each block runs, with the iterations that were skipped.
-  llvm::DenseMap<const llvm::BasicBlock *, double> executions;
+  llvm::DenseMap<const llvm::BasicBlock *, double> executions{0};
   /// The loops for which `TraceOptions::guessTrips` was asked.
-  llvm::DenseSet<const llvm::Loop *> guessed;
+  llvm::DenseSet<const llvm::Loop *> guessed{};
 };
 
 struct TraceOptions {

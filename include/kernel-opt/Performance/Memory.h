@@ -27,12 +27,13 @@ struct AccessProfile {
   double missShare = 0;
   /// Other blocks read the same addresses, so the L2 cache serves it.
   bool isReused = false;
-  /// The share of its L1 misses that miss L2 too, where the caches' sizes have
-  /// been taken into account.
-  std::optional<double> dramShare;
 
   /// Some distinct shared requests, to try paddings on.
   std::vector<WarpRequest> samples;
+
+  /// The share of its L1 misses that miss L2 too, where the caches' sizes have
+  /// been taken into account.
+  std::optional<double> dramShare;
 };
 
 struct MemoryProfile {

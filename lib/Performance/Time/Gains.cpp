@@ -25,8 +25,7 @@ public:
   std::vector<TimeGain> run() {
     for (Diagnostic &finding : findings) {
       if (finding.id == "bank-conflict")
-        rate(finding, withoutConflicts(finding.location),
-             "remove this bank conflict");
+        rateConflict(finding);
       else if (finding.id == "uncoalesced-access")
         rate(finding, coalesced(finding.location), "coalesce this access");
       else if (finding.id == "exposed-latency")
@@ -45,17 +44,24 @@ public:
   }
 
 private:
-  double offer(StringRef kind, const std::string &change, const Location &place,
-               double microseconds) {
-    double gain = std::max(1 - microseconds / now, 0.0);
-    if (gain >= leastGain)
+  double gainOf(double microseconds) const {
+    return std::max(1 - microseconds / now, 0.0);
+  }
+
+  void offer(StringRef kind, const std::string &change, const Location &place,
+             double microseconds) {
+    if (gainOf(microseconds) >= leastGain)
       gains.push_back({kind.str(), change, place, microseconds});
-    return gain;
   }
 
   void rate(Diagnostic &finding, double microseconds,
             const std::string &change) {
-    finding.gain = offer(finding.id, change, finding.location, microseconds);
+    offer(finding.id, change, finding.location, microseconds);
+    noteCost(finding, microseconds);
+  }
+
+  void noteCost(Diagnostic &finding, double microseconds) const {
+    finding.gain = gainOf(microseconds);
     if (*finding.gain < leastGain)
       finding.severity = Severity::Remark;
     finding.related.push_back(
@@ -70,14 +76,33 @@ private:
     return locationOf(*tracer.accesses[index].instruction) == place;
   }
 
-  double withoutConflicts(const Location &place) const {
+  double withoutConflicts(llvm::function_ref<bool(size_t)> isCured) const {
     BlockCost cost = model.cost;
     double spare = 0;
     for (auto [index, load] : llvm::enumerate(model.workload.accesses))
-      if (tracer.accesses[index].space == Space::Shared && isAt(index, place))
+      if (tracer.accesses[index].space == Space::Shared && isCured(index))
         spare += load.wavefronts - load.fewestWavefronts;
     cost.relieve(l1Resource, spare / model.timing[Unit::Shared].throughput);
     return model.microsecondsWith(cost);
+  }
+
+  /// One padding cures every conflict of an array, so it is offered once.
+  void rateConflict(Diagnostic &finding) {
+    auto isHere = [&](size_t index) { return isAt(index, finding.location); };
+    noteCost(finding, withoutConflicts(isHere));
+    for (auto [index, access] : llvm::enumerate(tracer.accesses)) {
+      const llvm::Value *array = objectOf(access);
+      if (access.space != Space::Shared || !isHere(index) ||
+          !padded.insert(array).second)
+        continue;
+      std::string name = array ? variableName(*array) : "";
+      offer(finding.id,
+            "remove the bank conflicts of " +
+                (name.empty() ? "this array" : "'" + name + "'"),
+            finding.location, withoutConflicts([&](size_t other) {
+              return objectOf(tracer.accesses[other]) == array;
+            }));
+    }
   }
 
   double coalesced(const Location &place) const {
@@ -225,6 +250,7 @@ private:
   std::vector<Diagnostic> &findings;
   double now;
   std::vector<TimeGain> gains;
+  llvm::DenseSet<const llvm::Value *> padded;
 };
 
 } // namespace

@@ -183,8 +183,7 @@ private:
         amounts.push_back(whole.bytes(sectorBytes));
         continue;
       }
-      // The last repeat goes on beyond the sampled blocks, or stops before
-      // them.
+      // A wave has more blocks than were sampled, or fewer.
       ArrayRef<Repeat> repeats = buffer.lead->blocks;
       double most = whole.extentBytes() + buffer.lead->gridExtentBytes +
                     dramUnitBytes,

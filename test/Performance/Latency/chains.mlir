@@ -7,7 +7,7 @@
 
 gpu.module @kernels {
   // CHECK-LABEL: one_chain  (sm_20)
-  // CHECK: latency exposed: needs 22 warps per SM, has 16; 67% of peak
+  // CHECK: latency exposed: needs 22 warps per SM, has 16; its busiest resource is 67% used
   // CHECK-NEXT: it takes 24 warps (768 threads) to hide it fully
   gpu.func @one_chain(%out: memref<?xf32>, %a: f32, %n: index) kernel {
     %c0 = arith.constant 0 : index
@@ -15,10 +15,11 @@ gpu.module @kernels {
     %i = gpu.global_id x
     %start = memref.load %out[%i] : memref<?xf32>
     %end = scf.for %step = %c0 to %n step %c1 iter_args(%x = %start) -> f32 {
-      // expected-warning @below {{latency is exposed: 16 warps per SM reach 67% of peak, and 22 are needed [exposed-latency]}}
+      // expected-warning @below {{latency is exposed: 16 warps per SM use 67% of the busiest resource, and 22 are needed [exposed-latency]}}
       // expected-note @below {{cycles for this FP32 result, in a chain from one iteration to the next}}
-      // expected-note @below {{22 warps per SM, through higher occupancy: 92% of peak}}
-      // expected-note @below {{2 times the independent accumulators: 100% of peak}}
+      // expected-note @below {{22 warps per SM, through higher occupancy: 92% used}}
+      // expected-note @below {{2 times the independent accumulators: 100% used}}
+      // expected-note @below {{of the predicted time}}
       %next = arith.mulf %x, %a : f32
       scf.yield %next : f32
     }

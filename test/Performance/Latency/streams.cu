@@ -9,8 +9,8 @@
 // CHECK: latency exposed: needs {{[4-9][0-9]}} warps per SM, has 24
 // CHECK: bound by DRAM bandwidth
 // CHECK: remedy {{.*}}through higher occupancy
-// CHECK-NEXT: unrolling by 4, with the loads first: 9{{[0-9]}}% of peak
-// CHECK-NEXT: loads of 16 bytes for 4: 9{{[0-9]}}% of peak
+// CHECK-NEXT: unrolling by 4, with the loads first: 9{{[0-9]}}% used
+// CHECK-NEXT: loads of 16 bytes for 4: 9{{[0-9]}}% used
 __global__ void narrow(const float *__restrict__ in, float *__restrict__ out, int n) {
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x) {
     // WARNING: streams.cu:[[@LINE+3]]:{{.*}} warning: latency is exposed
@@ -22,7 +22,7 @@ __global__ void narrow(const float *__restrict__ in, float *__restrict__ out, in
 
 // CHECK-LABEL: wide  (sm_90, H100)
 // CHECK: latency hidden: needs 2{{[0-4]}} warps per SM, has 24
-// GRID: 4 warps per SM reach
+// GRID: 4 warps per SM use
 // GRID: through a larger grid
 __global__ void wide(const float4 *__restrict__ in, float4 *__restrict__ out, int n) {
   for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * blockDim.x)

@@ -10,6 +10,8 @@ __global__ void column(float *data) {
   __shared__ float tile[32][32];
   tile[threadIdx.y][threadIdx.x] = data[THREAD];
   __syncthreads();
+  // expected-note@+4 {{declare it as 'tile[32][33]'}}
+  // expected-note@+3 {{or keep its size, and index every use as 'tile[row][column ^ row % 32]'}}
   // expected-warning@+2 {{shared load of 'tile' has a 32-way bank conflict [bank-conflict]}}
   // expected-note@+1 {{4 B of padding after every 128 B removes the conflicts}}
   data[THREAD] = tile[threadIdx.x][threadIdx.y];
@@ -33,6 +35,8 @@ template <int Pitch> __device__ void wide(float4 *data) {
   __shared__ float4 tile[32][Pitch];
   tile[threadIdx.y][threadIdx.x] = data[THREAD];
   __syncthreads();
+  // expected-note@+4 {{declare it as 'tile[32][33]'}}
+  // expected-note@+3 {{'tile[row][column ^ row % 8]'}}
   // expected-warning@+2 {{has an 8-way bank conflict}}
   // expected-note@+1 {{16 B of padding after every 512 B}}
   data[THREAD] = tile[threadIdx.x][threadIdx.y];

@@ -1,8 +1,8 @@
 // Our layout is ptxas's, for variables of every scope and alignment.
 // REQUIRES: cuda
 // DEFINE: %{figures} = jq -c '.kernels[] | [.name, (.resources | .static_shared_bytes, .barriers, .local_bytes)]'
-// RUN: kernel-cc --kopt-only --kopt-arch=sm_80 --kopt-report-format=json --kopt-register-source=estimate %s | %{figures} > %t.ours
-// RUN: kernel-cc --kopt-only --kopt-arch=sm_80 --kopt-report-format=json --kopt-register-source=ptxas %s | %{figures} > %t.theirs
+// RUN: kernel-cc --kopt-only --kopt-checks=occupancy --kopt-arch=sm_80 --kopt-report-format=json --kopt-register-source=estimate %s | %{figures} > %t.ours
+// RUN: kernel-cc --kopt-only --kopt-checks=occupancy --kopt-arch=sm_80 --kopt-report-format=json --kopt-register-source=ptxas %s | %{figures} > %t.theirs
 // RUN: diff %t.ours %t.theirs
 // RUN: FileCheck %s < %t.ours
 

@@ -59,11 +59,11 @@ TWINS(halves, const __half2 *in, __half2 *out) {
   out[GID] = tile[TID / 2];
 }
 
-// A volatile read needs no acquire, but nothing proves a flag that is reused.
+// A volatile read needs no acquire, and the proof lists that as an assumption.
 __global__ void volatileAfterBlockFlag(volatile int *data, int *flags) {
   int *flag = flags + blockIdx.x;
   if (TID == 0) {
-    data[blockIdx.x] = 1; // unknown: no replay shows a race
+    data[blockIdx.x] = 1;
     __threadfence_block();
     atomicExch(flag, 1);
   } else if (TID == 32) {
