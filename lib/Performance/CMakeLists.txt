@@ -19,6 +19,7 @@ kopt_add_library(Performance
     Time/Gains.cpp
     Time/Time.cpp
     Time/Traffic.cpp
+    Time/TypicalBlock.cpp
     Time/Workload.cpp
     Toolchain/Cubin.cpp
     Toolchain/FatBinary.cpp

@@ -6,6 +6,7 @@
 #include "kernel-opt/Model/Uniformity.h"
 #include "kernel-opt/Performance/Advice.h"
 #include "kernel-opt/Performance/LaunchCheck.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
 
 namespace kopt {
@@ -130,8 +131,17 @@ static Waves findWaves(const LaunchReport &launch, const Card &card) {
   return waves;
 }
 
-/// A kernel that reads threadIdx and never blockDim has its block's size built
-/// into its indices.
+static bool indexesFixedArray(const llvm::Value &index) {
+  return llvm::any_of(index.users(), [](const llvm::User *user) {
+    const auto *array =
+        llvm::dyn_cast<llvm::GlobalVariable>(llvm::getUnderlyingObject(user));
+    return llvm::isa<llvm::CastInst>(user) ? indexesFixedArray(*user)
+                                           : array && !array->isDeclaration();
+  });
+}
+
+/// A kernel has its block's size built in if it reads threadIdx and never
+/// blockDim, or has an array with an element for each thread.
 static bool allowsOtherBlocks(const KernelAnalysis &analysis) {
   if (analysis.kernel.bounds.requiredBlock)
     return false;
@@ -139,7 +149,10 @@ static bool allowsOtherBlocks(const KernelAnalysis &analysis) {
   if (analysis.machine)
     for (const llvm::Instruction &step :
          llvm::instructions(analysis.machine->function)) {
-      readsId |= specialRegisterOf(step).starts_with("tid.");
+      bool isId = specialRegisterOf(step).starts_with("tid.");
+      if (isId && indexesFixedArray(step))
+        return false;
+      readsId |= isId;
       readsSize |= specialRegisterOf(step).starts_with("ntid.");
     }
   return readsSize || !readsId;

@@ -53,6 +53,8 @@ double microsecondsOf(const TimeReport &time) {
 
 Strings describeTime(const TimeReport &time) {
   constexpr size_t mostListed = 4;
+  // A kernel further from its roofline has next to no data or arithmetic.
+  constexpr double farthest = 1e5;
   double whole = microsecondsOf(time);
   Strings lines{describeDuration(whole) +
                 (time.per.empty() ? "" : " for each " + time.per) +
@@ -65,7 +67,7 @@ Strings describeTime(const TimeReport &time) {
   if (!busy.empty())
     lines.push_back("busy: " + llvm::join(busy, ", "));
   if (const std::optional<Roofline> &roof = time.roofline;
-      roof && roof->microseconds > 0)
+      roof && roof->microseconds * farthest > whole)
     lines.push_back(formatv("{0} times the roofline's {1}, which {2} sets",
                             threeDigits(whole / roof->microseconds),
                             describeDuration(roof->microseconds),
@@ -77,9 +79,11 @@ Strings describeTime(const TimeReport &time) {
     double change = whole / *time.baselineMicroseconds - 1;
     lines.push_back(formatv("{0} {1} than the baseline's {2}",
                             wholePercent(std::abs(change)),
-                            change > 0 ? "more" : "less",
+                            change < 0 ? "less" : "more",
                             describeDuration(*time.baselineMicroseconds)));
   }
+  if (!time.assumptions.empty())
+    lines.push_back("assuming that " + llvm::join(time.assumptions, "; "));
   return lines;
 }
 
@@ -115,7 +119,8 @@ std::string renderComparison(const Report &report) {
                     kernel->resources.registers,
                     percent(launch->occupancy.fraction),
                     printable(shortenName(kernel->name) + "  " + kernel->arch +
-                              ", block " + launch->block.str() + "  " +
+                              ", block " + launch->block.str() + ", grid " +
+                              launch->grid.value_or(Dim3()).str() + "  " +
                               (kernel->module.empty() ? kernel->location.file
                                                       : kernel->module)));
   }

@@ -109,6 +109,8 @@ static std::string cardKey(StringRef name) {
 /// What `nvidia-smi` prints for the cards whose names there differ by more than
 /// a brand, and their names here.
 static constexpr std::pair<StringRef, StringRef> driverNames[] = {
+    {"P100-PCIE-16GB", "P100"},
+    {"P100-SXM2-16GB", "P100"},
     {"V100-SXM2-16GB", "V100"},
     {"V100-SXM2-32GB", "V100"},
     {"A100-SXM4-40GB", "A100"},

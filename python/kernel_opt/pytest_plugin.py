@@ -32,7 +32,7 @@ class _Plugin:
         for finding in self._checker.check(kernel, launches):
             (self._faults if finding.severity == "error" else self._warnings)[finding] = None
 
-    @pytest.hookimpl(wrapper=True)
+    @pytest.hookimpl(wrapper=True)  # type: ignore[misc]
     def pytest_runtest_makereport(self) -> Generator[None, pytest.TestReport, pytest.TestReport]:
         """What a fixture launches counts for the test that it serves."""
         report = yield

@@ -142,9 +142,14 @@ def _verdict(json: Json | None) -> Verdict | None:
             if json else None)
 
 
+def _extents(json: list[int]) -> Extents:
+    x, y, z = json
+    return x, y, z
+
+
 def _launch(json: Json) -> Launch:
     occupancy = json["occupancy"]
-    return Launch(tuple(json["block"]), tuple(json["grid"]) if json["grid"] else None,
+    return Launch(_extents(json["block"]), _extents(json["grid"]) if json["grid"] else None,
                   Occupancy(occupancy["blocks_per_sm"], occupancy["warps_per_sm"],
                             occupancy["fraction"], tuple(occupancy["limiters"])),
                   json.get("time", {}).get("microseconds"), json)

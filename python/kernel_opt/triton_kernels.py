@@ -38,7 +38,7 @@ def _memory_of(argument: Json, tensor: Any) -> _Memory:
     owner = tensor if hasattr(tensor, "untyped_storage") else getattr(tensor, "base", None)
     if not hasattr(owner, "untyped_storage"):
         return _Memory(argument, address, address, None)
-    storage = owner.untyped_storage()  # type: ignore[union-attr]
+    storage = owner.untyped_storage()
     return _Memory(argument, address, storage.data_ptr(), storage.data_ptr() + storage.nbytes())
 
 
@@ -126,7 +126,8 @@ def write_kernel(kernel: Any, launches: Sequence[Json], folder: Path) -> Path:
     metadata = {name: getattr(kernel.metadata, name, None)
                 for name in ("num_warps", "shared", "launch_cooperative_grid")}
     texts = {".json": json.dumps(metadata), ".launches.json": json.dumps({"launches": launches}),
-             ".ttir": kernel.asm.get("ttir") or kernel.asm.get("glir") or kernel.asm.get("ttgir", ""),
+             ".ttir": (kernel.asm.get("ttir") or kernel.asm.get("glir")
+                       or kernel.asm.get("ttgir", "")),
              ".ptx": kernel.asm["ptx"]}
     for suffix, text in texts.items():
         partial = folder / "kernel.partial"

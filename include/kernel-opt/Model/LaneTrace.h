@@ -94,6 +94,8 @@ struct Trace {
   llvm::DenseMap<const llvm::BasicBlock *, double> executions{0};
   /// The loops for which `TraceOptions::guessTrips` was asked.
   llvm::DenseSet<const llvm::Loop *> guessed{};
+  /// The ids on which the branches that it met depend.
+  IdSet branchesOn = 0;
 };
 
 struct TraceOptions {

@@ -21,6 +21,7 @@
 #include "llvm/IR/PatternMatch.h"
 
 #include <cmath>
+#include <numeric>
 
 namespace kopt {
 
@@ -122,8 +123,35 @@ private:
     weight = outer;
   }
 
+  /// Runs a few iterations for the next `count`, and then the one after those.
+  /// The middle one will do unless the loop has a branch of its own, such as
+  /// `if (k % 100 == 0)`.
+  void sampleIterations(const Loop &loop, double count, size_t stepsEach) {
+    constexpr double mostSamples = 400, stepsToSpend = 6000;
+    constexpr int64_t usualPeriods = 210;
+    bool branches = any_of(loop.blocks(), [&](const BasicBlock *block) {
+      return tracer.loops.getLoopFor(block) == &loop &&
+             block->getTerminator()->getNumSuccessors() > 1 &&
+             !loop.isLoopExiting(block);
+    });
+    auto samples = static_cast<int64_t>(
+        branches ? std::clamp(stepsToSpend / static_cast<double>(stepsEach + 1),
+                              1.0, std::min(mostSamples, count))
+                 : 1);
+    double stride = std::floor((count + 1) / static_cast<double>(samples + 1));
+    // A stride with no small factor meets every phase of a periodic test.
+    if (samples > 1 && stride < INT32_MAX)
+      while (std::gcd(static_cast<int64_t>(stride), usualPeriods) > 1)
+        --stride;
+    auto goesOn = [&] { return !arriving[loop.getHeader()].empty(); };
+    for (int64_t sample = 0; sample < samples && goesOn(); ++sample)
+      runIteration(loop, stride - 1, count / samples);
+    if (goesOn())
+      runIteration(loop, count - samples * stride, /*count=*/1);
+  }
+
   /// Runs three iterations. If the counter has neared its bound by equal steps,
-  /// it skips to the middle, and from there to just before the end, so that the
+  /// it samples the middle and goes on from just before the end, so that the
   /// loop leaves its true values behind.
   void runWholeLoop(const Loop &loop) {
     // A loop that halves or doubles its counter ends within `mostTrips`.
@@ -141,6 +169,7 @@ private:
           runIteration(loop, /*skipped=*/0, left);
         return;
       }
+      size_t stepsBefore = steps;
       runIteration(loop, /*skipped=*/0, /*count=*/1);
       seen = {seen[1], seen[2], gaps.lookup(&loop).second};
       double step = seen[1] - seen[2];
@@ -148,10 +177,7 @@ private:
           !goesOn())
         continue;
       if (double skipped = std::ceil(seen[2] / step) - 3; skipped >= 2) {
-        double half = std::floor(skipped / 2);
-        runIteration(loop, half, skipped + 1);
-        if (goesOn())
-          runIteration(loop, skipped - half, /*count=*/1);
+        sampleIterations(loop, skipped + 1, steps - stepsBefore);
         seen = {};
       }
     }
@@ -361,6 +387,7 @@ private:
     Lanes condition = terminator.getNumSuccessors() > 1
                           ? values.get(*terminator.getOperand(0))
                           : Lanes();
+    trace.branchesOn |= condition.dependsOn;
     edge.certainty = lessCertain(edge.certainty, condition.certainty);
     edge.mayHaveParted |=
         condition.certainty != Certainty::Exact && !condition.isUniform(mask);

@@ -97,6 +97,7 @@ private:
   SmallVector<Condition> search() {
     constexpr size_t mostSteps = 200, mostConditions = 4;
     values.insert(&load);
+    // NOLINTNEXTLINE(modernize-loop-convert): following a use adds values.
     for (size_t next = 0; next < values.size(); ++next)
       for (Use &use : values[next]->uses())
         if (!follow(use) || values.size() > mostSteps ||

@@ -59,12 +59,16 @@ static bool isColdEdge(const BasicBlock &from, const BasicBlock &to) {
 
 bool spins(const Loop &loop) {
   constexpr size_t mostInstructions = 16;
-  return loop.getNumBlocks() == 1 &&
-         loop.getHeader()->size() <= mostInstructions &&
-         any_of(*loop.getHeader(), [](const Instruction &instruction) {
-           return !instruction.use_empty() &&
-                  (instruction.isAtomic() || instruction.mayWriteToMemory());
-         });
+  size_t size = 0;
+  bool polls = false;
+  for (const BasicBlock *block : loop.blocks()) {
+    size += block->size();
+    polls |= any_of(*block, [](const Instruction &instruction) {
+      return !instruction.use_empty() &&
+             (instruction.isAtomic() || instruction.mayWriteToMemory());
+    });
+  }
+  return polls && size <= mostInstructions;
 }
 
 DenseSet<const BasicBlock *> findHotBlocks(const LaneTracer &tracer,

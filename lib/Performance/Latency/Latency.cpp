@@ -293,7 +293,10 @@ private:
     constexpr int widestLoad = 16;
     if (int64_t warps =
             std::min<int64_t>(latency.warpsNeeded, input.arch.warpsPerSM);
-        warps > latency.residentWarps) {
+        warps > latency.residentWarps &&
+        // More blocks would repeat the work of a kernel that never asks which
+        // block it is in.
+        (!isLimitedByGrid() || (input.tracer.idsRead & blockIds))) {
       double share = curve.shareAt(warps);
       latency.remedies.push_back(
           {"more-warps",

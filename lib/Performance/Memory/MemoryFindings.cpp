@@ -9,6 +9,7 @@
 
 #include "kernel-opt/Model/SourceInfo.h"
 #include "kernel-opt/Support/Text.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
 #include "llvm/Support/FormatVariadic.h"
 
 #include <numeric>
@@ -171,6 +172,28 @@ private:
     return std::nullopt;
   }
 
+  /// Whether `access` picks a row by a subscript of its own. A flat index from
+  /// `&tile[0][0]` would reach other elements once the rows are padded.
+  static bool picksRow(const Access &access, uint64_t rowBytes) {
+    // Inline PTX takes its address as an integer.
+    const llvm::Value *pointer = access.address;
+    while (const auto *cast = llvm::dyn_cast<llvm::CastInst>(pointer))
+      pointer = cast->getOperand(0);
+    pointer = pointer->stripPointerCasts();
+    bool isConstant = true;
+    while (const auto *step = llvm::dyn_cast<llvm::GEPOperator>(pointer)) {
+      const llvm::DataLayout &layout = access.instruction->getDataLayout();
+      for (auto level = llvm::gep_type_begin(step);
+           level != llvm::gep_type_end(step); ++level)
+        if (level.isSequential() &&
+            level.getSequentialElementStride(layout) == rowBytes)
+          return true;
+      isConstant &= step->hasAllConstantIndices();
+      pointer = step->getPointerOperand()->stripPointerCasts();
+    }
+    return isConstant && llvm::isa<llvm::GlobalVariable>(pointer);
+  }
+
   /// The padding as a new declaration, if it lengthens the array's rows, and a
   /// swizzle that does the same in no more memory.
   Strings describeEdits(size_t index, Padding padding) const {
@@ -187,11 +210,17 @@ private:
              columns = extents.back();
     if (columns * bytes != padding.rowBytes || padding.padBytes % bytes != 0)
       return {};
+    for (auto [access, object] : llvm::zip(tracer.accesses, objects))
+      if (object == variable && !picksRow(access, padding.rowBytes))
+        return {};
     std::string name = variableName(*variable), declarator = name;
     extents.back() += padding.padBytes / bytes;
     for (uint64_t extent : extents)
       declarator += "[" + std::to_string(extent) + "]";
-    Strings edits{"declare it as '" + declarator + "'"};
+    constexpr uint64_t mostStaticBytes = 48 << 10;
+    Strings edits;
+    if (llvm::product_of(extents) * bytes <= mostStaticBytes)
+      edits.push_back("declare it as '" + declarator + "'");
     // A swizzle moves whole accesses, and would break up a wmma fragment.
     uint64_t run = padding.padBytes / bytes,
              runs = std::min<uint64_t>(padding.rowBytes, cacheLineBytes) /
@@ -201,9 +230,10 @@ private:
         removesConflicts(variable, padding.padBytes, [&](uint64_t offset) {
           return offset ^ (offset / padding.rowBytes % runs * padding.padBytes);
         }))
-      edits.push_back(formatv("or keep its size, and index every use as "
-                              "'{0}[row][column ^ row % {1}{2}]'",
-                              name, runs,
+      edits.push_back(formatv("{0}keep its size, and index every use as "
+                              "'{1}[row][column ^ row % {2}{3}]'",
+                              edits.empty() ? "" : "or ",
+                              extents.size() > 2 ? name + "[...]" : name, runs,
                               run == 1 ? "" : " * " + std::to_string(run)));
     return edits;
   }

@@ -15,7 +15,8 @@
 namespace kopt {
 
 inline constexpr StringRef issueResource = "issue", l1Resource = "l1",
-                           l2Resource = "l2", dramResource = "dram";
+                           l2Resource = "l2", dramResource = "dram",
+                           blocksResource = "blocks";
 
 /// The larger of `a` and `b` if they are far apart, and up to 26% more if not.
 double overlapped(double a, double b);

@@ -148,11 +148,32 @@ private:
          StringRef(best->message).rsplit(':').first.str());
   }
 
+  const llvm::Instruction &busiestOf(const BufferTraffic &buffer) const {
+    size_t index = *llvm::max_element(buffer.accesses, [&](size_t a, size_t b) {
+      return model.workload.accesses[a].laneBytes <
+             model.workload.accesses[b].laneBytes;
+    });
+    return *tracer.accesses[index].instruction;
+  }
+
+  /// The time for which warps wait for loads of `buffer`, in L1 hits.
+  double waitingFor(const BufferTraffic &buffer) const {
+    constexpr double l2Hits = 8, dramHits = 12;
+    double requests = 0;
+    for (size_t index : buffer.accesses)
+      requests += model.workload.accesses[index].requests;
+    return requests *
+           (1 + (l2Hits * buffer.l2Bytes + dramHits * buffer.dramBytes) /
+                    buffer.requestedBytes);
+  }
+
   /// A block that loads each byte many times could load it once, into a tile or
-  /// into registers that serve several results.
+  /// into registers that serve several results. A few scalars are no tile, and
+  /// a value with several uses is in such a register already.
   void findReloads() {
     // A thread that computes this many results shares each load between them.
-    constexpr double results = 4;
+    constexpr unsigned results = 4;
+    constexpr double sparedShare = 1 - 1.0 / results;
     BlockCost cost = model.cost;
     const BufferTraffic *worst = nullptr;
     double spared = 0, waits = 0;
@@ -165,14 +186,16 @@ private:
         requests += model.workload.accesses[index].requests;
         wavefronts += model.workload.accesses[index].wavefronts;
       }
-      waits += buffer.isWritten ? 0 : requests;
-      if (buffer.isWritten || !(loadsOf(buffer) >= results))
+      waits += buffer.isWritten ? 0 : waitingFor(buffer);
+      if (buffer.isWritten || !(loadsOf(buffer) >= results) ||
+          buffer.blockBytes <= cacheLineBytes ||
+          busiestOf(buffer).hasNUsesOrMore(results))
         continue;
-      spared += requests * (1 - 1 / results);
-      cost.relieve(l1Resource, wavefronts * (1 - 1 / results) /
+      spared += waitingFor(buffer) * sparedShare;
+      cost.relieve(l1Resource, wavefronts * sparedShare /
                                    model.timing[Unit::Memory].throughput);
       cost.relieve(issueResource,
-                   requests * (1 - 1 / results) / model.timing.issueWidth);
+                   requests * sparedShare / model.timing.issueWidth);
       cost.ofCard[l2Resource] -=
           model.l2CyclesOf(buffer) *
           std::max(1 - buffer.blockBytes / buffer.l2Bytes, 0.0);
@@ -188,18 +211,13 @@ private:
     double after = model.microsecondsWith(cost);
     if (after > now * (1 - leastGain))
       return;
-    size_t busiest =
-        *llvm::max_element(worst->accesses, [&](size_t a, size_t b) {
-          return model.workload.accesses[a].laneBytes <
-                 model.workload.accesses[b].laneBytes;
-        });
     std::string name = variableName(*worst->object);
     Diagnostic &finding = findings.emplace_back(
         Diagnostic{"reloaded-data", Severity::Warning,
                    formatv("a block loads each element of {0} about {1} times",
                            name.empty() ? "this array" : "'" + name + "'",
                            grouped(std::llround(loadsOf(*worst)))),
-                   "", locationOf(*tracer.accesses[busiest].instruction)});
+                   "", locationOf(busiestOf(*worst))});
     finding.related.push_back(
         {"let each thread compute several results from values that it keeps in "
          "registers, or stage a tile in shared memory",
@@ -235,6 +253,10 @@ private:
   }
 
   void rateOccupancy() {
+    BlockCost fewerBlocks = model.cost;
+    fewerBlocks.ofCard[blocksResource] /= 4;
+    offer("block-work", "launch a quarter of the blocks, with 4 times the work",
+          {}, model.microsecondsWith(fewerBlocks));
     for (const Advice &advice : model.input.latency.launch.advice) {
       if (advice.kind == "block-size" || advice.kind == "launch-bounds")
         continue;

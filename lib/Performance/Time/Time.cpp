@@ -16,8 +16,8 @@ namespace kopt {
 
 /// What L2 can do in a cycle, for each SM: sectors, and requests for different
 /// lines.
-static constexpr double l2ReadSectors = 1.18, l2ReadLines = 0.63,
-                        l2WriteSectors = 0.5, l2WriteLines = 0.29;
+static constexpr double l2ReadSectors = 1.07, l2ReadLines = 0.54,
+                        l2WriteSectors = 0.48, l2WriteLines = 0.245;
 
 static StringRef resourceOf(Unit unit) {
   switch (unit) {
@@ -120,7 +120,7 @@ double TimeModel::l2CyclesOf(const BufferTraffic &buffer) const {
 }
 
 double TimeModel::dramCyclesOf(double bytes) const {
-  constexpr double efficiency = 0.915;
+  constexpr double efficiency = 0.875;
   return bytes * card.clockMHz / (efficiency * card.bandwidthGBps * 1000);
 }
 
@@ -273,6 +273,14 @@ TimeModel::TimeModel(const TimeInput &input)
   int64_t wave = blocksPerWave(card, grid.blocksPerSM, grid.clusterBlocks);
   grid.blocks = launch.grid ? std::max<int64_t>(launch.grid->count(), 1)
                             : manyWaves * wave;
+  double allBlocks = static_cast<double>(grid.blocks);
+  for (AccessLoad &load : workload.accesses)
+    load.gridExtentBytes *= allBlocks / workload.tracedBlocks;
+  if (launch.grid && workload.busyShare < 1) {
+    grid.blocks =
+        std::max<int64_t>(std::llround(allBlocks * workload.busyShare), 1);
+    assumptions.emplace_back("blocks differ as a sample of them does");
+  }
   int64_t resident = std::min<int64_t>(grid.blocksPerSM,
                                        llvm::divideCeil(grid.blocks, card.sms));
 
@@ -296,8 +304,9 @@ TimeModel::TimeModel(const TimeInput &input)
 
   // An SM starts a block every so often, and a block's place stays empty for a
   // while after it ends.
-  constexpr double startCycles = 163, gapCycles = 325, gapPerWarp = 3.2;
-  cost.ofCard["blocks"] = startCycles / card.sms;
+  constexpr double startCycles = 163, gapCycles = 308, gapPerWarp = 3.2;
+  cost.ofCard[blocksResource] =
+      startCycles / card.sms * allBlocks / grid.blocks;
   for (double *cycles : {&cost.warpCycles, &cost.aloneCycles})
     *cycles += gapCycles + gapPerWarp * warps;
   if (!input.latency.card)
@@ -307,6 +316,9 @@ TimeModel::TimeModel(const TimeInput &input)
                !llvm::is_contained(workload.openLoops, loop);
       }))
     assumptions.emplace_back("a loop whose bound is data runs 32 times");
+  if (workload.hasUncountedLoop)
+    assumptions.emplace_back(
+        "a loop that could not be counted stops after 64 passes");
 }
 
 static Roofline findRoofline(const TimeModel &model) {

@@ -1,8 +1,9 @@
-// Traces up to eight warps of the block in the middle of the grid through the
-// whole kernel. Then, with each lane standing for another warp or block, short
-// traces show how far apart the warps' and the blocks' addresses lie.
+// Traces the warps of a typical block through the whole kernel. Then, with each
+// lane standing for another warp or block, short traces show how far apart the
+// warps' and the blocks' addresses lie.
 #include "Performance/Time/Workload.h"
 
+#include "Performance/Time/TypicalBlock.h"
 #include "kernel-opt/Model/Machine.h"
 #include "kernel-opt/Model/Uniformity.h"
 #include "llvm/ADT/SetVector.h"
@@ -10,6 +11,7 @@
 #include "llvm/Analysis/ScalarEvolution.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/IntrinsicInst.h"
 
 #include <bit>
 #include <cmath>
@@ -21,11 +23,6 @@ using namespace llvm;
 
 /// The extent that stands for an open one of the grid.
 static constexpr int64_t typicalExtent = 1024;
-
-static Dim3 placeIn(const Dim3 &extents, int64_t linear) {
-  return {linear % extents[0], linear / extents[0] % extents[1],
-          linear / extents[0] / extents[1]};
-}
 
 /// The tracer puts each buffer at a multiple of 2^40, which differs between
 /// traces.
@@ -76,8 +73,9 @@ public:
       bool isRead = tracer.idsRead >> (3 + axis) & 1;
       grid.extents[axis] = std::max<int64_t>(
           launch.grid[axis].value_or(isRead ? typicalExtent : 1), 1);
-      middle.extents[axis] = (grid[axis] - 1) / 2;
     }
+    typical.place = middleOf(grid);
+    result.tracedBlocks = static_cast<double>(grid.count());
     result.accesses.resize(tracer.accesses.size());
     result.memory.accesses.resize(tracer.accesses.size());
     for (const Access &access : tracer.accesses) {
@@ -128,7 +126,6 @@ private:
   }
 
   void traceWarps() {
-    constexpr int64_t mostWarps = 8;
     TargetLibraryInfoImpl libraryFacts(
         tracer.kernel.getParent()->getTargetTriple());
     TargetLibraryInfo library(libraryFacts);
@@ -142,28 +139,36 @@ private:
       return isNew ? entry->second = guessTrips(loop, evolution)
                    : entry->second;
     };
-    int64_t count = std::min(warps, mostWarps);
-    for (int64_t index = 0; index < count; ++index) {
-      // The first warp often has work of its own, so it stands only for itself.
-      double standsFor =
-          index == 0 ? 1 : static_cast<double>(warps - 1) / (count - 1);
-      int64_t warp =
-          index == 0 ? 0
-                     : 1 + (2 * index - 1) * (warps - 1) / (2 * (count - 1));
+    auto trace = [&](const Dim3 &block, int64_t warp, auto visit) {
       SmallVector<ThreadId, warpSize> lanes;
       for (int64_t linear = warp * warpSize;
            linear < std::min((warp + 1) * warpSize, launch.block.count());
            ++linear)
-        lanes.push_back({placeIn(launch.block, linear), middle});
-      traces.push_back(tracer.run(
+        lanes.push_back({placeIn(launch.block, linear), block});
+      return tracer.run(
           launch, lanes,
-          {.loops = TraceOptions::Loops::Whole, .guessTrips = guess},
-          [&](const TracedRequest &traced) { add(traced, standsFor); }));
+          {.loops = TraceOptions::Loops::Whole, .guessTrips = guess}, visit);
+    };
+    auto ignore = [](const TracedRequest &) {};
+    if (trace(typical.place, 0, ignore).branchesOn & blockIds)
+      typical = findTypicalBlock(grid, [&](const Dim3 &block) {
+        double work = 0;
+        for (auto [code, times] : trace(block, 0, ignore).executions)
+          work += times * static_cast<double>(code->size());
+        return work;
+      });
+    result.busyShare = typical.share;
+    for (int64_t warp = 0; warp < warps; ++warp) {
+      traces.push_back(trace(typical.place, warp,
+                             [&](const TracedRequest &each) { add(each); }));
       for (auto [block, times] : traces.back().executions) {
         double &most = result.executions[block];
         most = std::max(most, times);
-        result.memory.reachedShare[block] += times * standsFor / warps;
+        result.memory.reachedShare[block] += times / warps;
       }
+      result.hasUncountedLoop |=
+          any_of(traces.back().guessed,
+                 [&](const Loop *loop) { return !guesses.contains(loop); });
     }
   }
 
@@ -191,18 +196,24 @@ private:
     return 1;
   }
 
-  void add(const TracedRequest &traced, double warpsLikeIt) {
+  void add(const TracedRequest &traced) {
     const Access &access = tracer.accesses[traced.access];
     const WarpRequest &request = traced.request;
     AccessLoad &load = result.accesses[traced.access];
-    double count = traced.weight * warpsLikeIt,
-           lanes = std::popcount(request.mask),
-           fewest = std::ceil(lanes * access.bytes / cacheLineBytes),
+    // A long memcpy or memset becomes a loop, here of 4 bytes at a time.
+    const auto *copy = dyn_cast<MemIntrinsic>(access.instruction);
+    double repeats = 1, bytes = access.bytes;
+    if (copy && copy->getLengthInBytes()) {
+      bytes = 4;
+      repeats = std::ceil(copy->getLengthInBytes()->roundToDouble() / bytes);
+    }
+    double count = traced.weight * repeats, lanes = std::popcount(request.mask),
+           fewest = std::ceil(lanes * bytes / cacheLineBytes),
            wavefronts = fewest;
     bool isScattered = traced.certainty == Certainty::Unknown;
     load.isScattered |= isScattered && !access.isOpaque;
     load.requests += count;
-    load.laneBytes += count * lanes * access.bytes;
+    load.laneBytes += count * lanes * bytes;
     double collisions = 1;
     if (access.kind == Access::Kind::Atomic && !isScattered) {
       SmallDenseMap<uint64_t, int> lanesAt;
@@ -362,7 +373,7 @@ private:
     constexpr int64_t mostBlocks = 256;
     std::vector<ThreadId> byWarp, byBlock, overGrid;
     for (int64_t warp = 0; warp < warps; ++warp)
-      byWarp.push_back({placeIn(launch.block, warp * warpSize), middle});
+      byWarp.push_back({placeIn(launch.block, warp * warpSize), typical.place});
     int64_t blocks = grid.count();
     for (int64_t block = 0; block < std::min(blocks, mostBlocks); ++block)
       byBlock.push_back({{0, 0, 0}, placeIn(grid, block)});
@@ -397,7 +408,8 @@ private:
   const ConcreteLaunch &launch;
   const Arch &arch;
   int64_t warps;
-  Dim3 grid, middle;
+  Dim3 grid;
+  TypicalBlock typical;
   std::vector<Trace> traces;
   std::vector<std::optional<Origin>> origins;
   /// Words of shared memory that one basic block accesses alike, at constant

@@ -44,6 +44,14 @@ struct Workload {
   double mergedRequests = 0;
   /// The number of blocks that `AccessLoad::blocks` covers.
   double sampledBlocks = 1;
+  /// The blocks of the grid that was traced, which is made up if it is open.
+  double tracedBlocks = 1;
+  /// If blocks differ: the share of them that would do the grid's work, were
+  /// each like this one.
+  double busyShare = 1;
+  /// Some loop's counter does not near its bound by equal steps, and the trace
+  /// gave up on it.
+  bool hasUncountedLoop = false;
   /// The loops whose trips depend on an argument that the launch leaves open.
   SmallVector<const llvm::Loop *> openLoops;
 };

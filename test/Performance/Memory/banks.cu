@@ -76,6 +76,8 @@ template <int Pitch> __device__ void matrixRows(unsigned *data) {
   tile[threadIdx.y][threadIdx.x] = data[THREAD];
   __syncthreads();
   unsigned address = __cvta_generic_to_shared(tile[threadIdx.x]), a, b, c, d;
+  // expected-note@+4 {{declare it as 'tile[32][36]'}}
+  // expected-note@+3 {{'tile[row][column ^ row % 8 * 4]'}}
   // expected-warning@+2 {{shared load of 'tile' has an 8-way bank conflict}}
   // expected-note@+1 {{16 B of padding after every 128 B}}
   asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];" : "=r"(a), "=r"(b), "=r"(c), "=r"(d) : "r"(address));

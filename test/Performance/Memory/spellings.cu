@@ -1,11 +1,11 @@
 // Accesses that are not plain loads and stores.
 // REQUIRES: cuda
 // RUN: kernel-cc --kopt-only --kopt-arch=sm_80 --kopt-block=128 --kopt-checks=memory %s 2>%t.err | FileCheck %s
-// RUN: grep -e warning: -e remark: %t.err | grep -v 'spellings.cu:13:' | count 0
+// RUN: grep -e warning: -e remark: %t.err | count 1
 #include <mma.h>
 
 // CHECK-LABEL: fragment  (sm_80)
-// CHECK: shared load {{.*}}-way
+// CHECK: shared load {{.*}} 4-way
 __global__ void fragment(float *out) {
   using namespace nvcuda::wmma;
   extern __shared__ float tile[];
