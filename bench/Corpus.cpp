@@ -2,6 +2,7 @@
 // counts are cached by the hash of the module, since ptxas is the slow part.
 #include "Corpus.h"
 
+#include "kernel-opt/Import/PTXInput.h"
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Performance/SharedMemory.h"
 #include "kernel-opt/Report/JSONMapping.h"
@@ -55,7 +56,7 @@ void mapFields(IO &io, Truth &truth) {
 }
 
 Expected<Truth> findTruth(const llvm::Module &module, StringRef bytes,
-                          const Arch &arch, const Toolkit &toolkit,
+                          bool isPtx, const Arch &arch, const Toolkit &toolkit,
                           StringRef cacheFolder) {
   std::string path =
       joinPath(cacheFolder, llvm::utohexstr(llvm::xxh3_64bits(bytes)) + "." +
@@ -66,17 +67,44 @@ Expected<Truth> findTruth(const llvm::Module &module, StringRef bytes,
       return error;
     return truth;
   }
+  // Triton's PTX is for one chip alone, as in "sm_90a".
+  std::string target = arch.name();
+  if (bytes.contains(".target " + target + "a"))
+    target += 'a';
   Clock::time_point start = Clock::now();
-  if (auto ptx =
-          llvm::expectedToOptional(emitPtx(module, arch.name(), toolkit)))
+  if (auto ptx = isPtx ? bytes.str()
+                       : llvm::expectedToOptional(
+                             emitPtx(module, arch.name(), toolkit)))
     for (const auto &[symbol, counts] :
-         llvm::expectedToOptional(runPtxas(*ptx, arch.name(), {}, toolkit))
+         llvm::expectedToOptional(runPtxas(*ptx, target, {}, toolkit))
              .value_or(CompiledKernels()))
       truth.kernels.push_back({symbol, counts});
   truth.seconds = secondsSince(start);
   if (Error error = writeFile(path, toJSONText(truth)))
     return error;
   return truth;
+}
+
+Expected<DeviceModule> readIR(llvm::MemoryBufferRef input,
+                              llvm::LLVMContext &context) {
+  llvm::SMDiagnostic problem;
+  DeviceModule device;
+  device.module = llvm::parseIR(input, problem, context);
+  if (!device.module)
+    return makeError("cannot read '" + input.getBufferIdentifier() +
+                     "': " + problem.getMessage());
+  return device;
+}
+
+Expected<DeviceModule> readPtx(llvm::MemoryBufferRef input, const Arch &arch) {
+  Expected<std::vector<DeviceModule>> devices = loadPTXText(input, Options());
+  if (!devices)
+    return devices.takeError();
+  if (devices->empty())
+    return DeviceModule();
+  if (devices->front().isUnoptimized)
+    Preparer(arch.name()).optimize(*devices->front().module);
+  return std::move(devices->front());
 }
 
 /// Textbook liveness on the IR as it stands, in 32-bit words.
@@ -133,13 +161,15 @@ Expected<Corpus> loadCorpus(ArrayRef<std::string> modules, const Arch &arch,
     if (!bytes)
       return bytes.takeError();
     llvm::LLVMContext context;
-    llvm::SMDiagnostic problem;
-    std::unique_ptr<llvm::Module> module =
-        llvm::parseIR({*bytes, path}, problem, context);
-    if (!module)
-      return makeError("cannot read '" + path + "': " + problem.getMessage());
-    Expected<Truth> truth =
-        findTruth(*module, *bytes, arch, *toolkit, options.cacheFolder);
+    bool isPtx = isPTXText({*bytes, path});
+    Expected<DeviceModule> device =
+        isPtx ? readPtx({*bytes, path}, arch) : readIR({*bytes, path}, context);
+    if (!device)
+      return device.takeError();
+    llvm::Module *module = device->module.get();
+    Expected<Truth> truth = module ? findTruth(*module, *bytes, isPtx, arch,
+                                               *toolkit, options.cacheFolder)
+                                   : Truth();
     if (!truth)
       return truth.takeError();
     ++(truth->kernels.empty() ? corpus.skippedFiles : corpus.files);

@@ -37,7 +37,8 @@ struct CorpusOptions {
 };
 
 /// The bitcode of `paths`: `.bc`, `.ll` and `.cu` files, folders of them, and
-/// compilation databases. CUDA is compiled once, at -O3 for sm_80.
+/// compilation databases. CUDA is compiled once, at -O3 for sm_80. PTX files
+/// stay as they are.
 Expected<Strings> gatherModules(ArrayRef<std::string> paths,
                                 const CorpusOptions &options);
 

@@ -47,7 +47,7 @@ Error findInputs(StringRef path, const CorpusOptions &options,
 
 /// The input's bitcode, or "" if it has no kernel or does not compile.
 static std::string compile(const Input &input, const CorpusOptions &options) {
-  if (llvm::is_contained({".bc", ".ll"},
+  if (llvm::is_contained({".bc", ".ll", ".ptx"},
                          llvm::sys::path::extension(input.path)))
     return input.path;
   std::string source =
@@ -75,7 +75,8 @@ Expected<Strings> gatherModules(ArrayRef<std::string> paths,
                      "': " + error.message());
   std::vector<Input> inputs;
   for (const std::string &path : paths)
-    if (Error error = findInputs(path, options, {".bc", ".ll", ".cu"}, inputs))
+    if (Error error =
+            findInputs(path, options, {".bc", ".ll", ".ptx", ".cu"}, inputs))
       return error;
   Strings modules(inputs.size());
   llvm::parallelFor(0, inputs.size(), [&](size_t index) {

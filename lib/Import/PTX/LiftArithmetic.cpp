@@ -265,9 +265,13 @@ bool FunctionLifter::liftComparison(const Instruction &instruction) {
   for (StringRef word : instruction.modifiers) {
     if (word == "and" || word == "or" || word == "xor")
       combination = word == "and" ? Op::And : word == "or" ? Op::Or : Op::Xor;
-    else if (word != "ftz" &&
-             (predicate || !(predicate = predicateOf(word, type))))
-      return false;
+    else if (word != "ftz") {
+      if (predicate)
+        return false;
+      predicate = predicateOf(word, type);
+      if (!predicate)
+        return false;
+    }
   }
   if (!predicate || !hasOperands(instruction, combination ? 4 : 3))
     return false;

@@ -73,6 +73,7 @@ public:
         casts.push_back(cast);
     for (IntToPtrInst *cast : casts)
       checkSpace(*cast);
+    // NOLINTNEXTLINE(modernize-loop-convert): `need` adds to the list.
     for (size_t next = 0; next < needed.size(); ++next)
       if (auto *step = dyn_cast<Instruction>(needed[next]))
         for (Value *base : basesOf(*step))

@@ -179,8 +179,12 @@ RegisterEstimate estimateRegisters(const PressureProfile &profile,
   // The smallest kernels are little but address pairs, so their counts are
   // even.
   constexpr double evenUpTo = 13;
+  // A kernel that is just over a step of occupancy is squeezed back under it,
+  // unless it is too small to have anything to recompute.
+  constexpr double squeezedFrom = 40, squeeze = 0.05;
   estimate.registers = std::min<int64_t>(
-      targetFor(needed),
+      targetFor(estimate.needed > squeezedFrom ? needed * (1 - squeeze)
+                                               : needed),
       wanted < evenUpTo ? 2 * std::llround(wanted / 2) : std::llround(wanted));
   estimate.spillBytes =
       4 *
