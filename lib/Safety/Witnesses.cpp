@@ -79,12 +79,13 @@ bool Witnesses::canHold(Term condition, const Choice &choice) {
 /// also goes into the size.
 bool Witnesses::mayHaveHiddenRelation(const Question &question) {
   Terms inSize = open.variablesOfTerm(question.buffer.bytes);
-  return llvm::any_of(
-      open.variablesOfTerm(question.violation), [&](Term variable) {
-        return !llvm::is_contained(inSize, variable) &&
-               !open.largestOf(variable) &&
-               !(question.kind == Kind::Unwritten && open.sizesGrid(variable));
-      });
+  Terms inIndex = open.variablesOfTerm(question.violation);
+  if (question.kind == Kind::Unwritten)
+    llvm::append_range(inIndex, open.variablesOfTerm(question.event->offset));
+  return llvm::any_of(inIndex, [&](Term variable) {
+    return !llvm::is_contained(inSize, variable) && !open.largestOf(variable) &&
+           !(question.kind == Kind::Unwritten && open.sizesGrid(variable));
+  });
 }
 
 std::optional<Witnesses::Choice>
