@@ -37,7 +37,8 @@ void verifyAccesses(KernelAnalysis &analysis, SyncInput &input,
   own.judgesSharedMemory = !own.seeksOnlyFaults;
   int64_t steps = 0;
   own.stepsTaken = &steps;
-  Inspection inspection(options.printsModel && !options.verifiesSync(), options.stats);
+  Inspection inspection(options.printsModel && !options.verifiesSync(),
+                        options.stats);
   own.inspection = &inspection;
   Verdict verdict = normal.function
                         ? verifySafety(*normal.function, normal.kernel, own,

@@ -9,6 +9,7 @@ using namespace kopt;
 
 TEST(Footprint, IsExactWhileItHasFewRuns) {
   constexpr int64_t sectorBytes = 32;
+  // NOLINTNEXTLINE(bugprone-random-generator-seed): failures must repeat.
   std::mt19937 random(1);
   auto upTo = [&](int64_t most) {
     return std::uniform_int_distribution<int64_t>(1, most)(random);
