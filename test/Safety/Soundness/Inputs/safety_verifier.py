@@ -27,7 +27,9 @@ def _answer(name, safety, diagnostics):
 class SafetyVerifier(verifier.Verifier):
     def _limit(self):
         """A verifier that runs away must not take the machine with it."""
-        resource.setrlimit(resource.RLIMIT_CPU, (self.timeout, self.timeout + 1))
+        # Equal limits give SIGKILL. On SIGXCPU, LLVM prints a stack trace, which deadlocks if
+        # the signal came inside malloc.
+        resource.setrlimit(resource.RLIMIT_CPU, (self.timeout, self.timeout))
         resource.setrlimit(resource.RLIMIT_DATA, (MOST_MEMORY, MOST_MEMORY))
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 
@@ -43,7 +45,7 @@ class SafetyVerifier(verifier.Verifier):
                                  errors="replace")
         except (OSError, subprocess.SubprocessError) as error:
             raise verifier.ToolError(str(error)) from None
-        if run.returncode == -signal.SIGXCPU:
+        if run.returncode == -signal.SIGKILL:
             raise verifier.ToolError(f"kernel-cc took more than {self.timeout} CPU-seconds")
         if run.returncode not in (0, 1) or not output.exists():
             raise verifier.ToolError(f"kernel-cc exited with {run.returncode}\n{run.stderr[:2000]}")
