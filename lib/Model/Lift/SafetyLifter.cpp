@@ -96,6 +96,16 @@ void SafetyLifter::checkResult(const Instruction &instruction) {
     return add(instruction,
                {~within(values.scalarOf(whole), INT8_MIN, UINT8_MAX),
                 /*isMeant=*/false, /*isDoubtful=*/true});
+  // A counter of 16 bits that wraps may be a ring's, or may be too narrow.
+  if (Role role = uses.roleOf(instruction);
+      isa<TruncInst>(instruction) && instruction.getType()->isIntegerTy(16) &&
+      (role == Role::Address || role == Role::Guard) &&
+      !narrowsIndex(instruction) &&
+      any_of(instruction.users(), IsaPred<PHINode>))
+    return add(instruction,
+               {~within(values.scalarOf(*instruction.getOperand(0)), INT16_MIN,
+                        UINT16_MAX),
+                /*isMeant=*/false, /*isDoubtful=*/true});
   if (narrowsIndex(instruction)) {
     Term whole = values.scalarOf(*instruction.getOperand(0));
     if (isWrappingMeant(instruction, whole) || holdsAddress(whole))

@@ -1,0 +1,16 @@
+// A counter of 16 bits that wraps may be a ring's, so it is no fault, but it has no proof.
+// REQUIRES: cuda
+// RUN: kernel-cc --kopt-only --kopt-checks=safety --kopt-arch=sm_90 --kopt-report-format=json %s 2> /dev/null \
+// RUN:   | jq -e '.kernels | map({(.name): .safety.verdict}) | add == {"rows<unsigned short>": "unknown", "rows<unsigned int>": "proved"}'
+
+template <typename Index> __global__ void rows(float *out, int pitch) {
+  Index at = threadIdx.x;
+  for (int row = 0; row < int(blockIdx.x); ++row)
+    at += pitch;
+  out[at] = 1;
+}
+
+void launch(float *out) {
+  rows<unsigned short><<<5, 8>>>(out, 16384);
+  rows<unsigned><<<5, 8>>>(out, 16384);
+}
