@@ -88,16 +88,18 @@ DenseSet<const BasicBlock *> findHotBlocks(const LaneTracer &tracer,
   return blocks;
 }
 
+KernelEvolution::KernelEvolution(const LaneTracer &tracer)
+    : libraryFacts(tracer.kernel.getParent()->getTargetTriple()),
+      library(libraryFacts), assumptions(tracer.kernel),
+      evolution(tracer.kernel, library, assumptions,
+                const_cast<DominatorTree &>(tracer.dominators),
+                const_cast<LoopInfo &>(tracer.loops)) {}
+
 HotPaths findHotPaths(const LaneTracer &tracer, const MemoryProfile &memory) {
   HotPaths paths;
   paths.blocks = findHotBlocks(tracer, memory);
-  TargetLibraryInfoImpl libraryFacts(
-      tracer.kernel.getParent()->getTargetTriple());
-  TargetLibraryInfo library(libraryFacts);
-  AssumptionCache assumptions(tracer.kernel);
-  ScalarEvolution evolution(tracer.kernel, library, assumptions,
-                            const_cast<DominatorTree &>(tracer.dominators),
-                            const_cast<LoopInfo &>(tracer.loops));
+  KernelEvolution analyses(tracer);
+  ScalarEvolution &evolution = analyses.evolution;
   for (const Loop *loop : tracer.loops.getLoopsInPreorder()) {
     LoopTrips traced = memory.loops.lookup(loop);
     double &trips = paths.trips[loop];

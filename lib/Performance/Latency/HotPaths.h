@@ -2,6 +2,9 @@
 #pragma once
 
 #include "kernel-opt/Performance/Memory.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/ScalarEvolution.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
 
 namespace kopt {
 
@@ -17,6 +20,16 @@ struct HotPaths {
   llvm::DenseSet<const llvm::Loop *> guessed;
   /// The share of its loop's iterations in which a block runs, if not all.
   llvm::DenseMap<const llvm::BasicBlock *, double> frequency;
+};
+
+/// Scalar evolution for a tracer's kernel, with the analyses that it refers to.
+struct KernelEvolution {
+  explicit KernelEvolution(const LaneTracer &tracer);
+
+  llvm::TargetLibraryInfoImpl libraryFacts;
+  llvm::TargetLibraryInfo library;
+  llvm::AssumptionCache assumptions;
+  llvm::ScalarEvolution evolution;
 };
 
 /// Of the blocks in `memory.reachedShare`, those that ordinary data leads to.

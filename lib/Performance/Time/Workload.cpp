@@ -126,17 +126,11 @@ private:
   }
 
   void traceWarps() {
-    TargetLibraryInfoImpl libraryFacts(
-        tracer.kernel.getParent()->getTargetTriple());
-    TargetLibraryInfo library(libraryFacts);
-    AssumptionCache assumptions(tracer.kernel);
-    ScalarEvolution evolution(tracer.kernel, library, assumptions,
-                              const_cast<DominatorTree &>(tracer.dominators),
-                              const_cast<LoopInfo &>(tracer.loops));
+    KernelEvolution analyses(tracer);
     DenseMap<const Loop *, double> guesses;
     auto guess = [&](const Loop &loop) {
       auto [entry, isNew] = guesses.try_emplace(&loop);
-      return isNew ? entry->second = guessTrips(loop, evolution)
+      return isNew ? entry->second = guessTrips(loop, analyses.evolution)
                    : entry->second;
     };
     auto trace = [&](const Dim3 &block, int64_t warp, auto visit) {
