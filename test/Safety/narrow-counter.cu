@@ -1,7 +1,7 @@
 // A counter of 16 bits that wraps may be a ring's, so it is no fault, but it has no proof.
 // REQUIRES: cuda
 // RUN: kernel-cc --kopt-only --kopt-checks=safety --kopt-arch=sm_90 --kopt-report-format=json %s 2> /dev/null \
-// RUN:   | jq -e '.kernels | map({(.name): .safety.verdict}) | add == {"rows<unsigned short>": "unknown", "rows<unsigned int>": "proved"}'
+// RUN:   | jq -e '.kernels | map({(.name): .safety.verdict}) | add == {"rows<unsigned short>": "unknown", "rows<short>": "unknown", "rows<unsigned int>": "proved"}'
 
 template <typename Index> __global__ void rows(float *out, int pitch) {
   Index at = threadIdx.x;
@@ -12,5 +12,6 @@ template <typename Index> __global__ void rows(float *out, int pitch) {
 
 void launch(float *out) {
   rows<unsigned short><<<5, 8>>>(out, 16384);
+  rows<short><<<5, 8>>>(out, 10000);
   rows<unsigned><<<5, 8>>>(out, 16384);
 }

@@ -101,11 +101,17 @@ void SafetyLifter::checkResult(const Instruction &instruction) {
       isa<TruncInst>(instruction) && instruction.getType()->isIntegerTy(16) &&
       (role == Role::Address || role == Role::Guard) &&
       !narrowsIndex(instruction) &&
-      any_of(instruction.users(), IsaPred<PHINode>))
-    return add(instruction,
-               {~within(values.scalarOf(*instruction.getOperand(0)), INT16_MIN,
-                        UINT16_MAX),
-                /*isMeant=*/false, /*isDoubtful=*/true});
+      any_of(instruction.users(), IsaPred<PHINode>)) {
+    bool isSigned = any_of(instruction.users(), [](const User *user) {
+      return isa<SExtInst>(user) ||
+             (isa<PHINode>(user) && any_of(user->users(), IsaPred<SExtInst>));
+    });
+    return add(
+        instruction,
+        {~within(values.scalarOf(*instruction.getOperand(0)),
+                 isSigned ? INT16_MIN : 0, isSigned ? INT16_MAX : UINT16_MAX),
+         /*isMeant=*/false, /*isDoubtful=*/true});
+  }
   if (narrowsIndex(instruction)) {
     Term whole = values.scalarOf(*instruction.getOperand(0));
     if (isWrappingMeant(instruction, whole) || holdsAddress(whole))
