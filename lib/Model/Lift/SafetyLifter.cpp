@@ -79,6 +79,32 @@ void SafetyLifter::checkOperands(const Instruction &instruction) {
     add(instruction, {less(words[0], 0), /*isMeant=*/true});
 }
 
+/// A counter of 16 bits that wraps may be a ring's, or may be too narrow. Its
+/// step is a truncation for `+=`, and an addition of a constant for `++`.
+bool SafetyLifter::checkNarrowCounter(const Instruction &step) {
+  Role role = uses.roleOf(step);
+  const auto *increment = step.getOpcode() == Instruction::Add
+                              ? dyn_cast<ConstantInt>(step.getOperand(1))
+                              : nullptr;
+  if (!step.getType()->isIntegerTy(16) ||
+      !(increment || (isa<TruncInst>(step) && !narrowsIndex(step))) ||
+      (role != Role::Address && role != Role::Guard) ||
+      none_of(step.users(), IsaPred<PHINode>))
+    return false;
+  bool isSigned = any_of(step.users(), [](const User *user) {
+    return isa<SExtInst>(user) ||
+           (isa<PHINode>(user) && any_of(user->users(), IsaPred<SExtInst>));
+  });
+  Term whole = values.scalarOf(*step.getOperand(0));
+  if (increment)
+    whole = (isSigned ? wrapToSigned(whole, 16) : asUnsigned(whole, 16)) +
+            whole.number(increment->getSExtValue());
+  add(step, {~within(whole, isSigned ? INT16_MIN : 0,
+                     isSigned ? INT16_MAX : UINT16_MAX),
+             /*isMeant=*/false, /*isDoubtful=*/true});
+  return true;
+}
+
 void SafetyLifter::checkResult(const Instruction &instruction) {
   if (!instruction.getType()->isIntegerTy() ||
       instruction.getNumOperands() == 0)
@@ -96,22 +122,8 @@ void SafetyLifter::checkResult(const Instruction &instruction) {
     return add(instruction,
                {~within(values.scalarOf(whole), INT8_MIN, UINT8_MAX),
                 /*isMeant=*/false, /*isDoubtful=*/true});
-  // A counter of 16 bits that wraps may be a ring's, or may be too narrow.
-  if (Role role = uses.roleOf(instruction);
-      isa<TruncInst>(instruction) && instruction.getType()->isIntegerTy(16) &&
-      (role == Role::Address || role == Role::Guard) &&
-      !narrowsIndex(instruction) &&
-      any_of(instruction.users(), IsaPred<PHINode>)) {
-    bool isSigned = any_of(instruction.users(), [](const User *user) {
-      return isa<SExtInst>(user) ||
-             (isa<PHINode>(user) && any_of(user->users(), IsaPred<SExtInst>));
-    });
-    return add(
-        instruction,
-        {~within(values.scalarOf(*instruction.getOperand(0)),
-                 isSigned ? INT16_MIN : 0, isSigned ? INT16_MAX : UINT16_MAX),
-         /*isMeant=*/false, /*isDoubtful=*/true});
-  }
+  if (checkNarrowCounter(instruction))
+    return;
   if (narrowsIndex(instruction)) {
     Term whole = values.scalarOf(*instruction.getOperand(0));
     if (isWrappingMeant(instruction, whole) || holdsAddress(whole))

@@ -32,6 +32,7 @@ private:
   bool isWrappingMeant(const llvm::Instruction &instruction, Term value) const;
   void checkOperands(const llvm::Instruction &instruction);
   void checkResult(const llvm::Instruction &instruction);
+  bool checkNarrowCounter(const llvm::Instruction &step);
   void add(const llvm::Instruction &instruction, Overflow overflow);
   void recordOverflows(const llvm::BasicBlock &block);
 
