@@ -1,216 +1,201 @@
-"""Compares the verdicts on random mixed kernels with those of reference.py.
+"""Compares the verifier's verdicts on random Ascend kernels with those of reference.py.
 
-A kernel is a few accesses in loops, and synchronisation that is added at random until it is right
-for short loops. Some then lose a part of it.
+A seed decides a kernel and its target. The kernel is a correct idiom from random_idioms.py, and
+half of them then get one change from random_mutations.py. A proof is wrong if the reference finds
+a fault for any input that it tries. A fault is wrong if the reference finds it neither on its
+witness nor on those inputs. A fault is unjudged if the model leaves its witness's outcome open.
+
+The status is 1 if a verdict is wrong, if kernel-cc fails, or if too few kernels are decided.
 """
 import argparse
-import random
+import json
 import re
+import subprocess
 import sys
 import tempfile
-from collections import Counter
-from itertools import product
+from collections import Counter, defaultdict
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from pathlib import Path
+from random import Random
 
-from reference import BLOCKS, Loop, Machine, Statement
-from twins import analyse
+from random_idioms import FAMILIES, Writer
+from random_mutations import mutate
+from reference import DEADLOCK, INVALID, UNDECIDED, Kernel, Target
 
-CUBE, VECTOR = "lane == 0", "lane > 0"
-PIPES = {CUBE: ["FIX", "FIX", "MTE2"], VECTOR: ["S", "V", "MTE2", "MTE2", "MTE3", "MTE3"]}
-HEAD = """KERNEL k{}(GM_ADDR work, int32_t n, int32_t m) {{
-  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
-  int32_t lane = ASCEND_IS_AIC ? 0 : 1 + GetSubBlockIdx(), block = get_block_idx();
-  TPipe pipe;
-  auto ub = Local(pipe, 4), l0c = Local<float, TPosition::CO1>(pipe);
-  auto gm = Global(work);
-"""
+TARGETS = [Target("ascend910b", 2), Target("ascend950", 2), Target("ascend910_93", 3),
+           Target("ascend950", 3, has_auto_sync=True), Target("ascend910b", 3, has_auto_sync=True)]
+KERNELS_PER_FILE = 100
+LEAST_DECIDED = 0.8
+COLUMNS = ["proved", "fault", "unknown", "unjudged", "wrong"]
 
+ARGUMENTS = ["n", "m", "shift"]
+INPUTS = [(0, 0, 0), (1, 1, 1), (2, 2, 0), (3, 1, 2), (4, 3, 1), (7, 1, 3), (0, 2, 1), (2, 0, 1),
+          (1, 7, 0), (-1, -1, -1)]
+LONG_INPUTS = [(18, 1, 0), (1, 18, 0)]  # Enough to take a cross-core counter past 15.
 
-class Generator:
-    def __init__(self, seed, waits_on_pipes):
-        self.random, self.waits_on_pipes = random.Random(seed), waits_on_pipes
-        self.is_mixed = self.random.random() < 0.5
-        self.program, self.groups, self.ids = [], [], Counter()
-        self.loops = [(self.program, Loop("i", "n", []))]
-        if self.random.random() < 0.4:
-            self.loops.append((self.pick(self.program, self.loops[0][1].body), Loop("j", "m", [])))
-        for around, loop in self.loops:
-            around.append(loop)
-        self.pipes = set()
-        for _ in range(self.random.randint(2, 4)):
-            self.add_access()
-
-    def pick(self, *choices):
-        return self.random.choice(choices)
-
-    def put(self, body, statement, after=None):
-        first = body.index(after) + 1 if after else 0
-        body.insert(self.random.randint(first, len(body)), statement)
-        return body, statement
-
-    def add_access(self):
-        loop = self.pick(*[loop for _, loop in self.loops] * 2, None)
-        i = loop.counter if loop else "0"
-        turn = self.pick("0", f"{i} % 2", f"{i} % 2", f"({i} + 1) % 2", f"{i} % 3")
-        own = f"(block * 2 + lane - 1) * 4 + {turn}"
-        ub, guard = f"{turn}", VECTOR
-        pipe = self.pick(*PIPES[VECTOR], *["FIX"] * 3 * self.is_mixed)
-        if pipe == "FIX":
-            touches, guard = [("gm", f"block * 8 + {self.pick(0, 4)} + {turn}", True)], CUBE
-        elif pipe == "MTE2":
-            other = self.pick(f"block * 8 + {turn}", f"(1 - block) * 8 + {turn}")
-            touches = [("ub", ub, True), ("gm", other if self.is_mixed else own, False)]
-        elif pipe == "MTE3":
-            touches = [("gm", own, True), ("ub", ub, False)]
-        elif pipe == "V":
-            touches = [("ub", ub, True), ("ub", self.pick("0", ub), False)]
-        else:
-            touches = [("ub", ub, self.pick(False, True))]
-        if loop and self.random.random() < 0.25:
-            guard = f"({guard}) & ({self.pick(f'{i} > 0', f'{i} > 2', f'{i} + 1 < {loop.bound}')})"
-        if pipe != "FIX":
-            self.pipes.add(pipe)
-        self.put(loop.body if loop else self.program,
-                 Statement("access", pipe, guard, touches=touches))
-
-    def make_pair(self):
-        """A set and its wait, to be given a guard and an id."""
-        pipes = sorted(self.pipes) * 2 + ["V", "MTE2"]
-        if self.is_mixed and self.random.random() < 0.6:
-            mode, setter, waiter = self.pick((2, CUBE, VECTOR), (2, VECTOR, CUBE),
-                                             (1, VECTOR, VECTOR), (0, VECTOR, VECTOR))
-            return (dict(kind="send", mode=mode, guard=setter,
-                         pipe=self.pick(*[each for each in PIPES[setter] if each != "S"])),
-                    dict(kind="receive", mode=mode, guard=waiter, pipe=self.pick(*PIPES[waiter])))
-        first = self.pick(*pipes)
-        second = self.pick(*[each for each in pipes if each != first])
-        return (dict(kind="set", pipe=first, flag=f"{first}_{second}", guard=VECTOR),
-                dict(kind="wait", pipe=second, flag=f"{first}_{second}", guard=VECTOR))
-
-    def add_pair(self):
-        around, loop = self.pick(*self.loops)
-        setter, waiter = self.make_pair()
-        base = self.ids[setter.get("flag")]
-        if base > 6:
-            return []
-
-        def make(fields, number, guard="1"):
-            return Statement(**{**fields, "id": f"{base} + {number}",
-                                "guard": f"({fields['guard']}) & ({guard})"})
-
-        i, lead = loop.counter, self.pick(1, 2)
-        turn = self.pick("0", f"{i} % 2") if lead == 2 else "0"
-        form = self.pick("straight", "straight", "outside", "guarded", "primed")
-        if form in ("straight", "outside"):
-            body, number = (loop.body, turn) if form == "straight" else (around, "0")
-            first = self.put(body, make(setter, number))
-            return [first, self.put(body, make(waiter, number), self.pick(*[first[1]] * 4, None))]
-        if form == "guarded":
-            return [self.put(loop.body, make(waiter, turn, f"{i} >= {lead}")),
-                    self.put(loop.body, make(setter, turn, f"{i} + {lead} < {loop.bound}"))]
-        group = [self.put(loop.body, make(waiter, turn)), self.put(loop.body, make(setter, turn))]
-        for side in range(lead):
-            for fields, offset in ((setter, 0), (waiter, 1)):
-                group.append((around, make(fields, side * (turn != "0"))))
-                around.insert(around.index(loop) + offset, group[-1][1])
-        return group
-
-    def add_barrier(self):
-        body = self.pick(self.program, *[loop.body for _, loop in self.loops] * 2)
-        if self.is_mixed and self.random.random() < 0.4:
-            return [self.put(body, Statement("all"))]
-        pipe = self.pick(*sorted(self.pipes - {"S"}), "FIX", "ALL")
-        return [self.put(body, Statement("barrier", pipe))]
-
-    def count_faults(self, inputs):
-        return sum(Machine(self.program, {"n": n, "m": m}, self.waits_on_pipes).count_faults()
-                   for n, m in inputs)
-
-    def generate(self):
-        short = [(2, 2), (1, 0)] if self.random.random() < 0.5 else [(4, 2)]
-        faults = self.count_faults(short)
-        for attempt in range(72):
-            if faults == 0:
-                break
-            group = self.add_pair() if attempt < 48 and attempt % 8 else self.add_barrier()
-            if group and (now := self.count_faults(short)) < faults:
-                faults = now
-                self.ids[group[0][1].flag or None] += 2
-                self.groups.append(group)
-            else:
-                self.remove(group)
-        if self.groups and self.random.random() < 0.3:
-            self.remove(self.pick(*self.groups)[:self.pick(1, 9, 9)])
-        return self
-
-    @staticmethod
-    def remove(group):
-        for body, statement in group:
-            body.remove(statement)
+# A fault in the file spares it the search for redundant flags, which is slow.
+HEAD = '#include "common.h"\nKERNEL faulty() { PipeBarrier<PIPE_S>(); }\n'
 
 
-def spell_access(node):
-    tensors = [f"{memory}[({tile}) * TILE]" for memory, tile, _ in node.touches]
-    if node.pipe == "S":
-        return tensors[0] + (".SetValue(0, 1.f)" if node.touches[0][2] else ".GetValue(0)")
-    if node.pipe == "FIX":
-        return f"Store({tensors[0]}, l0c)"
-    return f"{'Abs' if node.pipe == 'V' else 'DataCopy'}({', '.join(tensors)}, TILE)"
+class Sample:
+    """The kernel of one seed."""
+
+    def __init__(self, seed):
+        self.seed, self.target, random = seed, TARGETS[seed % len(TARGETS)], Random(seed)
+        self.family, = random.choices(list(FAMILIES), [
+            weight * (self.target.chip == "ascend950" or not needs_950)
+            for _, weight, _, needs_950 in FAMILIES.values()])
+        idiom, _, mixed_share, _ = FAMILIES[self.family]
+        writer = Writer(random, self.target, random.random() < mixed_share)
+        lines = writer.kernel(idiom)
+        self.mutation, lines = (mutate(random, writer.setup, lines) if random.random() < 0.5
+                                else (None, writer.setup + lines))
+        self.body, depth = "", 1
+        for line in writer.prologue(lines) + lines:
+            depth -= line == "}"
+            self.body += f"{'  ' * depth}{line}\n"
+            depth += line.endswith("{")
+
+    def source(self):
+        return (f"// {self.family}, mutation: {self.mutation}\n"
+                f"KERNEL k{self.seed}(GM_ADDR w, GM_ADDR x, GM_ADDR y, GM_ADDR z, GM_ADDR state,\n"
+                f"    int32_t n, int32_t m, int32_t shift) {{\n{self.body}}}\n")
+
+    def inputs(self):
+        """The values to try, with 0 for an argument that the kernel does not use."""
+        is_used = [bool(re.search(rf"\b{name}\b", self.body)) for name in ARGUMENTS]
+        return list(dict.fromkeys(
+            tuple(value * used for value, used in zip(values, is_used))
+            for values in INPUTS + LONG_INPUTS * ("CrossCore" in self.body)))
 
 
-def spell(body, indent="  "):
-    for node in body:
-        if isinstance(node, Loop):
-            yield f"{indent}for (int32_t {node.counter} = 0; {node.counter} < {node.bound}; " \
-                  f"++{node.counter}) {{\n{''.join(spell(node.body, indent + '  '))}{indent}}}\n"
-            continue
-        call = spell_access(node) if node.kind == "access" else {
-            "set": f"SetFlag<HardEvent::{node.flag}>({node.id})",
-            "wait": f"WaitFlag<HardEvent::{node.flag}>({node.id})",
-            "barrier": f"PipeBarrier<PIPE_{node.pipe}>()",
-            "send": f"CrossCoreSetFlag<{node.mode}, PIPE_{node.pipe}>({node.id})",
-            "receive": f"CrossCoreWaitFlag<{node.mode}, PIPE_{node.pipe}>({node.id})",
-            "all": "SyncAll<false>()"}[node.kind]
-        yield f"{indent}if ({node.guard}) {call};\n"
+def options(target):
+    return ["--kopt-only", "--kopt-checks=sync", f"--kopt-arch={target.chip}",
+            f"--kopt-cores={target.blocks}",
+            f"--kopt-auto-sync={'on' if target.has_auto_sync else 'off'}"]
 
 
-def is_wrong(kernel, verdict, faults):
+def witness(fault):
+    notes = " ".join(note["message"] for note in fault.get("related", []))
+    values = dict(re.findall(r"(\w+) = (-?\d+)", notes))
+    return tuple(int(values.get(name, 0)) for name in ARGUMENTS)
+
+
+def shows(fault, found):
+    """The reference may stop at a deadlock or an invalid call, so those stand for any fault."""
+    return bool(found & {fault["id"], DEADLOCK, INVALID})
+
+
+def judge(sample, verdict, faults):
+    """Returns the sample's column, and for a wrong verdict the reason."""
+    if verdict == "unknown":
+        return verdict, ""
+    kernel = Kernel(sample.body, sample.target)
     if verdict == "proved":
-        return kernel.count_faults(product([0, 1, 2, 3, 4, 7], [0, 1, 2, 3, 5])) > 0
+        for values in sample.inputs():
+            if found := kernel.faults(*values) - {UNDECIDED}:
+                return "wrong", f"proved, but (n, m, shift) = {values} gives {sorted(found)}"
+        return verdict, ""
+    if not faults:
+        return "wrong", f"the verdict is {verdict}, but no fault is reported"
     for fault in faults:
-        inputs = dict(re.findall(r"(\w+) = (\d+)", fault["related"][-1]["message"]))
-        if "past 15" not in fault["message"] and not kernel.count_faults(
-                [(int(inputs.get("n", 0)), int(inputs.get("m", 0)))]):
-            return True
-    return False
+        found = kernel.faults(*witness(fault))
+        if shows(fault, found) or any(shows(fault, kernel.faults(*values))
+                                      for values in sample.inputs()):
+            continue
+        if UNDECIDED not in found:
+            return "wrong", (f"{fault['id']} ({fault['message']}), but (n, m, shift) = "
+                             f"{witness(fault)} gives {sorted(found)}")
+        verdict = "unjudged"
+    return verdict, ""
+
+
+def analyse(program, samples):
+    """Returns kernel-cc's report on samples of one target, or raises CalledProcessError."""
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "random.cpp")
+        path.write_text(HEAD + "".join(sample.source() for sample in samples))
+        run = subprocess.run([program, *options(samples[0].target), "--kopt-report-format=json",
+                              f"-I{Path(__file__).parent}", path], capture_output=True, text=True)
+    if run.returncode != 1:
+        raise subprocess.CalledProcessError(run.returncode, program, stderr=run.stderr)
+    return json.loads(run.stdout)
+
+
+def check_file(program, seeds):
+    """Returns the (seed, family, column, reason) of each seed, or kernel-cc's failure as text."""
+    samples = [Sample(seed) for seed in seeds]
+    try:
+        report = analyse(program, samples)
+    except subprocess.CalledProcessError as error:
+        return f"kernel-cc gave status {error.returncode} for {seeds}:\n{error.stderr[-2000:]}"
+    verdicts = {each["name"]: each["sync"]["verdict"] for each in report["kernels"]}
+    faults = defaultdict(list)
+    for each in report["diagnostics"]:
+        if each["severity"] == "error":
+            faults[each.get("kernel")].append(each)
+    return [(each.seed, each.family,
+             *judge(each, verdicts[f"k{each.seed}"], faults[f"k{each.seed}"])) for each in samples]
+
+
+def split_into_files(seeds):
+    for offset in range(len(TARGETS)):
+        alike = seeds[offset::len(TARGETS)]
+        for first in range(0, len(alike), KERNELS_PER_FILE):
+            yield alike[first:first + KERNELS_PER_FILE]
+
+
+def check(program, seeds, jobs):
+    """Prints each wrong verdict and the tallies, and returns whether all is well."""
+    tallies, has_failed = {family: Counter() for family in FAMILIES}, False
+    with ProcessPoolExecutor(jobs) as pool:
+        for results in pool.map(partial(check_file, program), split_into_files(seeds)):
+            if isinstance(results, str):
+                print(results, flush=True)
+                has_failed = True
+                continue
+            for seed, family, column, reason in results:
+                tallies[family][column] += 1
+                if reason:
+                    print(f"seed {seed} ({family}) is wrong: {reason}", flush=True)
+    total = sum(tallies.values(), Counter())
+    print(f"{'family':16}" + "".join(f"{column:>9}" for column in COLUMNS))
+    for family, tally in tallies.items():
+        print(f"{family:16}" + "".join(f"{tally[column]:9}" for column in COLUMNS))
+    print(", ".join(f"{total[column]} {column}" for column in COLUMNS))
+    if total["proved"] + total["fault"] < LEAST_DECIDED * len(seeds):
+        print(f"fewer than {LEAST_DECIDED:.0%} of the kernels are decided")
+        return False
+    return not has_failed and not total["wrong"]
+
+
+def show(seed):
+    sample = Sample(seed)
+    print(f"// kernel-cc {' '.join(options(sample.target))}")
+    print(f'#include "common.h"\n{sample.source()}', end="")
+    kernel = Kernel(sample.body, sample.target)
+    for values in sample.inputs():
+        print(f"// (n, m, shift) = {values}: {', '.join(sorted(kernel.faults(*values))) or 'fine'}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("arch")
-    parser.add_argument("first", type=int, help="the first seed")
-    parser.add_argument("count", type=int)
+    parser = argparse.ArgumentParser(description=__doc__,
+                                     formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--programs", type=Path, metavar="DIR",
+                        help="the folder of kernel-cc (default: search the PATH)")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--count", type=int, default=1000)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--show", type=int, metavar="SEED",
+                        help="only print this seed's kernel, and what the reference finds in it")
     arguments = parser.parse_args()
-    seeds = range(arguments.first, arguments.first + arguments.count)
-    kernels = [Generator(seed, arguments.arch == "ascend950").generate() for seed in seeds]
-    texts = [HEAD.format(seed) + "".join(spell(kernel.program)) + "}\n"
-             for seed, kernel in zip(seeds, kernels)]
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "random.cpp")
-        path.write_text('#include "common.h"\n' + "".join(texts))
-        report = analyse(path, [f"--kopt-arch={arguments.arch}", f"--kopt-cores={BLOCKS}",
-                                "--kopt-auto-sync=off", "--kopt-checks=sync"])
-    tally = Counter()
-    for kernel, text, entry in zip(kernels, texts, report["kernels"], strict=True):
-        verdict = entry["sync"]["verdict"]
-        tally[verdict] += 1
-        if is_wrong(kernel, verdict, [each for each in report["diagnostics"]
-                                      if each.get("kernel") == entry["name"]
-                                      and each["severity"] == "error"]):
-            tally["wrong"] += 1
-            print(f"wrong verdict, {verdict}:\n{text}")
-    print(", ".join(f"{tally[each]} {each}" for each in ("proved", "fault", "unknown", "wrong")))
-    return tally["wrong"] > 0
+    if arguments.show is not None:
+        show(arguments.show)
+        return 0
+    program = arguments.programs.resolve() / "kernel-cc" if arguments.programs else "kernel-cc"
+    seeds = range(arguments.first_seed, arguments.first_seed + arguments.count)
+    return 0 if check(program, seeds, arguments.jobs) else 1
 
 
 if __name__ == "__main__":
