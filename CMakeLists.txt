@@ -30,6 +30,8 @@ find_library(KOPT_Z3_LIBRARY z3)
 if(NOT KOPT_Z3_INCLUDE_DIR OR NOT KOPT_Z3_LIBRARY)
   message(FATAL_ERROR "The development files of Z3 were not found. Run scripts/setup.")
 endif()
+set(KOPT_LLVM_TOOLS_DIR ${LLVM_TOOLS_BINARY_DIR} CACHE STRING
+    "Where the programs find clang; a relative path starts at their own folder")
 include(AddKernelOpt)
 
 add_subdirectory(lib)

@@ -9,7 +9,21 @@ endif()
 # libMLIR is off the loader's path, so installed programs keep their RUNPATH.
 set(CMAKE_INSTALL_RPATH ${LLVM_LIBRARY_DIR})
 
+# With CMAKE_UNITY_BUILD, each folder's sources are compiled as one. Most of a
+# single file's time goes to LLVM's headers, in the compiler and in clang-tidy.
+function(kopt_group_sources_by_folder target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_filename_component(path ${source} ABSOLUTE)
+    cmake_path(GET path PARENT_PATH folder)
+    cmake_path(GET folder FILENAME name)
+    set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${name})
+  endforeach()
+endfunction()
+
 function(kopt_set_compile_options target)
+  kopt_group_sources_by_folder(${target})
   # Private headers are named by their path under lib/, and are not installed.
   target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR}/lib)
   target_compile_options(${target} PRIVATE

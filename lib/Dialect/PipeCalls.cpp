@@ -53,7 +53,11 @@ constexpr SyncForm forms[] = {
     {PipeOp::Atomic, "atomic", false, true, 0},
     {PipeOp::Finish, "finish", true, false, 0},
     {PipeOp::ReserveId, "reserve_id", true, true, 1, true},
-    {PipeOp::ReleaseId, "release_id", true, true, 1}};
+    {PipeOp::ReleaseId, "release_id", true, true, 1},
+    {PipeOp::QueueDepth, "queue_depth", false, false, 2},
+    {PipeOp::TilingData, "tiling_data", false, false, 1},
+    {PipeOp::DescribeTensor, "describe_tensor", false, true, 2},
+    {PipeOp::ResetBuffers, "reset_buffers", false, false, 0}};
 
 /// Null for a number that encodes no operation.
 const SyncForm *formOf(PipeOp kind) {

@@ -195,6 +195,8 @@ static Error analyzeInto(AnalysisResult &result, const Session &session,
   llvm::append_range(options, job.options);
   options.insert(options.end(),
                  {"quiet", "report=" + reportPath, "report-format=json"});
+  if (job.command->disablesAutoSync)
+    options.emplace_back("auto-sync=off");
   if (job.wantsFacts)
     options.push_back("host-facts-out=" + factsPath);
   // The source may be read for an older target than the one it is analysed on.

@@ -1,6 +1,7 @@
 kopt_add_library(Driver
   SOURCES
     Analysis.cpp
+    AscendCommand.cpp
     Build.cpp
     BuildAnalysis.cpp
     CachedAnalysis.cpp

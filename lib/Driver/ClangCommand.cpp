@@ -1,6 +1,7 @@
 // Reads command lines with clang's own option table.
 #include "kernel-opt/Driver/Command.h"
 
+#include "Driver/AscendCommand.h"
 #include "kernel-opt/Support/JSONFile.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Toolkit.h"
@@ -43,9 +44,10 @@ static void addInput(Command &command, StringRef file, StringRef language) {
   bool isByName = language.empty() || language == "none";
   if (isByName ? extension == ".cu" : language == "cuda")
     command.cudaSources.push_back(file.str());
-  else if (!isByName || llvm::is_contained({".cpp", ".cc", ".cxx", ".c++", ".C",
-                                            ".cuh", ".h", ".hpp"},
-                                           extension))
+  else if (!isByName ||
+           llvm::is_contained({".cpp", ".cc", ".cxx", ".c++", ".C", ".cuh",
+                               ".h", ".hpp", ".asc", ".cce"},
+                              extension))
     command.otherSources.push_back(file.str());
   else
     command.otherInputs.push_back(file.str());
@@ -56,6 +58,8 @@ Expected<Command> parseClangCommand(ArrayRef<std::string> arguments,
   Expected<Strings> expanded = expandResponseFiles(arguments, directory);
   if (!expanded)
     return expanded.takeError();
+  if (isAscendCommand(*expanded))
+    return parseAscendCommand(*expanded, directory);
   SmallVector<const char *> pointers = pointersTo(*expanded);
   unsigned missingIndex = 0, missingCount = 0;
   llvm::opt::InputArgList parsed = clang::getDriverOptTable().ParseArgs(
@@ -119,7 +123,7 @@ static bool isLauncherName(StringRef argument) {
 
 bool isCompilerName(StringRef argument) {
   static const llvm::Regex names(
-      R"(^([a-z0-9_]+-)*(nvcc|clang|clang\+\+|gcc|g\+\+|cc|c\+\+)(-[0-9.]+)?$)");
+      R"(^([a-z0-9_]+-)*(nvcc|bisheng|ccec|clang|clang\+\+|gcc|g\+\+|cc|c\+\+)(-[0-9.]+)?$)");
   return !argument.starts_with("-") &&
          (isLauncherName(argument) || names.match(path::filename(argument)));
 }

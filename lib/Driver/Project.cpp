@@ -14,6 +14,7 @@
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/System.h"
+#include "kernel-opt/Target/Ascend.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSet.h"
 #include "llvm/Support/FileSystem.h"
@@ -71,7 +72,7 @@ public:
   Expected<ExitStatus> run(ArrayRef<std::string> problems) {
     if (!hasCuda)
       return makeError(
-          "the compilation database has no CUDA source" +
+          "the compilation database has no CUDA source, nor any of Ascend C" +
           (problems.empty() ? "" : " that can be read; " + problems.front()));
     forEachWithProgress("analysing", jobs.size(), session.options,
                         [&](size_t index) {
@@ -127,7 +128,8 @@ private:
     // An absolute source makes its own and its headers' locations absolute.
     AnalysisJob job{&command, resolvePath(source, command.directory),
                     arch.str()};
-    job.wantsFacts = true;
+    // The host code of an Ascend operator is not read.
+    job.wantsFacts = !findAscendArch(arch);
     if (!session.options.patch.empty())
       job.options.emplace_back("repairs");
     // The build's object gives exact register counts, unless it is stale.

@@ -4,8 +4,11 @@
 
 #include "Frontend/ClangDiagnostics.h"
 #include "Frontend/DeviceCodeGen.h"
+#include "Frontend/HostTiling.h"
 #include "Frontend/Repair/SourceRepair.h"
 #include "Pipeline/PluginOutput.h"
+#include "Support/CrashOwner.h"
+#include "kernel-opt/Frontend/Consumer.h"
 #include "kernel-opt/Pipeline/Analyze.h"
 #include "kernel-opt/Pipeline/AscendInput.h"
 #include "kernel-opt/Support/System.h"
@@ -13,6 +16,7 @@
 #include "clang/Lex/Preprocessor.h"
 #include "clang/Lex/PreprocessorOptions.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace kopt {
 
@@ -57,6 +61,9 @@ public:
   /// A macro that the source names, and that the vendor's compiler defines for
   /// one kind of core.
   std::string coreMacro;
+  bool readsTiling = false, registersTiling = false;
+  /// Macros such as `DTYPE_X`, which the vendor's build defines.
+  std::set<std::string> typeMacros;
 
 private:
   /// The text to blank: each `<<<...>>>`, which leaves a plain call, and the
@@ -95,6 +102,10 @@ private:
       if (word.starts_with("__DAV_") &&
           (word.contains("CUBE") || word.contains("VEC")))
         coreMacro = word;
+      readsTiling |= word.starts_with("GET_TILING_DATA");
+      registersTiling |= word == "REGISTER_TILING_DEFAULT";
+      if (word.starts_with("DTYPE_"))
+        typeMacros.insert(word.str());
       previous = word;
     }
     return blanks;
@@ -126,12 +137,20 @@ public:
     if (clang::OptionalFileEntryRef file =
             sources.getFileEntryRefForID(sources.getMainFileID()))
       adapter->adapt(*file);
-    compiler.getPreprocessor().addPPCallbacks(std::move(owned));
+    clang::Preprocessor &preprocessor = compiler.getPreprocessor();
+    if (adapter->readsTiling && !adapter->registersTiling &&
+        !StringRef(preprocessor.getPredefines()).contains("KOPT_TILING_TYPE")) {
+      std::string tiling = readHostTiling(sourcePathOf(compiler));
+      adapter->registersTiling = !tiling.empty();
+      preprocessor.setPredefines(preprocessor.getPredefines() + tiling);
+    }
+    preprocessor.addPPCallbacks(std::move(owned));
   }
 
   void HandleTranslationUnit(clang::ASTContext &context) override {
     if (compiler.getDiagnostics().hasErrorOccurred())
-      return;
+      return explainErrors();
+    CrashOwner owner;
     if (Error error = run(context))
       emitDiagnostic({"not-analysed", Severity::Error,
                       "kernel-opt cannot analyse this file: " +
@@ -140,6 +159,23 @@ public:
   }
 
 private:
+  /// Names what the vendor's build would have defined.
+  void explainErrors() {
+    auto explain = [&](const std::string &message) {
+      emitDiagnostic({"not-analysed", Severity::Error, message}, compiler,
+                     /*faultsAreErrors=*/true);
+    };
+    if (adapter->readsTiling && !adapter->registersTiling)
+      explain("if 'GET_TILING_DATA' lacks its struct, name it with "
+              "'REGISTER_TILING_DEFAULT' in the kernel, or keep its "
+              "'BEGIN_TILING_DATA_DEF' in a header of '../op_host'");
+    for (const std::string &macro : adapter->typeMacros)
+      if (!compiler.getPreprocessor().isMacroDefined(macro))
+        explain(llvm::formatv("the vendor's build defines '{0}' as an "
+                              "argument's type; give it as in '-D{0}=half'",
+                              macro));
+  }
+
   Error run(clang::ASTContext &context) {
     if (!options.quiet)
       return makeError("Ascend C needs 'kernel-cc --kopt-only'");

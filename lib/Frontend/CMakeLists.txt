@@ -7,6 +7,7 @@ kopt_add_library(Frontend
     ClangTestWatcher.cpp
     Consumer.cpp
     DeviceCodeGen.cpp
+    HostTiling.cpp
     DriverCommand.cpp
     InputRecorder.cpp
     Isolation.cpp

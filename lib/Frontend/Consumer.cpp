@@ -20,6 +20,7 @@
 #include "Frontend/UnusedKernels.h"
 #include "Pipeline/PluginOutput.h"
 #include "Report/Grouping.h"
+#include "Support/CrashOwner.h"
 #include "kernel-opt/Frontend/AscendConsumer.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Frontend/SharedVariables.h"
@@ -93,6 +94,7 @@ public:
         (!analyses && options.hostFactsOut.empty()))
       return;
 
+    CrashOwner owner;
     Report found;
     Expected<Report> report = findReportCached(context, analyses, found);
     if (report && remarks)

@@ -19,17 +19,10 @@ kopt_add_library(Import
     MLIR/Snapshot.cpp
     MLIR/StandIns.cpp
     MLIR/ThreadIds.cpp
-  LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Dialect MLIR
-  PRECOMPILE <mlir/Dialect/GPU/IR/GPUDialect.h>
-             <mlir/Dialect/LLVMIR/NVVMDialect.h>
-             <mlir/Dialect/MemRef/IR/MemRef.h>
-             <mlir/Dialect/NVGPU/IR/NVGPUDialect.h>)
+  LINKS KernelOpt::Options KernelOpt::Performance KernelOpt::Dialect MLIR)
 
-# Import neither includes nor links Pipeline. The macro is set for each source
-# because Passes, which needs Pipeline, shares the precompiled header.
-get_target_property(sources KernelOptImport SOURCES)
-set_source_files_properties(${sources} PROPERTIES
-  COMPILE_DEFINITIONS KOPT_NO_TRANSITIVE_INCLUDES)
+# Import neither includes nor links Pipeline.
+target_compile_definitions(KernelOptImport PRIVATE KOPT_NO_TRANSITIVE_INCLUDES)
 
 # Another project that links only Import may still call `analyze`, whether it
 # uses the installed package or add_subdirectory.

@@ -40,6 +40,8 @@ static Entry entryOf(Assumption assumption) {
     return {"{0} not negative", Kind::Standing};
   case Assumption::GridFitsInt:
     return {"the grid has at most 2^30 threads along an axis", Kind::Standing};
+  case Assumption::ByteCountersAreRings:
+    return {"a loop counter of 8 bits that wraps is meant to", Kind::Standing};
   case Assumption::DescribedTilesAreSafe:
     return {"the tiles of tensor maps and matrix descriptors lie within their "
             "arrays, and are written before they are read",
@@ -196,6 +198,15 @@ static Entry entryOf(Assumption assumption) {
     return {
         "the Ascend model, which has not been checked on hardware, is right",
         Kind::Standing};
+  case Assumption::DataCacheIsCoherent:
+    return {"the scalar unit's data cache loses no write to a line that cores "
+            "share, and holds no stale line",
+            Kind::Standing};
+  case Assumption::UnsizedTensorsHold:
+    return {"a global tensor that is given no size holds what is accessed",
+            Kind::Standing};
+  case Assumption::TensorsAreInitialized:
+    return {"tensors are written before they are read", Kind::Standing};
   case Assumption::ExitDrainsPipes:
     return {"kernel exit drains every pipe", Kind::Standing};
   case Assumption::ScalarReadsAreSynchronous:

@@ -88,6 +88,7 @@ enum class Assumption : uint8_t {
   BuffersAreBounded,
   SizesAreNotNegative,
   GridFitsInt,
+  ByteCountersAreRings,
   DescribedTilesAreSafe,
   // Ascend.
   AscendModel,
@@ -102,6 +103,9 @@ enum class Assumption : uint8_t {
   TilingIsReadOnly,
   CoresAreResident,
   CoreBarriersPair,
+  DataCacheIsCoherent,
+  UnsizedTensorsHold,
+  TensorsAreInitialized,
 };
 
 /// In the words of the report. Some wordings name `subjects`, such as an

@@ -15,9 +15,10 @@ kopt_add_library(Passes
     SyncSites.cpp
     ${generated}
   LINKS KernelOpt::Import KernelOpt::Pipeline)
-target_precompile_headers(KernelOptPasses REUSE_FROM KernelOptImport)
 
 # The layout of a pass statistic depends on NDEBUG, and must be that of libMLIR.
 set_source_files_properties(Passes.cpp PROPERTIES
-  SKIP_PRECOMPILE_HEADERS ON
   COMPILE_OPTIONS $<IF:$<BOOL:${LLVM_ENABLE_ASSERTIONS}>,-UNDEBUG,-DNDEBUG>)
+
+# In these `Operation` is MLIR's, and the others include the class of Semantics.
+set_source_files_properties(NestedRuns.cpp SyncSites.cpp PROPERTIES UNITY_GROUP MLIR)

@@ -2,6 +2,7 @@
 
 #include "Passes/NestedRuns.h"
 #include "Passes/Publish.h"
+#include "Support/CrashOwner.h"
 #include "kernel-opt/Pipeline/Configuration.h"
 #include "kernel-opt/Pipeline/Output.h"
 #include "kernel-opt/Report/Formats.h"
@@ -108,6 +109,7 @@ static Diagnostic describeUndecided(const KernelReport &kernel) {
 Expected<PassCounts> PassRunner::run(mlir::Operation *root,
                                      const Strings &given,
                                      LoweredKernels &lowered) const {
+  CrashOwner owner;
   Expected<Options> options = resolveOptions(given, placeOf(root).file);
   if (!options)
     return options.takeError();

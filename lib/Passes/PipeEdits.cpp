@@ -14,7 +14,7 @@ namespace kopt {
 namespace {
 
 /// Lowers and normalises the Ascend kernels of a marked copy, and owns them.
-class MarkedKernels {
+class MarkedPipeKernels {
 public:
   Error load(mlir::Operation *marked, const Options &options) {
     if (Error error = loadMLIRInput(marked, options).moveInto(lowered))
@@ -62,7 +62,7 @@ Error insertPipeSync(mlir::Operation *root, const Options &options,
   mlir::OwningOpRef<mlir::Operation *> copy = root->clone();
   for (auto [number, op] : llvm::enumerate(findPipeSites(copy.get())))
     markSite(op, number);
-  MarkedKernels marked;
+  MarkedPipeKernels marked;
   if (Error error = marked.load(copy.get(), options);
       error || marked.kernels().empty())
     return error;
@@ -109,7 +109,7 @@ Error removePipeSync(mlir::Operation *root, const Options &options,
         fused && fused.getMetadata() && !fused.getLocations().empty())
       op->setLoc(fused.getLocations().front());
   });
-  MarkedKernels marked;
+  MarkedPipeKernels marked;
   if (Error error = marked.load(copy.get(), options);
       error || marked.kernels().empty())
     return error;

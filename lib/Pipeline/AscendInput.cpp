@@ -1,27 +1,49 @@
 // The pipeline for Ascend kernels: it checks the buffers' capacities, verifies
-// the synchronisation between pipes, and looks for synchronisation that is
-// redundant.
+// the synchronisation and the accesses, finds the pipes that overlap, and looks
+// for synchronisation that is redundant.
 #include "kernel-opt/Pipeline/AscendInput.h"
 
 #include "Pipeline/KernelAnalysis.h"
 #include "Sync/Inspection.h"
+#include "kernel-opt/Safety/VerifySafety.h"
 #include "kernel-opt/Support/Text.h"
 #include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/Instructions.h"
 
 namespace kopt {
 
 static PipeOptions pipeOptionsOf(const DeviceModule &device,
                                  const Options &options) {
-  return {*findAscendArch(device.arch), options.cores, options.autoSync,
+  return {*findAscendArch(device.arch),
+          options.cores,
+          options.autoSync,
           options.assumptions,
-          options.syncBudget.value_or(1) * Budget::defaultSteps};
+          options.syncBudget.value_or(1) * Budget::defaultSteps,
+          /*inspection=*/nullptr,
+          options.checksProofs};
+}
+
+static void eraseTensorSizes(llvm::Module &module) {
+  llvm::Function *sync = module.getFunction(pipeSyncFunction);
+  if (!sync)
+    return;
+  for (llvm::User *user : llvm::make_early_inc_range(sync->users()))
+    if (auto *call = llvm::dyn_cast<llvm::CallInst>(user);
+        call && call->arg_size() > 0 && call->use_empty())
+      if (auto *kind = llvm::dyn_cast<llvm::ConstantInt>(call->getOperand(0));
+          kind &&
+          kind->equalsInt(static_cast<uint64_t>(PipeOp::DescribeTensor)))
+        call->eraseFromParent();
 }
 
 AscendInput::AscendInput(const DeviceModule &device,
                          std::unique_ptr<llvm::Module> source,
-                         const Options &options)
+                         const Options &options, bool keepsTensorSizes)
     : pipeOptions(pipeOptionsOf(device, options)), source(std::move(source)),
-      preparer(defaultArch), normalizer(preparer) {}
+      preparer(defaultArch), normalizer(preparer) {
+  if (this->source && !keepsTensorSizes)
+    eraseTensorSizes(*this->source);
+}
 
 NormalKernel AscendInput::prepare(Kernel kernel) {
   llvm::Function *function =
@@ -44,14 +66,41 @@ static void checkCapacities(const KernelReport &kernel, Report &report) {
                                     kernel.name, kernel.location});
 }
 
+/// Runs one of the two verifiers, and adds its findings to `report`.
+static SyncReport
+runVerifier(Verdict (*verify)(const NormalKernel &, const PipeOptions &),
+            const NormalKernel &kernel, PipeOptions pipeOptions,
+            const Options &options, Report &report) {
+  auto start = std::chrono::steady_clock::now();
+  bool isSync = verify == verifyPipes;
+  Inspection inspection(options.printsModel && isSync, options.stats);
+  pipeOptions.inspection = &inspection;
+  Verdict verdict =
+      kernel.function
+          ? verify(kernel, pipeOptions)
+          : unverifiable(kernel.kernel, "it cannot be lowered to LLVM IR");
+  if (!kernel.function && !isSync)
+    verdict = asSafetyVerdict(std::move(verdict));
+  inspection.finish(verdict.report);
+  if (options.timing)
+    verdict.report.milliseconds = std::chrono::duration<double, std::milli>(
+                                      std::chrono::steady_clock::now() - start)
+                                      .count();
+  llvm::append_range(report.diagnostics, verdict.diagnostics);
+  return std::move(verdict.report);
+}
+
 Report analyzeAscend(const DeviceModule &device, const Options &options) {
   AscendInput input(device, SyncInput::copySource(device), options);
+  std::optional<AscendInput> sized;
+  if (options.verifiesSafety())
+    sized.emplace(device, SyncInput::copySource(device), options,
+                  /*keepsTensorSizes=*/true);
   Report report;
   std::vector<NormalKernel> all;
   for (const Kernel &kernel : device.kernels) {
     if (!options.selects(kernel.name, kernel.symbol))
       continue;
-    auto start = std::chrono::steady_clock::now();
     NormalKernel normal = input.prepare(kernel);
     KernelReport &own = report.kernels.emplace_back(KernelReport{
         kernel.name, kernel.symbol, device.arch, "", kernel.location});
@@ -64,22 +113,19 @@ Report analyzeAscend(const DeviceModule &device, const Options &options) {
     }
     if (!options.checks || options.checks->occupancy)
       checkCapacities(own, report);
-    if (!options.verifiesSync())
-      continue;
-    Inspection inspection(options.printsModel, options.stats);
-    pipeOptions.inspection = &inspection;
-    Verdict verdict =
-        normal.function
-            ? verifyPipes(normal, pipeOptions)
-            : unverifiable(kernel, "it cannot be lowered to LLVM IR");
-    inspection.finish(verdict.report);
-    if (options.timing)
-      verdict.report.milliseconds =
-          std::chrono::duration<double, std::milli>(
-              std::chrono::steady_clock::now() - start)
-              .count();
-    own.sync = std::move(verdict.report);
-    llvm::append_range(report.diagnostics, verdict.diagnostics);
+    if (options.verifiesSync())
+      own.sync = runVerifier(verifyPipes, normal, pipeOptions, options, report);
+    if (sized)
+      own.safety = runVerifier(verifyPipeSafety, sized->prepare(kernel),
+                               pipeOptions, options, report);
+    reconcileVerdicts(own, report.diagnostics);
+    // The pipes of a kernel that lacks a flag overlap more than they may.
+    if (normal.function && (!options.checks || options.checks->latency) &&
+        !(own.sync && own.sync->isFault())) {
+      PipeOverlap overlap = analyzePipeOverlap(normal, pipeOptions);
+      own.pipeLoops = std::move(overlap.loops);
+      llvm::append_range(report.diagnostics, overlap.advice);
+    }
   }
   // MLIR input has a pass that removes redundant synchronisation instead. Every
   // kernel must be selected, since one that is not may need a flag in a

@@ -3,6 +3,7 @@ kopt_add_library(Report
     Grouping.cpp
     JSONReport.cpp
     JSONStream.cpp
+    PipeLoops.cpp
     Report.cpp
     Rules.cpp
     SARIFReport.cpp

@@ -343,6 +343,28 @@ void mapFields(IO &io, SyncReport &value) {
 }
 
 template <typename IO>
+void mapFields(IO &io, PipeTraffic &value) {
+  io("pipe", value.pipe);
+  io("bytes", value.bytes);
+  io.sparse("has_runtime_bytes", value.hasRuntimeBytes);
+}
+
+template <typename IO>
+void mapFields(IO &io, PipePair &value) {
+  io("first", value.first);
+  io("second", value.second);
+  io("can_overlap", value.canOverlap);
+  io.sparse("serialised_by", value.serialisedBy);
+}
+
+template <typename IO>
+void mapFields(IO &io, PipeLoop &value) {
+  io("location", value.location);
+  io("traffic", value.traffic);
+  io("pairs", value.pairs);
+}
+
+template <typename IO>
 void mapFields(IO &io, KernelReport &value) {
   io("name", value.name);
   io("symbol", value.symbol);
@@ -356,6 +378,7 @@ void mapFields(IO &io, KernelReport &value) {
   io.sparse("safety", value.safety);
   io.sparse("figures_from", value.figuresFrom);
   io.sparse("verdicts_from", value.verdictsFrom);
+  io.sparse("pipe_loops", value.pipeLoops);
 }
 
 template <typename IO>

@@ -177,6 +177,8 @@ static void mergeKernel(KernelReport &into, KernelReport from) {
     llvm::erase_if(into.launches, isPlaceholder);
   into.resources.dynamicSharedBytes = std::max(
       into.resources.dynamicSharedBytes, from.resources.dynamicSharedBytes);
+  if (into.pipeLoops.empty())
+    into.pipeLoops = std::move(from.pipeLoops);
   if (into.verdictsFrom.empty())
     into.verdictsFrom = from.verdictsFrom;
   if (into.resources.linePressure.empty())

@@ -168,6 +168,12 @@ ArrayRef<Rule> allRules() {
        "rely on it.",
        "Add the fence, scope or barrier that the message names, or accept the "
        "assumption."},
+      {"single-buffer", remark,
+       "Two pipes of an Ascend core take turns because they share one buffer.",
+       "Use two buffers, so that a copy overlaps the work on the other."},
+      {"broad-barrier", remark,
+       "A barrier drains every pipe of an Ascend core where a flag would do.",
+       "Replace it by the flag that the message names."},
       {"redundant-sync", remark,
        "A barrier is not needed, or a warp barrier would do.",
        "Remove or weaken it."},

@@ -8,6 +8,7 @@ kopt_add_library(Safety
     Requirements.cpp
     VerifySafety.cpp
     Witnesses.cpp
+    Ascend/PipeSafety.cpp
     Replay/Accesses.cpp
     Replay/Describe.cpp
     Replay/OverflowTracker.cpp

@@ -2,15 +2,13 @@
 
 namespace kopt {
 
-using Kind = Term::Kind;
-
 /// Whether it may differ within a launch, or has no name that a user knows.
 static bool varies(Term term) {
   bool isFunction = false;
   if (term.dependsOn(OnVariables | OnData | OnBase))
     return true;
   forEachPart(term, /*dependence=*/0, [&](Term part) {
-    isFunction |= part.is(Kind::Apply) &&
+    isFunction |= part.is(Term::Kind::Apply) &&
                   (!part->operands.empty() || part->symbol->name == "last");
   });
   return isFunction;
@@ -21,7 +19,8 @@ static Linear varyingPartsOf(Term term) {
 }
 
 static Terms factorsOf(Term part) {
-  return part.is(Kind::Product) ? Terms(ArrayRef(part->operands)) : Terms{part};
+  return part.is(Term::Kind::Product) ? Terms(ArrayRef(part->operands))
+                                      : Terms{part};
 }
 
 /// `part / divisor`, or null unless each factor of `divisor` is one of `part`.
@@ -51,13 +50,13 @@ Extents::Context Extents::contextOf(Term guard, Term value) const {
   for (Term known : {guard, boundElements(prover.model, value),
                      allOf(pool, prover.model.threadFacts)})
     for (Term test : conjunctsOf(known))
-      if (test.is(Kind::NonPositive)) {
+      if (test.is(Term::Kind::NonPositive)) {
         add(test->operands[0]);
-      } else if (test.is(Kind::Zero)) {
+      } else if (test.is(Term::Kind::Zero)) {
         add(test->operands[0]);
         add(test->operands[0] * -1);
-      } else if (test.is(Kind::Not) &&
-                 test->operands[0].is(Kind::NonPositive)) {
+      } else if (test.is(Term::Kind::Not) &&
+                 test->operands[0].is(Term::Kind::NonPositive)) {
         add(test->operands[0]->operands[0] * -1 + 1);
       }
   return context;
@@ -79,7 +78,7 @@ static Term innermostCounterOf(const Linear &sum) {
   Term innermost;
   for (Term part : llvm::make_first_range(sum.parts))
     for (Term factor : factorsOf(part))
-      if (factor->dependence == OnCounter && factor.is(Kind::Apply) &&
+      if (factor->dependence == OnCounter && factor.is(Term::Kind::Apply) &&
           (!innermost || factor->id > innermost->id))
         innermost = factor;
   return innermost;
@@ -144,7 +143,7 @@ Term Extents::boundChoice(Term value, Term choice, const Context &context,
 /// An upper bound of a term that is no sum.
 Term Extents::boundPart(Term part, const Context &context, unsigned depth) {
   ArrayRef<Term> operands = part->operands;
-  if (part.is(Kind::Product)) {
+  if (part.is(Term::Kind::Product)) {
     Term product = pool.number(1);
     for (Term factor : operands) {
       Term most = isNonNegative(factor, context)
@@ -156,9 +155,9 @@ Term Extents::boundPart(Term part, const Context &context, unsigned depth) {
     }
     return product;
   }
-  if ((part.is(Kind::Div) || part.is(Kind::Mod)) &&
+  if ((part.is(Term::Kind::Div) || part.is(Term::Kind::Mod)) &&
       isNever(less(operands[1], 1), context)) {
-    bool isRemainder = part.is(Kind::Mod);
+    bool isRemainder = part.is(Term::Kind::Mod);
     if (Term most = bound(operands[isRemainder], context, depth + 1);
         most && (isRemainder || !varies(operands[1])))
       return isRemainder ? most - 1 : floorDiv(most, operands[1]);
@@ -183,7 +182,7 @@ Term Extents::bound(Term value, const Context &context, unsigned depth) {
     return bound(rest, context, depth + 1);
   for (Term part : llvm::make_first_range(own.parts))
     for (Term factor : factorsOf(part))
-      if (factor.is(Kind::Select) && varies(factor))
+      if (factor.is(Term::Kind::Select) && varies(factor))
         return boundChoice(value, factor, context, depth);
   // The parts with small ranges go last, since a sum may still cancel them.
   auto [part, coefficient] =
@@ -205,21 +204,22 @@ Term Extents::upperBound(Term value, Term guard) {
 Term Extents::weaken(Term condition, Term guard) {
   if (!varies(condition))
     return condition;
-  if (condition.is(Kind::And) || condition.is(Kind::Or)) {
+  if (condition.is(Term::Kind::And) || condition.is(Term::Kind::Or)) {
     Terms parts;
     for (Term part : condition->operands)
       parts.push_back(weaken(part, guard));
-    return condition.is(Kind::And) ? allOf(pool, parts) : anyOf(pool, parts);
+    return condition.is(Term::Kind::And) ? allOf(pool, parts)
+                                         : anyOf(pool, parts);
   }
-  bool isNegated = condition.is(Kind::Not);
+  bool isNegated = condition.is(Term::Kind::Not);
   Term test = isNegated ? condition->operands[0] : condition;
-  if (isNegated && test.is(Kind::And)) {
+  if (isNegated && test.is(Term::Kind::And)) {
     Terms parts;
     for (Term part : test->operands)
       parts.push_back(weaken(~part, guard));
     return anyOf(pool, parts);
   }
-  if (!test.is(Kind::NonPositive))
+  if (!test.is(Term::Kind::NonPositive))
     return pool.number(1);
   Term most = upperBound(test->operands[0] * (isNegated ? 1 : -1), guard);
   return most ? ~less(most, isNegated) : pool.number(1);

@@ -24,6 +24,9 @@ enum class PipeOpFamily {
   Finish,
   /// Normalisation replaces these by the ids that they give.
   IdAllocation,
+  /// Facts about a queue, a pointer or a tensor. They are no instructions.
+  Declaration,
+  BufferReset,
 };
 
 /// Nothing for a number that encodes no operation.
@@ -62,6 +65,12 @@ inline std::optional<PipeOpFamily> familyOf(PipeOp operation) {
   case PipeOp::ReserveId:
   case PipeOp::ReleaseId:
     return PipeOpFamily::IdAllocation;
+  case PipeOp::QueueDepth:
+  case PipeOp::TilingData:
+  case PipeOp::DescribeTensor:
+    return PipeOpFamily::Declaration;
+  case PipeOp::ResetBuffers:
+    return PipeOpFamily::BufferReset;
   }
   return std::nullopt;
 }
@@ -84,8 +93,12 @@ enum CrossCoreMode : unsigned {
   AmongBlockVectors = 1,
   /// Between a block's cube core and its vector cores.
   BetweenCubeAndVectors = 2,
+  /// Between a block's cube core and one of its vector cores. The cube core
+  /// adds `secondVectorIds` to an id to name the second.
+  BetweenCubeAndOneVector = 4,
 };
-inline constexpr unsigned crossCoreModeCount = 3;
+inline constexpr unsigned crossCoreModeCount = 5;
+inline constexpr int64_t secondVectorIds = 16;
 
 /// The memory that a `DataSyncBarrier` waits for, as its `other` operand.
 enum DataBarrierReach : unsigned { ReachAll = 0, ReachGM = 1, ReachUB = 2 };

@@ -10,4 +10,4 @@ kopt_add_library(Support
   LINKS LLVM)
 target_compile_definitions(KernelOptSupport PRIVATE
   KOPT_VERSION="${PROJECT_VERSION}"
-  KOPT_LLVM_TOOLS_DIR="${LLVM_TOOLS_BINARY_DIR}")
+  KOPT_LLVM_TOOLS_DIR="${KOPT_LLVM_TOOLS_DIR}")

@@ -4,6 +4,7 @@
 #include "Support/Cleanup.h"
 #include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Program.h"
 
 #include <future>
@@ -115,7 +116,11 @@ Expected<int> runAttached(ArrayRef<std::string> command) {
 }
 
 Expected<std::string> findLLVMProgram(StringRef name) {
-  std::string built = joinPath(KOPT_LLVM_TOOLS_DIR, name);
+  // A release package has its own LLVM, at a path relative to its programs.
+  llvm::SmallString<128> folder(KOPT_LLVM_TOOLS_DIR);
+  llvm::sys::path::make_absolute(
+      llvm::sys::path::parent_path(fs::getMainExecutable("", nullptr)), folder);
+  std::string built = joinPath(folder, name);
   if (fs::can_execute(built))
     return built;
   std::string versioned = (name + "-" + Twine(LLVM_VERSION_MAJOR)).str();

@@ -7,23 +7,23 @@ namespace kopt {
 using Op = Expr::Op;
 
 namespace {
-struct Interval {
+struct ExprBounds {
   int64_t low = INT64_MIN, high = INT64_MAX;
 };
 } // namespace
 
 /// A range that holds `value`. Only facts that compare that very expression
 /// with a constant are used, so it may be too wide.
-static Interval boundsOf(const Expr &value, ArrayRef<Expr> facts) {
+static ExprBounds boundsOf(const Expr &value, ArrayRef<Expr> facts) {
   if (std::optional<int64_t> constant = value.constant())
     return {*constant, *constant};
-  Interval bounds;
+  ExprBounds bounds;
   if (value.is(Op::Min) || value.is(Op::Max)) {
-    Interval a = boundsOf(value.operands()[0], facts),
-             b = boundsOf(value.operands()[1], facts);
+    ExprBounds a = boundsOf(value.operands()[0], facts),
+               b = boundsOf(value.operands()[1], facts);
     bounds = value.is(Op::Min)
-                 ? Interval{std::min(a.low, b.low), std::min(a.high, b.high)}
-                 : Interval{std::max(a.low, b.low), std::max(a.high, b.high)};
+                 ? ExprBounds{std::min(a.low, b.low), std::min(a.high, b.high)}
+                 : ExprBounds{std::max(a.low, b.low), std::max(a.high, b.high)};
   }
   for (const Expr &fact : facts) {
     for (unsigned side = 0; side < 2 && fact.operands().size() == 2; ++side) {
@@ -47,8 +47,8 @@ static Interval boundsOf(const Expr &value, ArrayRef<Expr> facts) {
 static bool isRefuted(const Expr &comparison, ArrayRef<Expr> facts) {
   if (comparison.operands().size() != 2)
     return false;
-  Interval a = boundsOf(comparison.operands()[0], facts),
-           b = boundsOf(comparison.operands()[1], facts);
+  ExprBounds a = boundsOf(comparison.operands()[0], facts),
+             b = boundsOf(comparison.operands()[1], facts);
   return (comparison.is(Op::Less) && a.low >= b.high) ||
          (comparison.is(Op::Greater) && a.high <= b.low) ||
          ((comparison.is(Op::LessEqual) || comparison.is(Op::Equal)) &&

@@ -11,8 +11,8 @@ namespace {
 
 /// As in C, except that the operands of a bitwise operator, and `&&` inside
 /// `||`, always get parentheses.
-constexpr int choice = 0, logical = 1, bitwise = 2, comparing = 3, additive = 4,
-              multiplying = 5, primary = 6;
+constexpr int choice = 0, logical = 1, bitwiseLevel = 2, comparing = 3,
+              additive = 4, multiplying = 5, primary = 6;
 
 } // namespace
 
@@ -49,7 +49,7 @@ TermPrinter::Spelling TermPrinter::join(Term term, StringRef symbol,
   Strings parts;
   for (Term part : term->operands)
     parts.push_back(
-        operand(part, precedence == bitwise ? primary : precedence + 1));
+        operand(part, precedence == bitwiseLevel ? primary : precedence + 1));
   return {llvm::join(parts, symbol), precedence};
 }
 
@@ -126,11 +126,11 @@ TermPrinter::Spelling TermPrinter::spellNew(Term term) {
   case Kind::Mod:
     return join(term, " % ", multiplying);
   case Kind::BitAnd:
-    return join(term, " & ", bitwise);
+    return join(term, " & ", bitwiseLevel);
   case Kind::BitOr:
-    return join(term, " | ", bitwise);
+    return join(term, " | ", bitwiseLevel);
   case Kind::BitXor:
-    return join(term, " ^ ", bitwise);
+    return join(term, " ^ ", bitwiseLevel);
   case Kind::Pow2:
     return {"pow2(" + print(term->operands[0]) + ")", primary};
   case Kind::Select: {

@@ -15,6 +15,7 @@ kopt_add_library(Sync
     Ascend/CoreState.cpp
     Ascend/LiftedKernel.cpp
     Ascend/MeasureBuffers.cpp
+    Ascend/PipeOverlap.cpp
     Ascend/Spelling.cpp
     Ascend/StepTree.cpp
     Ascend/VerifyPipes.cpp
@@ -33,6 +34,7 @@ kopt_add_library(Sync
     Ascend/Replay/Confirm.cpp
     Ascend/Replay/Executor.cpp
     Ascend/Replay/Findings.cpp
+    Ascend/Replay/Inputs.cpp
     Ascend/Replay/Trace.cpp
     FixedPoint/FixedPoint.cpp
     FixedPoint/StepPlan.cpp

@@ -30,7 +30,7 @@ ArrayRef<AscendArch> allAscendArchs() {
        .waitsOnPipes = false},
       {.name = "ascend910_93",
        .capacityBytes = capacities(/*ubKiB=*/192, /*l0cKiB=*/128),
-       .lastCrossCoreId = 15,
+       .lastCrossCoreId = 10,
        .coreVersion = 220,
        .npuVersion = 2201,
        .hasSuperKernels = true,
@@ -38,12 +38,13 @@ ArrayRef<AscendArch> allAscendArchs() {
        .waitsOnPipes = false},
       {.name = "ascend950",
        .capacityBytes = capacities(/*ubKiB=*/248, /*l0cKiB=*/256),
-       .lastCrossCoreId = 15,
+       .lastCrossCoreId = 10,
        .coreVersion = 310,
        .npuVersion = 3510,
        .hasSuperKernels = true,
        .hasMutexes = true,
-       .waitsOnPipes = true}};
+       .waitsOnPipes = true,
+       .signalsOneVectorCore = true}};
   return archs;
 }
 

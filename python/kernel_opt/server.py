@@ -20,10 +20,12 @@ class AnalysisError(Exception):
 
 
 def find_program() -> str:
-    """The `kernel-opt` that KERNEL_OPT names, or that of this checkout, or the one on PATH."""
+    """The `kernel-opt` that KERNEL_OPT names, or this package's or checkout's, or PATH's."""
     named = os.environ.get("KERNEL_OPT")
-    built = Path(__file__).resolve().parents[2] / "build/bin/kernel-opt"
-    program = shutil.which(named or (built if built.exists() else "kernel-opt"))
+    package = Path(__file__).resolve().parent
+    own = [path for path in (package / "tree/bin/kernel-opt",
+                             package.parents[1] / "build/bin/kernel-opt") if path.exists()]
+    program = shutil.which(named or (own[0] if own else "kernel-opt"))
     if not program:
         raise AnalysisError(f"KERNEL_OPT names '{named}', which is no program" if named else
                             "the kernel-opt program is not on PATH; set KERNEL_OPT to its path")

@@ -1,6 +1,7 @@
 // An opt tool with upstream's dialects and passes, and the kernel analyses.
 #include "Input.h"
 #include "Server.h"
+#include "Support/CrashOwner.h"
 #include "kernel-opt/Import/MLIRInput.h"
 #include "kernel-opt/Passes/Passes.h"
 #include "kernel-opt/Pipeline/Configuration.h"
@@ -268,8 +269,7 @@ static Expected<ExitStatus> run(StringRef inputPath, StringRef outputPath,
 
 int main(int argc, char **argv) {
   llvm::InitLLVM init(argc, argv);
-  llvm::setBugReportMsg(
-      "kernel-opt crashed. Please report it, with the input and this trace.\n");
+  llvm::setBugReportMsg(kopt::CrashOwner::message);
   llvm::CrashRecoveryContext::Enable();
   static PassSession session;
   mlir::DialectRegistry registry;

@@ -186,3 +186,29 @@ def Pipe_ReserveIdOp : Pipe_Op<"reserve_id",
 def Pipe_ReleaseIdOp : Pipe_Op<"release_id", "`ReleaseEventID`",
     (ins Pipe_Unit:$pipe, Pipe_Unit:$other, Index:$id),
     "$pipe `->` $other `,` $id">;
+
+def Pipe_QueueDepthOp : Pipe_Op<"queue_depth",
+    "The most tensors that a `pipe.buffer` may have enqueued at once",
+    (ins Index:$queue, Index:$depth), "$queue `,` $depth">;
+def Pipe_TilingDataOp : Pipe_Op<"tiling_data",
+    "Marks an argument that the host writes, and no earlier task",
+    (ins Index:$address), "$address"> {
+  let description = [{
+    ```mlir
+    %address = memref.extract_aligned_pointer_as_index %tiling : memref<4xi32> -> index
+    pipe.tiling_data %address
+    ```
+  }];
+}
+def Pipe_DescribeTensorOp : Pipe_Op<"describe_tensor",
+    "What the safety verifier needs to know of the next `pipe.access`",
+    (ins ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<3>]>:$other,
+         Index:$bytes, Index:$is_sized),
+    "$other `,` $bytes `,` $is_sized"> {
+  let description = [{
+    If `is_sized` is not 0, the tensor has `bytes` from the access's address on.
+    `other` has 1 if the length must be a multiple of 32 bytes, and 2 if the
+    address need not be.
+  }];
+}
+def Pipe_ResetBuffersOp : Pipe_Op<"reset_buffers", "`TPipe::Reset`">;

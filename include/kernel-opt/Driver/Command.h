@@ -51,6 +51,10 @@ struct Command {
   /// The flags that affect the PTX which nvcc makes of a source, as nvcc spells
   /// them. They leave out the targets.
   Strings nvccFlags;
+
+  /// An Ascend compiler's command has `--cce-auto-sync=off`. Its kernel sources
+  /// are in `cudaSources`, and its target in `archs`.
+  bool disablesAutoSync = false;
 };
 
 /// `arguments` leave out the program. Response files are expanded.

@@ -10,8 +10,9 @@ namespace kopt {
 class AscendInput {
 public:
   /// `source` is a copy of the code of `device`, whose target is an Ascend one.
+  /// Only the safety verifier needs the sizes of tensors, which cost time.
   AscendInput(const DeviceModule &device, std::unique_ptr<llvm::Module> source,
-              const Options &options);
+              const Options &options, bool keepsTensorSizes = false);
   AscendInput(const AscendInput &) = delete;
 
   /// Its function is null if it has no code.

@@ -389,6 +389,29 @@ struct SyncReport {
   bool isFault() const { return kind() == VerdictKind::Fault; }
 };
 
+/// What one of an Ascend core's pipes writes in an iteration of a loop.
+struct PipeTraffic {
+  std::string pipe;
+  int64_t bytes = 0;
+  /// It writes more, in amounts that only a run knows.
+  bool hasRuntimeBytes = false;
+};
+
+struct PipePair {
+  std::string first, second;
+  /// False if the two never work at the same time.
+  bool canOverlap = false;
+  /// If so, the calls that make them take turns.
+  std::vector<Note> serialisedBy;
+};
+
+/// A loop in which several of a core's pipes work.
+struct PipeLoop {
+  Location location;
+  std::vector<PipeTraffic> traffic;
+  std::vector<PipePair> pairs;
+};
+
 struct KernelReport {
   std::string name;
   std::string symbol;
@@ -406,6 +429,8 @@ struct KernelReport {
   /// For a source that is built with nvcc: whose code the figures describe, and
   /// whose the verdicts. Each is "nvcc" or "clang".
   std::string figuresFrom, verdictsFrom;
+  /// The latency analysis of an Ascend kernel.
+  std::vector<PipeLoop> pipeLoops;
 };
 
 /// A member of KernelReport that holds a verdict, and its name in reports.

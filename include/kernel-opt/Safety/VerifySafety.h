@@ -2,7 +2,7 @@
 // docs/safety.md says what a verdict means.
 #pragma once
 
-#include "kernel-opt/Sync/Verify.h"
+#include "kernel-opt/Sync/Pipes.h"
 
 namespace kopt {
 
@@ -11,6 +11,10 @@ namespace kopt {
 /// index may overflow if that takes a buffer of more than `mostBufferBytes`.
 Verdict verifySafety(const llvm::Function &function, const Kernel &kernel,
                      const VerifyOptions &options, int64_t mostBufferBytes);
+
+/// The same for an Ascend kernel, which has kept its DescribeTensor calls.
+Verdict verifyPipeSafety(const NormalKernel &kernel,
+                         const PipeOptions &options);
 
 /// Gives a remark on an unknown verdict the safety verifier's id.
 Verdict asSafetyVerdict(Verdict verdict);

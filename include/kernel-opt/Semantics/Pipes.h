@@ -87,6 +87,22 @@ enum class PipeOp : uint8_t {
   /// `FetchEventID`.
   ReserveId,
   ReleaseId,
+  /// The queue at `x` holds at most `y` tensors, unless that is 0.
+  QueueDepth,
+  /// `x` points to tiling data, which the host writes before the launch.
+  TilingData,
+  /// Of the next access: `other` is a set of TensorRule, and if `y` is not 0,
+  /// its tensor has `x` bytes from the access's address on.
+  DescribeTensor,
+  /// `TPipe::Reset`: later buffers may take the memory of earlier ones.
+  ResetBuffers,
+};
+
+enum TensorRule : unsigned {
+  /// A copy by count, which drops a last block of fewer than 32 bytes.
+  NeedsWholeBlocks = 1,
+  /// The result of a reduction, which need not start a block.
+  MayBeUnaligned = 2,
 };
 
 enum SyncAllKind : unsigned { WithCubes = 1, InSoftware = 2 };

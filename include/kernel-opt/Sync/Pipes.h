@@ -19,6 +19,8 @@ struct PipeOptions {
   int64_t budgetSteps = Budget::defaultSteps;
   /// For `--print-model` and `--stats`; null if neither is given.
   Inspection *inspection = nullptr;
+  /// As the option `check-proofs`.
+  bool checksProofs = false;
 };
 
 /// A proof holds for all inputs and schedules, under the assumptions that it
@@ -29,6 +31,17 @@ Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options);
 /// The use of each on-chip memory that the kernel allocates in.
 std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
                                       const PipeOptions &options);
+
+struct PipeOverlap {
+  std::vector<PipeLoop> loops;
+  /// Remarks on what would let more pipes overlap.
+  std::vector<Diagnostic> advice;
+};
+
+/// Which pipes can work at the same time in each loop. Empty if the kernel has
+/// something that is not modelled.
+PipeOverlap analyzePipeOverlap(const NormalKernel &kernel,
+                               const PipeOptions &options);
 
 /// A `Set`, `Wait`, `Barrier`, `CrossSet` or `SyncAll` that a repair adds.
 struct PipeAction {

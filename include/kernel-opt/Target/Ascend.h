@@ -34,6 +34,8 @@ struct AscendArch {
   bool hasSuperKernels, hasMutexes;
   /// `CrossCoreWaitFlag` holds only the pipe that it names.
   bool waitsOnPipes;
+  /// `CrossCoreSetFlag` has mode 4, and may be set on `PIPE_S`.
+  bool signalsOneVectorCore = false;
 
   static constexpr int64_t eventIds = 8, mutexIds = 28, mostSignals = 15;
 };

@@ -79,17 +79,21 @@ void SafetyLifter::checkOperands(const Instruction &instruction) {
     add(instruction, {less(words[0], 0), /*isMeant=*/true});
 }
 
-/// A counter of 16 bits that wraps may be a ring's, or may be too narrow. Its
-/// step is a truncation for `+=`, and an addition of a constant for `++`.
+/// A counter of 16 bits that wraps may be a ring's, or may be too narrow. One
+/// of 8 bits is nearly always a ring's, which the proof assumes. The step is a
+/// truncation for `+=`, and an addition of a constant for `++`.
 bool SafetyLifter::checkNarrowCounter(const Instruction &step) {
   Role role = uses.roleOf(step);
   const auto *increment = step.getOpcode() == Instruction::Add
                               ? dyn_cast<ConstantInt>(step.getOperand(1))
                               : nullptr;
-  if (!step.getType()->isIntegerTy(16) ||
-      !(increment || (isa<TruncInst>(step) && !narrowsIndex(step))) ||
+  if (!(increment || (isa<TruncInst>(step) && !narrowsIndex(step))) ||
       (role != Role::Address && role != Role::Guard) ||
       none_of(step.users(), IsaPred<PHINode>))
+    return false;
+  if (step.getType()->isIntegerTy(8))
+    relyOn(model, Assumption::ByteCountersAreRings);
+  if (!step.getType()->isIntegerTy(16))
     return false;
   bool isSigned = any_of(step.users(), [](const User *user) {
     return isa<SExtInst>(user) ||

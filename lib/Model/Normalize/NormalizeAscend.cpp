@@ -127,6 +127,9 @@ static void answerQueries(Function &kernel) {
   bool isMixed = hasBothKindsOfCore(mix);
   for (CallBase *call : queries) {
     IRBuilder<> builder(call);
+    if (constantAt(*call, 0) == static_cast<int64_t>(CoreQuery::DeclareMix) &&
+        toCoreMix(constantAt(*call, 1)) != mix)
+      emitUnknown(builder, "a second task type in one kernel");
     auto number = [&](int64_t value) { return builder.getInt64(value); };
     auto special = [&](SpecialRegister which) {
       return emitPrimitive(builder, Primitive::Register,

@@ -1,5 +1,6 @@
 // The HTML report's figures of a kernel's resources and latency.
 #include "Report/HTML/HTMLParts.h"
+#include "Report/PipeLoops.h"
 
 #include "kernel-opt/Report/Formats.h"
 #include "kernel-opt/Support/Text.h"
@@ -200,6 +201,15 @@ Markup drawChains(const Latency &latency, SourceFiles &sources) {
     remedies.add("<li>{}</li>", {remedy.message});
   part.add("<ul>{}</ul>", {remedies});
   return part;
+}
+
+Markup drawPipeLoops(ArrayRef<PipeLoop> loops) {
+  Markup items;
+  for (const PipeLoop &loop : loops)
+    for (const std::string &line : describePipeLoop(loop))
+      items.add("<li>{}</li>", {line});
+  return items.empty() ? items
+                       : Markup::of("<h4>Pipes</h4><ul>{}</ul>", {items});
 }
 
 Markup drawBuffers(const Resources &resources) {

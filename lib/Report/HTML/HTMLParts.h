@@ -25,6 +25,7 @@ Markup drawChains(const Latency &latency, SourceFiles &sources);
 
 /// How full each on-chip buffer of an Ascend kernel is.
 Markup drawBuffers(const Resources &resources);
+Markup drawPipeLoops(ArrayRef<PipeLoop> loops);
 
 /// A finding with its notes, and its timelines if it has two sides.
 Markup drawFinding(const Diagnostic &finding, SourceFiles &sources);

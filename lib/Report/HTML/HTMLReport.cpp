@@ -273,7 +273,9 @@ private:
         {static_cast<int64_t>(index), kernel.name,
          showVerdict(kernel.sync ? kernel.sync : kernel.safety), kernel.arch,
          kernel.gpu, showPlace(kernel.location), listFacts(kernel),
-         drawFindings(findings[index]), drawBuffers(kernel.resources),
+         drawFindings(findings[index]),
+         Markup::of("{}{}", {drawBuffers(kernel.resources),
+                             drawPipeLoops(kernel.pipeLoops)}),
          drawPressure(kernel.resources, sources), launches});
   }
 

@@ -1,6 +1,7 @@
 // The report for people: one block of labelled rows per kernel, answer first.
 #include "kernel-opt/Report/Formats.h"
 
+#include "Report/PipeLoops.h"
 #include "Report/Times.h"
 #include "kernel-opt/Support/Text.h"
 #include "kernel-opt/Target/Ascend.h"
@@ -71,12 +72,18 @@ public:
       if (kernel.launches.size() > 1)
         out << "  --\n";
     }
-    if (findAscendArch(kernel.arch))
+    bool isAscend = findAscendArch(kernel.arch);
+    if (isAscend)
       printBuffers();
     else if (kernel.launches.size() != 1)
       printResources();
+    for (const PipeLoop &loop : kernel.pipeLoops)
+      for (const std::string &line : describePipeLoop(loop))
+        row("pipes", line);
     if (kernel.sync)
-      printVerdict("sync", *kernel.sync, "barriers and shared memory");
+      printVerdict("sync", *kernel.sync,
+                   isAscend ? "flags, queues and on-chip memory"
+                            : "barriers and shared memory");
     if (kernel.safety)
       printVerdict("safety", *kernel.safety, "shared and local accesses");
   }

@@ -17,6 +17,9 @@ std::set<std::string> assumptionsOf(const LiftedKernel &lifted,
       globals.insert(access.event->object);
     if (access.isScalarRead())
       relyOn(model, Assumption::ScalarReadsAreSynchronous);
+    if (access.pipe == Pipe::S && access.isGlobal() &&
+        access.event->object->isWritten && !lifted.skipsGlobalRaces)
+      relyOn(model, Assumption::DataCacheIsCoherent);
     if (access.event->has(accumulates) && access.pipe == Pipe::M)
       relyOn(model, Assumption::MmadsAreOrdered);
     if (isMatmul(access.pipe))
@@ -25,6 +28,8 @@ std::set<std::string> assumptionsOf(const LiftedKernel &lifted,
         (access.pipe == Pipe::S || access.pipe == Pipe::V))
       relyOn(model, Assumption::AutoSync);
   }
+  if (lifted.skipsGlobalRaces)
+    relyOn(model, Assumption::GlobalMemoryHasNoRace);
   // The model is never strict, so this is granted.
   if (globals.size() > 1)
     std::ignore = assume(model, Assumption::ArgumentsDoNotAlias);

@@ -20,6 +20,11 @@ Term feeds(const Channel &channel, const CoreId &setter, const CoreId &waiter,
        from = vectorIndexOf(setter, lifted), to = vectorIndexOf(waiter, lifted);
   switch (channel.kind) {
   case Channel::Kind::Flag:
+    // One of the two is the cube core, which is core 0.
+    if (channel.second == BetweenCubeAndOneVector)
+      return isMate & ~isAlike &
+             equal(setter.coreInBlock + waiter.coreInBlock,
+                   channel.first < secondVectorIds ? 1 : 2);
     return channel.second == AmongOneKind        ? isAlike
            : channel.second == AmongBlockVectors ? isMate & areVectors
                                                  : isMate & ~isAlike;
@@ -49,7 +54,7 @@ Term creditOf(const Channel &channel, const CoreId &waiter,
 }
 
 SmallVector<Effect, 3> crossCoreEffects(const Step &step, int64_t x, int64_t y,
-                                        bool isCube,
+                                        unsigned coreInBlock,
                                         const LiftedKernel &lifted) {
   Effect drain{Do::Drain, Pipe::All};
   auto send = [](Channel channel) {
@@ -60,18 +65,23 @@ SmallVector<Effect, 3> crossCoreEffects(const Step &step, int64_t x, int64_t y,
   };
   Channel all{Channel::Kind::Barrier, x, step.other},
       slot{Channel::Kind::Slot, x, y}, order{Channel::Kind::BlockChain};
+  // In mode 4 a channel has the id by which the cube core knows it.
+  int64_t id = lifted.options.arch.signalsOneVectorCore &&
+                       step.other == BetweenCubeAndOneVector && coreInBlock == 2
+                   ? x + secondVectorIds
+                   : x;
   switch (step.operation) {
   case PipeOp::CrossSet:
-    return {{Do::Send, step.pipe, {}, {Channel::Kind::Flag, x, step.other}}};
+    return {{Do::Send, step.pipe, {}, {Channel::Kind::Flag, id, step.other}}};
   case PipeOp::CrossWait:
     return {{Do::Receive,
              lifted.options.arch.waitsOnPipes && step.pipe != Pipe::All
                  ? step.pipe
                  : Pipe::S,
              {},
-             {Channel::Kind::Flag, x}}};
+             {Channel::Kind::Flag, id}}};
   case PipeOp::SyncAll:
-    if (isCube && !(step.other & WithCubes))
+    if (lifted.isCube(coreInBlock) && !(step.other & WithCubes))
       return {};
     return {drain, send(all), receive(all)};
   case PipeOp::SlotSet:

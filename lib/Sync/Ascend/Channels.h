@@ -15,7 +15,7 @@ struct CoreId {
 /// The effects of a cross-core `step` whose operands are `x` and `y`. They do
 /// not depend on the state of the core.
 SmallVector<Effect, 3> crossCoreEffects(const Step &step, int64_t x, int64_t y,
-                                        bool isCube,
+                                        unsigned coreInBlock,
                                         const LiftedKernel &lifted);
 
 /// Whether each Receive of `waiter` on `channel` needs a Send of `setter`.

@@ -59,9 +59,10 @@ std::optional<Misuse> CoreState::stall(const LiftedKernel &lifted) const {
 /// Applies one step to a state.
 class CoreState::Applier {
 public:
-  Applier(CoreState &state, const Step &step, int64_t x, int64_t y, bool isCube,
-          const LiftedKernel &lifted)
-      : state(state), step(step), x(x), y(y), isCube(isCube), lifted(lifted),
+  Applier(CoreState &state, const Step &step, int64_t x, int64_t y,
+          unsigned coreInBlock, const LiftedKernel &lifted)
+      : state(state), step(step), x(x), y(y), coreInBlock(coreInBlock),
+        isCube(lifted.isCube(coreInBlock)), lifted(lifted),
         arch(lifted.options.arch), ownMark(step.event->position + 1) {}
 
   Outcome apply(EarlyWait earlyWait) {
@@ -97,7 +98,10 @@ public:
     case PipeOpFamily::Finish:
       outcome.effects.push_back({Do::Drain, step.pipe});
       break;
+    case PipeOpFamily::BufferReset:
+      break;
     case PipeOpFamily::IdAllocation:
+    case PipeOpFamily::Declaration:
       llvm_unreachable("LiftedKernel makes no step of these");
     }
     return std::move(outcome);
@@ -150,11 +154,14 @@ private:
   }
 
   void useBarrier() {
-    if (step.is(PipeOp::DataBarrier))
-      outcome.effects.push_back({step.other == ReachAll  ? Do::Drain
-                                 : step.other == ReachGM ? Do::DrainGlobal
-                                                         : Do::DrainUnified,
-                                 Pipe::All});
+    if (step.is(PipeOp::DataBarrier) && step.other == ReachAll)
+      outcome.effects = {{Do::DrainGlobal, Pipe::All},
+                         {Do::DrainUnified, Pipe::All},
+                         {Do::DrainCube, Pipe::All}};
+    else if (step.is(PipeOp::DataBarrier))
+      outcome.effects.push_back(
+          {step.other == ReachGM ? Do::DrainGlobal : Do::DrainUnified,
+           Pipe::All});
     else if (step.pipe == Pipe::S)
       fail(invalid, "is illegal: the scalar unit keeps its own order");
     else
@@ -245,6 +252,10 @@ private:
     while (state.get(queueCell(Kind::Queued, place)))
       ++place;
     assert(place < bufferCount() && "each buffer is in the queue at most once");
+    if (int64_t depth = lifted.bufferOf(*step.event).depth;
+        depth > 0 && place >= depth)
+      fail(invalid, "puts tensor " + Twine(place + 1) +
+                        " into a queue whose depth is " + Twine(depth));
     state.put(queueCell(Kind::Queued, place), x + 1);
     state.put(queueCell(Kind::Filled, x), ownMark);
     outcome.effects.push_back({Do::Signal, producer(), filled(x)});
@@ -266,15 +277,32 @@ private:
     outcome.effects.push_back({Do::Signal, consumer(), emptied(x)});
   }
 
+  /// Returns whether the cross-core flag's mode, id and pipe are legal.
+  bool checkCrossCoreFlag() {
+    bool isSet = step.is(PipeOp::CrossSet),
+         isForOneVector =
+             arch.signalsOneVectorCore && step.other == BetweenCubeAndOneVector;
+    int64_t id = isForOneVector && isCube && x >= secondVectorIds
+                     ? x - secondVectorIds
+                     : x;
+    if (isSet && step.other > BetweenCubeAndVectors && !isForOneVector)
+      fail(invalid, arch.signalsOneVectorCore
+                        ? "has a mode other than 0, 1, 2 and 4"
+                        : "has a mode other than 0, 1 and 2");
+    else if (id < 0 || id > arch.lastCrossCoreId)
+      fail(invalid, "has an id outside 0 to " + Twine(arch.lastCrossCoreId) +
+                        (isForOneVector && isCube ? " and 16 to 26" : ""));
+    else if (isSet && (step.pipe == Pipe::All ||
+                       (step.pipe == Pipe::S && !arch.signalsOneVectorCore)))
+      fail(invalid, "cannot be set on that pipe");
+    else
+      return true;
+    return false;
+  }
+
   void useOtherCores() {
-    if (isCrossCoreFlag(step.operation) && (x < 0 || x > arch.lastCrossCoreId))
-      return fail(invalid,
-                  "has an id outside 0 to " + Twine(arch.lastCrossCoreId));
-    if (step.is(PipeOp::CrossSet) && step.other >= crossCoreModeCount)
-      return fail(invalid, "has a mode other than 0, 1 and 2");
-    if (step.is(PipeOp::CrossSet) &&
-        (step.pipe == Pipe::S || step.pipe == Pipe::All))
-      return fail(invalid, "cannot be set on that pipe");
+    if (isCrossCoreFlag(step.operation) && !checkCrossCoreFlag())
+      return;
     if (step.is(PipeOp::SyncAll) && step.other == (WithCubes | InSoftware))
       return fail(invalid, "in software cannot include the cube cores");
     if (step.is(PipeOp::SyncAll) && !isCube && lifted.blocks() &&
@@ -288,7 +316,7 @@ private:
       else if (!state.called(PipeOp::InitOrder))
         return fail(invalid, "needs 'InitDetermineComputeWorkspace' before it");
     }
-    outcome.effects = crossCoreEffects(step, x, y, isCube, lifted);
+    outcome.effects = crossCoreEffects(step, x, y, coreInBlock, lifted);
   }
 
   void useTask() {
@@ -303,6 +331,7 @@ private:
   CoreState &state;
   const Step &step;
   int64_t x, y;
+  unsigned coreInBlock;
   bool isCube;
   const LiftedKernel &lifted;
   const AscendArch &arch;
@@ -314,8 +343,7 @@ Outcome CoreState::apply(const Step &step, int64_t x, int64_t y,
                          unsigned coreInBlock, const LiftedKernel &lifted,
                          EarlyWait earlyWait) {
   assert(step.isSync() && "an access does not change the state");
-  return Applier(*this, step, x, y, lifted.isCube(coreInBlock), lifted)
-      .apply(earlyWait);
+  return Applier(*this, step, x, y, coreInBlock, lifted).apply(earlyWait);
 }
 
 std::vector<Misuse> CoreState::finish(const LiftedKernel &lifted) const {
@@ -353,18 +381,20 @@ std::vector<Misuse> CoreState::finish(const LiftedKernel &lifted) const {
   return left;
 }
 
-/// The host writes tiling data before the launch, so no earlier task does.
-/// Nothing but the argument's name says that it is tiling data.
-static bool isTilingData(const MemoryObject &object) {
+/// The host writes tiling data before the launch, so no earlier task does. A
+/// kernel that casts the pointer itself shows that only by the argument's name.
+static bool isTilingData(const MemoryObject &object,
+                         const LiftedKernel &lifted) {
   return !object.isWritten &&
-         StringRef(object.name).contains_insensitive("tiling");
+         (lifted.tilingData.contains(&object) ||
+          StringRef(object.name).contains_insensitive("tiling"));
 }
 
 bool CoreState::isOutsideTask(const Access &access,
                               const LiftedKernel &lifted) const {
   return access.isGlobal() &&
          ((lifted.waitsForTask && !called(PipeOp::WaitTask) &&
-           !isTilingData(*access.event->object)) ||
+           !isTilingData(*access.event->object, lifted)) ||
           (access.writes() && called(PipeOp::StartTask)));
 }
 

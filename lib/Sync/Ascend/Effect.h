@@ -61,9 +61,11 @@ struct Effect {
     Hold,
     /// The scalar unit waits for the pipe's earlier work, or that of all pipes.
     Drain,
-    /// As Drain, but only for the accesses to GM, or to UB.
+    /// As Drain, but only for the accesses to GM, to UB, or to the cube core's
+    /// memories. A pipe's waits hold it up only if such an access follows them.
     DrainGlobal,
     DrainUnified,
+    DrainCube,
     /// Lets the next task start once the pipe's earlier work is complete.
     ReleaseTask,
   };
@@ -74,7 +76,7 @@ struct Effect {
 
   bool isDrain() const {
     return kind == Kind::Drain || kind == Kind::DrainGlobal ||
-           kind == Kind::DrainUnified;
+           kind == Kind::DrainUnified || kind == Kind::DrainCube;
   }
 };
 

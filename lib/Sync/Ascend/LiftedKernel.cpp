@@ -66,7 +66,10 @@ void LiftedKernel::findFreeValues() {
 }
 
 void LiftedKernel::refuse(const Event &event, const std::string &reason) {
-  unmodelled.push_back({"", &event, nullptr, {}, reason});
+  // A tensor whose buffer is allocated under a condition has a null address
+  // otherwise, on a path that often cannot be taken.
+  if (!unmodelled.empty() || prover.canHold(event.guard) != Solver::Answer::No)
+    unmodelled.push_back({"", &event, nullptr, {}, reason});
 }
 
 void LiftedKernel::addBuffer(const Event &event) {
@@ -77,10 +80,25 @@ void LiftedKernel::addBuffer(const Event &event) {
     return refuse(event, "a buffer's memory or count is known only at run "
                          "time, or it is allocated in a loop");
   Buffer buffer{static_cast<Store>(*store), *count, event.operands[2], &event};
-  for (const Buffer &other : llvm::make_second_range(buffers))
-    if (other.store == buffer.store && (other.count == 0) != (*count == 0))
+  buffer.generation = generation;
+  bool reusesMemory = false;
+  for (const Buffer &other : llvm::make_second_range(buffers)) {
+    if (other.store != buffer.store ||
+        (other.event->guard & event.guard).isFalse())
+      continue;
+    if ((other.count == 0) != (*count == 0))
       refuse(event, "tensors at fixed addresses may overlap the buffers that "
                     "'InitBuffer' allocates");
+    reusesMemory |= *count > 0 && other.generation < generation;
+  }
+  if (reusesMemory)
+    steps.push_back({&event,
+                     {},
+                     PipeOp::ResetBuffers,
+                     Pipe::S,
+                     0,
+                     pool.number(generation),
+                     pool.number(0)});
   auto [entry, isNew] = buffers.insert({event.object, buffer});
   // The tensors at fixed addresses use as much of the store as the last
   // reaches.
@@ -107,6 +125,22 @@ bool LiftedKernel::continuesLastStep(const Access &access) const {
          });
 }
 
+/// The proof within a core takes each on-chip buffer to be that core's alone,
+/// and to be apart from every other buffer.
+void LiftedKernel::checkOwnership(const Access &access) {
+  const Event &event = *access.event;
+  const Buffer &own = bufferOf(event);
+  if (hasBothKindsOfCore(mix) && access.writes() &&
+      access.pipe == (own.store == Store::UB ? Pipe::FIX : Pipe::MTE3))
+    refuse(event, "a copy into another core's on-chip memory is not modelled");
+  for (const Buffer &other : llvm::make_second_range(buffers))
+    if (own.count > 0 && other.store == own.store &&
+        other.generation > own.generation &&
+        !(other.event->guard & event.guard).isFalse())
+      return refuse(event, "this buffer's memory may have been given to "
+                           "another since a reset");
+}
+
 void LiftedKernel::addAccess(const Event &event) {
   const MemoryObject &object = *event.object;
   if (object.space == Space::Local && event.kind == Primitive::PipeAccess)
@@ -121,6 +155,10 @@ void LiftedKernel::addAccess(const Event &event) {
     if (pipe < 0 || pipe >= pipeCount || Pipe(pipe) == Pipe::All)
       return refuse(event, "the pipe of this operation is not known");
     access = {&event, Pipe(pipe), in[2], in[3], in[4], in[5]};
+    if (description && (!described || described == event.instruction)) {
+      access.description = description;
+      described = event.instruction;
+    }
     // Runs with no gaps between them are one long run.
     if (access.stride == access.bytes && access.certainBytes == access.bytes)
       access.certainBytes = access.bytes =
@@ -129,6 +167,8 @@ void LiftedKernel::addAccess(const Event &event) {
   if (!object.base ||
       (object.space == Space::Shared && !buffers.contains(&object)))
     return refuse(event, "which buffer this tensor is in could not be told");
+  if (!access.isGlobal())
+    checkOwnership(access);
   if (!continuesLastStep(access))
     steps.push_back({&event});
   steps.back().accesses.push_back(&accesses.emplace_back(access));
@@ -136,6 +176,22 @@ void LiftedKernel::addAccess(const Event &event) {
 
 static bool isConstantBelow(Term term, int64_t limit) {
   return term.constant() && term->value >= 0 && term->value < limit;
+}
+
+void LiftedKernel::addDeclaration(const Step &step) {
+  if (step.is(PipeOp::DescribeTensor)) {
+    description = step.event;
+    described = nullptr;
+    return;
+  }
+  for (const MemoryObject &object : model.objects) {
+    if (!object.base || !mentions(step.x, object.base))
+      continue;
+    if (step.is(PipeOp::TilingData))
+      tilingData.insert(&object);
+    else if (auto *queue = buffers.find(&object); queue != buffers.end())
+      queue->second.depth = step.y.constant().value_or(0);
+  }
 }
 
 void LiftedKernel::addSync(const Event &event) {
@@ -154,6 +210,12 @@ void LiftedKernel::addSync(const Event &event) {
             static_cast<unsigned>(in[2]->value),
             in[3],
             in[4]};
+  if (step.is(PipeOpFamily::Declaration))
+    return addDeclaration(step);
+  if (step.is(PipeOp::ResetBuffers)) {
+    ++generation;
+    return;
+  }
   if (step.is(PipeOpFamily::Queue)) {
     if (!buffers.contains(event.object) || bufferOf(event).count == 0)
       return refuse(event, "which queue this is could not be told");

@@ -23,6 +23,11 @@ struct Buffer {
   int64_t count = 1;
   Term bytes;
   const Event *event = nullptr;
+  /// How many tensors may be enqueued at once, or 0 for any number.
+  int64_t depth = 0;
+  /// The number of resets before it. It may take the memory of a buffer of an
+  /// earlier generation.
+  int64_t generation = 0;
 };
 
 /// A repair proves many variants of one kernel. They share this object, and
@@ -89,21 +94,34 @@ public:
   /// replay may choose these freely, whereas any other load might have to
   /// return what the kernel itself stored.
   llvm::DenseSet<const Symbol *> freeValues;
+  /// The arguments that the kernel declares to be tiling data.
+  llvm::DenseSet<const MemoryObject *> tilingData;
   bool usesQueues = false, waitsForTask = false, startsTask = false;
   /// Makes the proof do without automatic synchronisation and the assumptions
   /// about pointers and pitches. The search for redundant flags sets it.
   bool isStrict = false;
+  /// Races in global memory are not looked for.
+  bool skipsGlobalRaces = false;
+  /// Any two accesses of different pipes count as conflicting, so that the
+  /// dataflow analysis finds all that can run at once.
+  bool comparesAllPipes = false;
 
 private:
   void addBuffer(const Event &event);
   void addAccess(const Event &event);
   void addSync(const Event &event);
   bool continuesLastStep(const Access &access) const;
+  void addDeclaration(const Step &step);
+  void checkOwnership(const Access &access);
   void findFreeValues();
   void refuse(const Event &event, const std::string &reason);
 
   /// These include a placeholder for each site where a repair may add steps.
   std::vector<Step> steps;
+  int64_t generation = 0;
+  /// The last DescribeTensor, and the call that it describes once that is seen.
+  const Event *description = nullptr;
+  const llvm::Instruction *described = nullptr;
 };
 
 /// Whether `a` completes before the later `b` of the same core starts, although

@@ -13,14 +13,15 @@ std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
       LiftedKernel::create(kernel, options, budget);
   std::vector<BufferUse> uses;
   for (unsigned store = 0; lifted && store < storeCount; ++store) {
-    // Allocations in branches that exclude each other share their space.
-    llvm::MapVector<Term, int64_t> byGuard;
+    // Allocations in branches that exclude each other share their space, and so
+    // do those that a reset comes between.
+    llvm::MapVector<std::pair<Term, int64_t>, int64_t> byGuard;
     Term open = lifted->pool.number(0);
     for (const Buffer &buffer : llvm::make_second_range(lifted->buffers)) {
       if (buffer.store != Store(store))
         continue;
       int64_t count = std::max<int64_t>(buffer.count, 1),
-              &fixed = byGuard[buffer.event->guard];
+              &fixed = byGuard[{buffer.event->guard, buffer.generation}];
       if (buffer.bytes.constant())
         fixed += count * llvm::alignTo(std::clamp<int64_t>(buffer.bytes->value,
                                                            0, slotUnit),
@@ -34,10 +35,13 @@ std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
         spell(Store(store)).str(), 0, options.arch.capacityBytes[store],
         open.isFalse() ? "" : open.str()});
     // A path that makes one allocation also makes those under weaker guards.
-    for (Term guard : llvm::make_first_range(byGuard)) {
+    for (auto [guard, generation] : llvm::make_first_range(byGuard)) {
       int64_t total = 0;
       for (auto [other, bytes] : byGuard)
-        total += plainlyImplies(guard, other) ? bytes : 0;
+        total +=
+            other.second == generation && plainlyImplies(guard, other.first)
+                ? bytes
+                : 0;
       use.usedBytes = std::max(use.usedBytes, total);
     }
   }

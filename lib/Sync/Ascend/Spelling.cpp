@@ -72,6 +72,14 @@ static StringRef functionNameOf(PipeOp operation) {
     return "AllocEventID";
   case PipeOp::ReleaseId:
     return "ReleaseEventID";
+  case PipeOp::QueueDepth:
+    return "InitBuffer";
+  case PipeOp::TilingData:
+    return "GET_TILING_DATA";
+  case PipeOp::DescribeTensor:
+    return "SetGlobalBuffer";
+  case PipeOp::ResetBuffers:
+    return "TPipe::Reset";
   }
   llvm_unreachable("every operation is handled");
 }

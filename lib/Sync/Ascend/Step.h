@@ -17,6 +17,8 @@ struct Access {
   /// It does touch this many bytes at the start of each run. A replay uses this
   /// smaller footprint, so that a race that it shows is real.
   Term certainBytes;
+  /// The DescribeTensor before it, if the kernel was lifted with those.
+  const Event *description = nullptr;
 
   bool isGlobal() const { return event->object->space != Space::Shared; }
   bool writes() const { return event->has(Writes); }
@@ -32,7 +34,8 @@ struct Step {
   const Event *event = nullptr;
   SmallVector<const Access *, 3> accesses;
   /// The operands of `kopt_pipe_sync`, which PipeOp explains. For `EnQue` and
-  /// `FreeTensor`, `x` is reduced to the number of the queue's buffer.
+  /// `FreeTensor`, `x` is reduced to the number of the queue's buffer. A
+  /// ResetBuffers stands at a later allocation, and `x` is its generation.
   PipeOp operation = PipeOp::Barrier;
   Pipe pipe = Pipe::S;
   unsigned other = 0;

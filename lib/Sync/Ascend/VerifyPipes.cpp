@@ -83,6 +83,8 @@ static Verdict proveOrReplay(const Kernel &kernel, LiftedKernel &lifted,
   budget.spend(-forReplays);
   // An unfinished proof may have missed anything, so the replays get an entry
   // that any input satisfies.
+  bool hasCause =
+      !potentialFaults.empty() && !potentialFaults.front().condition;
   if (!isComplete && !steps.empty())
     potentialFaults.push_back(
         {deadlock, steps.front().event, nullptr, lifted.pool.number(1)});
@@ -93,11 +95,46 @@ static Verdict proveOrReplay(const Kernel &kernel, LiftedKernel &lifted,
   if (!faults.empty())
     return {SyncReport::of(VerdictKind::Fault), std::move(faults)};
   if (!potentialFaults.empty())
-    return isComplete ? toUnknown(kernel, potentialFaults.front())
-                      : toVerdict(kernel, describeSpent(budget));
+    return isComplete || hasCause ? toUnknown(kernel, potentialFaults.front())
+                                  : toVerdict(kernel, describeSpent(budget));
   Verdict verdict{SyncReport::of(VerdictKind::Proved)};
   llvm::append_range(verdict.report.assumptions, assumptionsOf(lifted, steps));
   return verdict;
+}
+
+/// Most real kernels that are `unknown` scatter their output by an index from
+/// memory. Their flags and queues can still be proved, with a budget of its
+/// own.
+static void proveAllButGlobalMemory(const NormalKernel &kernel,
+                                    const PipeOptions &options,
+                                    SyncReport &report) {
+  Budget budget(options.budgetSteps / 2);
+  std::unique_ptr<LiftedKernel> lifted =
+      LiftedKernel::create(kernel, options, budget);
+  if (!lifted || !lifted->unmodelled.empty())
+    return;
+  lifted->skipsGlobalRaces = true;
+  std::vector<Step> steps = lifted->program();
+  report.isSharedProved =
+      findPotentialFaults(*lifted, steps).empty() && !budget.isSpent();
+  if (report.isSharedProved)
+    llvm::append_range(report.sharedAssumptions, assumptionsOf(*lifted, steps));
+}
+
+/// The replay shares only CoreState with the proof, so it is a second opinion.
+static std::optional<Diagnostic>
+checkProof(const Kernel &kernel, LiftedKernel &lifted, ArrayRef<Step> steps) {
+  Budget &budget = lifted.prover.budget;
+  budget.spend(budget.stepsLeft() - lifted.options.budgetSteps / 4);
+  EngineMeter meter(lifted.options.inspection, "proof check", budget);
+  std::vector<Diagnostic> faults = replayAllPairs(lifted, steps);
+  if (faults.empty())
+    return std::nullopt;
+  Diagnostic fault = std::move(faults.front());
+  fault.message = "'" + kernel.name + "' was proved, but a replay shows a " +
+                  fault.id + ": " + fault.message;
+  fault.id = "internal-error";
+  return fault;
 }
 
 Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options) {
@@ -123,6 +160,12 @@ Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options) {
     return verifyForAnyCount(kernel, options, *step);
 
   Verdict verdict = proveOrReplay(kernel.kernel, *lifted, steps);
+  if (verdict.report.kind() == VerdictKind::Unknown)
+    proveAllButGlobalMemory(kernel, options, verdict.report);
+  if (options.checksProofs && verdict.report.isProved())
+    if (std::optional<Diagnostic> error =
+            checkProof(kernel.kernel, *lifted, steps))
+      verdict.diagnostics.push_back(*error);
   if (std::optional<Diagnostic> warning = warnOfMatmulFlags(*lifted, steps))
     verdict.diagnostics.push_back(*warning);
   for (Diagnostic &finding : verdict.diagnostics)

@@ -6,6 +6,8 @@
 #include "kopt/copies.h"
 #include "kopt/cube.h"
 #include "kopt/language.h"
+#include "kopt/library.h"
+#include "kopt/matmul.h"
 #include "kopt/queues.h"
 #include "kopt/sync.h"
 #include "kopt/tensors.h"

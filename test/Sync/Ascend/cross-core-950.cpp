@@ -53,3 +53,38 @@ KERNEL answers_early(int32_t tiles) {
     }
   }
 }
+// -----
+// Mode 4 pairs the cube core with one vector core. It knows the second by ids from 16.
+KERNEL one_vector_core(GM_ADDR work) {
+  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+  TPipe pipe;
+  if ASCEND_IS_AIC {
+    auto c = Local<float, TPosition::CO1>(pipe);
+    Store(Own(work, 2), c);
+    CrossCoreSetFlag<4, PIPE_FIX>(3); // with (3) => (11): sync-invalid // with <4 => <3: sync-invalid
+    Store(Own(work, 2)[TILE], c); // with [TILE] => [TILE / 2]: pipe-race
+    CrossCoreSetFlag<4, PIPE_FIX>(19); // without: sync-deadlock // with FIX => M: core-race // with 19 => 27: sync-invalid
+    CrossCoreWaitFlag<4>(5);
+    CrossCoreWaitFlag<4>(21); // without: flag-unpaired // with 21 => 5: sync-deadlock
+  } else {
+    CrossCoreWaitFlag<4>(3);
+    DataCopy(Local(pipe), Own(work), TILE); // with Own(work) => Global(work, GetBlockIdx() / 2 * 2 * TILE + TILE): core-race
+    CrossCoreSetFlag<4, PIPE_S>(5); // with (5) => (21): sync-invalid // with PIPE_S => PIPE_ALL: sync-invalid
+  }
+}
+// -----
+// A data barrier waits for accesses, and not for a wait that holds an idle pipe.
+KERNEL data_barrier(GM_ADDR work) {
+  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+  TPipe pipe;
+  if ASCEND_IS_AIC {
+    Store(Own(work), Local<float, TPosition::CO1>(pipe));
+    CrossCoreSetFlag<2, PIPE_FIX>(0);
+  } else {
+    auto a = Local(pipe), b = Local(pipe);
+    CrossCoreWaitFlag<2, PIPE_V>(0);
+    Abs(b, b, TILE); // without: core-race
+    DataSyncBarrier<MemDsbT::ALL>();
+    DataCopy(a, Global(work, GetBlockIdx() / 2 * TILE), TILE);
+  }
+}

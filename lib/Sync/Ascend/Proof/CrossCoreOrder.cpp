@@ -38,13 +38,15 @@ void CrossCoreOrder::collect(const Step &step) {
   // The event ids of `IBSet` and `IBWait` that are enumerated, if not constant.
   constexpr int64_t mostEvents = 16;
   Term guard = step.event->guard,
-       own = vectorIndexOf(idOf(lifted.prover.self), lifted),
-       isCube = pool.number(lifted.isCube(0)) & equal(model.threadId[0], 0);
+       own = vectorIndexOf(idOf(lifted.prover.self), lifted);
   bool isSlot = step.is(PipeOp::SlotSet) || step.is(PipeOp::SlotWait);
-  Interval xs{0, isSlot ? own->range.high
-                 : step.is(PipeOp::SyncAll)
-                     ? own->range.high + 1
-                     : lifted.options.arch.lastCrossCoreId},
+  Interval xs{
+      0,
+      isSlot ? own->range.high
+      : step.is(PipeOp::SyncAll)
+          ? own->range.high + 1
+          : lifted.options.arch.lastCrossCoreId +
+                (step.other == BetweenCubeAndOneVector ? secondVectorIds : 0)},
       ys{0, mostEvents - 1};
   if (isSlot)
     addIfPossible(
@@ -67,16 +69,35 @@ void CrossCoreOrder::collect(const Step &step) {
   for (int64_t x = xs.low; x <= xs.high; ++x)
     for (int64_t y = ys.low; y <= ys.high; ++y) {
       Term condition = guard & equal(step.x, x) & equal(step.y, y);
-      if (crossCoreEffects(step, x, y, /*isCube=*/true, lifted).empty())
-        condition = condition & ~isCube;
-      if (!step.x.constant() && lifted.prover.canHold(condition) == Answer::No)
-        continue;
-      for (const Effect &effect :
-           crossCoreEffects(step, x, y, /*isCube=*/false, lifted))
-        if (effect.kind != Effect::Kind::Drain && !condition.isFalse())
-          operations.push_back({&step, effect.kind == Effect::Kind::Send,
-                                effect.channel, condition});
+      if (step.x.constant() || lifted.prover.canHold(condition) != Answer::No)
+        addOperations(step, x, y, condition);
     }
+}
+
+/// The cores of a block may send or receive on different channels at one step.
+void CrossCoreOrder::addOperations(const Step &step, int64_t x, int64_t y,
+                                   Term condition) {
+  SmallVector<std::pair<Operation, Terms>, 2> own;
+  for (unsigned core = 0; core < lifted.coresPerBlock(); ++core)
+    for (const Effect &effect : crossCoreEffects(step, x, y, core, lifted)) {
+      if (effect.kind == Effect::Kind::Drain)
+        continue;
+      bool isSend = effect.kind == Effect::Kind::Send;
+      auto *known = llvm::find_if(own, [&](const auto &entry) {
+        return entry.first.isSend == isSend &&
+               entry.first.channel == effect.channel;
+      });
+      if (known == own.end())
+        known = &own.emplace_back(
+            Operation{&step, isSend, effect.channel, condition}, Terms());
+      known->second.push_back(equal(model.threadId[0], core));
+    }
+  for (auto &[operation, cores] : own) {
+    if (cores.size() < lifted.coresPerBlock())
+      operation.condition = condition & anyOf(pool, cores);
+    if (!operation.condition.isFalse())
+      operations.push_back(operation);
+  }
 }
 
 /// `CrossCoreWaitFlag` does not say which mode it waits in. It gets the mode in

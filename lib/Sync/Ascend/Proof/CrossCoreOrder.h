@@ -61,6 +61,7 @@ private:
   using SignalCounts = std::map<Channel, SignalCount>;
 
   void collect(const Step &step);
+  void addOperations(const Step &step, int64_t x, int64_t y, Term condition);
   void resolveModes();
   void describePositions();
   /// Adds a potential fault, unless the solver refutes `condition`.

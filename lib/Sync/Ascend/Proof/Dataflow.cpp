@@ -93,7 +93,10 @@ private:
     reported.insert({misuse.event, misuse.related, misuse.message});
     result.potentialFaults.push_back(
         {misuse.id, misuse.event, misuse.related, condition,
-         "on some path " + misuse.message + ", though no replay goes wrong", "",
+         "on some path " + misuse.message + ", though no replay goes wrong",
+         misuse.id == taskRace && !misuse.event->has(Writes)
+             ? "if it reads tiling data, 'pipe.tiling_data' would settle it"
+             : "",
          misuse.flag, misuse.message});
   }
 
@@ -304,6 +307,25 @@ private:
              ranges);
   }
 
+  /// Notes if an allocation may take memory that the operation in flight uses.
+  void checkReuse(const Step &step, const InFlight &inFlight) {
+    const Access *access = tracker.operationOf(inFlight).access;
+    if (!access || access->isGlobal())
+      return;
+    const Buffer &old = lifted.bufferOf(*access->event);
+    if (old.generation < step.x->value &&
+        old.store == lifted.bufferOf(*step.event).store &&
+        reported.insert({step.event, nullptr, ""}).second)
+      result.potentialFaults.push_back(
+          {"",
+           step.event,
+           nullptr,
+           {},
+           "this buffer may take memory that is still in use from before a "
+           "reset",
+           "'PipeBarrier<PIPE_ALL>()' before the reset would settle it"});
+  }
+
   static bool holdsOnePipe(const Outcome &outcome) {
     return llvm::any_of(outcome.effects, [](const Effect &effect) {
       return effect.kind == Do::Receive && effect.pipe != Pipe::S;
@@ -325,6 +347,8 @@ private:
     std::map<std::pair<unsigned, int64_t>, std::pair<unsigned, Outcome>>
         transitions;
     for (const auto &[old, paths] : states) {
+      if (step.is(PipeOp::ResetBuffers) && old.inFlight)
+        checkReuse(step, old.inFlight);
       auto apply = [&](int64_t x, const Ranges &ranges) {
         auto [entry, isNew] = transitions.try_emplace({old.core, x});
         auto &[nextCore, outcome] = entry->second;

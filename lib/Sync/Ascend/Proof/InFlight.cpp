@@ -4,11 +4,12 @@ namespace kopt::pipes {
 
 using Do = Effect::Kind;
 
-/// These two say that an access to GM, or to UB, completes no earlier than the
-/// operation.
+/// These say that an access to GM, to UB or to the cube core's memories
+/// completes no earlier than the operation.
 static constexpr unsigned globalAccessBit = pipeCount,
-                          unifiedAccessBit = pipeCount + 1;
-static constexpr unsigned firstObjectBit = pipeCount + 2,
+                          unifiedAccessBit = pipeCount + 1,
+                          cubeAccessBit = pipeCount + 2;
+static constexpr unsigned firstObjectBit = pipeCount + 3,
                           bitCount = sizeof(InFlight::Bits) * CHAR_BIT;
 
 static InFlight::Bits bit(unsigned index) { return InFlight::Bits(1) << index; }
@@ -25,8 +26,15 @@ InFlightTracker::InFlightTracker(const LiftedKernel &lifted,
   bool signalsFromPipe = llvm::any_of(steps, [](const Step &step) {
     return step.is(PipeOp::CrossSet) || step.is(PipeOp::StartTask);
   });
+  int64_t lastGeneration = 0;
+  for (const Step &step : steps)
+    if (step.is(PipeOp::ResetBuffers))
+      lastGeneration = step.x->value;
   for (const Access &access : lifted.accesses) {
     Bits &own = conflictingPipes[&access];
+    if (lastGeneration > 0 && !access.isGlobal() &&
+        lifted.bufferOf(*access.event).generation < lastGeneration)
+      own = bit(Pipe::S);
     if (signalsFromPipe && access.isGlobal() &&
         (access.event->object->isWritten || lifted.isStrict))
       own = bit(Pipe::S);
@@ -39,6 +47,10 @@ InFlightTracker::InFlightTracker(const LiftedKernel &lifted,
 }
 
 bool InFlightTracker::mayConflict(const Access &a, const Access &b) const {
+  if (lifted.comparesAllPipes)
+    return a.pipe != b.pipe && a.pipe != Pipe::S && b.pipe != Pipe::S;
+  if (lifted.skipsGlobalRaces && a.isGlobal())
+    return false;
   return (a.event->object == b.event->object ||
           (lifted.isStrict && a.isGlobal() && b.isGlobal())) &&
          (a.writes() || b.writes()) &&
@@ -89,7 +101,7 @@ InFlight::Bits InFlightTracker::memoryBitOf(const Access &access) const {
     return bit(globalAccessBit);
   return lifted.bufferOf(*access.event).store == Store::UB
              ? bit(unifiedAccessBit)
-             : 0;
+             : bit(cubeAccessBit);
 }
 
 void InFlightTracker::noteOrderedAccess(InFlight &inFlight,
@@ -126,6 +138,8 @@ bool InFlightTracker::apply(const Effect &effect, InFlight &inFlight) {
     return !(after & bit(globalAccessBit));
   case Do::DrainUnified:
     return !(after & bit(unifiedAccessBit));
+  case Do::DrainCube:
+    return !(after & bit(cubeAccessBit));
   case Do::Send:
   case Do::Receive:
   case Do::ReleaseTask:

@@ -17,7 +17,7 @@ namespace kopt::pipes {
 
 /// The part of a dataflow state that says what is in flight.
 struct InFlight {
-  /// A bit for each pipe, two for `DataSyncBarrier`, and one for each
+  /// A bit for each pipe, three for `DataSyncBarrier`, and one for each
   /// SyncObject.
   using Bits = unsigned __int128;
 

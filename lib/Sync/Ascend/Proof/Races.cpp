@@ -43,6 +43,8 @@ public:
         if ((pair.earlier->pipe == pair.later->pipe) == isOnePipe &&
             !prover.budget.isSpent())
           checkInCore(pair);
+    if (lifted.skipsGlobalRaces)
+      return;
     for (auto [index, a] : llvm::enumerate(lifted.accesses))
       for (const Access &b : llvm::drop_begin(lifted.accesses, index))
         if (a.isGlobal() && b.isGlobal() && (a.writes() || b.writes()) &&

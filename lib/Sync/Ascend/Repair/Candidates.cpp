@@ -14,6 +14,8 @@ public:
       addCrossSets();
     else if (potential.flag)
       completeFlag();
+    else if (potential.id == deadlock)
+      bringIdleCores();
     else if (potential.id == coreRace && lifted.options.cores)
       orderCores(isLastResort);
     else if (potential.second &&
@@ -69,6 +71,23 @@ private:
           for (const Event *site : sites.near(*access.event, /*isAfter=*/true))
             add(*site, PipeAction{PipeOp::CrossSet, access.pipe, mode,
                                   potential.flag->id});
+  }
+
+  /// For cores that have no work and leave early, while the others wait for
+  /// them. They get the calls of `SyncAll` that they skip, outside any loop.
+  void bringIdleCores() {
+    std::vector<Step> steps = lifted.program();
+    llvm::DenseSet<Term> tried;
+    for (const Event *site : sites) {
+      std::vector<PipeAction> skipped;
+      for (const Step &step : steps)
+        if (step.is(PipeOp::SyncAll) && !(step.other & InSoftware) &&
+            step.event->loop < 0 && (step.event->guard & site->guard).isFalse())
+          skipped.push_back({PipeOp::SyncAll, Pipe::S, step.other});
+      if (site->loop < 0 && !skipped.empty() &&
+          tried.insert(site->guard).second)
+        add(*site, skipped);
+    }
   }
 
   /// Proposes `SyncAll`. As the last resort, two branches that exclude each

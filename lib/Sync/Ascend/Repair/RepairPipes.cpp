@@ -5,8 +5,10 @@
 //   Add(sum, tile, tile, n);
 //
 // The search is greedy. It adds the candidate that leaves the fewest potential
-// faults, until none helps. It then drops the changes that later ones have made
-// unnecessary, and moves each set and wait apart so that the pipes overlap.
+// faults, until none helps; where there are many races, each first gets its
+// likeliest candidate at once. It then drops the changes that later ones have
+// made unnecessary, and moves each set and wait apart so that the pipes
+// overlap.
 //
 // The proof judges every step, on all the kernels that share the edited source,
 // so the heuristics affect only how good a repair is. A kernel in which a fault
@@ -61,7 +63,7 @@ public:
         unproved.push_back(&subject);
     for (const Subject &subject : llvm::make_pointee_range(unproved)) {
       std::vector<Change> before = changes;
-      while (improve(subject)) {
+      while (orderAllRaces(subject) || improve(subject)) {
       }
       // What no replay could confirm, such as a dependence on the arguments,
       // does not count as a failure.
@@ -175,6 +177,33 @@ private:
       busy.insert(busy.begin(), id);
     }
     return busy;
+  }
+
+  /// Trying each candidate costs a proof, which is too much for a real kernel
+  /// with dozens of races. Returns whether ordering them all at once helps.
+  bool orderAllRaces(const Subject &subject) {
+    constexpr size_t fewRaces = 6;
+    if (subject.potentialFaults.size() <= fewRaces)
+      return false;
+    auto chooseIds = [&](const Event &site, Pipe from, unsigned to) {
+      return idsToTry(site, from, to);
+    };
+    std::vector<Change> more = changes;
+    for (const PotentialPipeFault &potential : subject.potentialFaults) {
+      if (potential.id != pipeRace || !potential.condition)
+        continue;
+      std::vector<Candidate> candidates =
+          findCandidates(*subject.lifted, subject.sites, potential, chooseIds,
+                         /*isLastResort=*/false);
+      if (!candidates.empty() &&
+          !llvm::is_contained(more, candidates.front().change))
+        more.push_back(candidates.front().change);
+    }
+    if (more.size() == changes.size() || judge(more) >= score)
+      return false;
+    changes = std::move(more);
+    score = judge(changes, /*keepsFaults=*/true);
+    return true;
   }
 
   /// Adds the change that gives the best score, and of those the one in the

@@ -1,8 +1,8 @@
 #include "Sync/Ascend/Replay/Confirm.h"
 
+#include "Model/Assumptions.h"
 #include "Sync/Ascend/Replay/Findings.h"
-#include "Sync/Prover/Concretize.h"
-#include "llvm/ADT/StringExtras.h"
+#include "Sync/Ascend/Replay/Inputs.h"
 
 namespace kopt::pipes {
 namespace {
@@ -13,22 +13,7 @@ public:
             ArrayRef<PotentialPipeFault> potentialFaults)
       : lifted(lifted), model(lifted.model), steps(steps),
         potentialFaults(potentialFaults),
-        needsAllCores(llvm::any_of(steps, isBetweenCores)) {
-    Terms all = model.facts;
-    for (const Event &event : model.events) {
-      all.push_back(event.guard);
-      all.append(event.operands);
-    }
-    forEachPart(all, OnArgument | OnData, [&](Term part) {
-      if (part.is(Term::Kind::Apply) && !part.dependsOn(OnVariables) &&
-          !model.slots.contains(part->symbol) &&
-          (part->symbol->dependence == OnArgument
-               ? part->operands.empty() &&
-                     !model.loopEndings.contains(part->symbol)
-               : readOnlyObjectOf(part) != nullptr))
-        open.push_back(part);
-    });
-  }
+        needsAllCores(llvm::any_of(steps, isBetweenCores)), chooser(lifted) {}
 
   std::vector<Diagnostic> confirm() {
     constexpr unsigned mostConditions = 6, mostLoopBounds = 6;
@@ -53,7 +38,7 @@ public:
     // Last, one input at a time is made 1 or 0. A fault may need one loop to be
     // skipped, and a value that an outer loop carries may be known only in that
     // loop's first iteration.
-    for (Term count : ArrayRef(open).take_front(mostLoopBounds))
+    for (Term count : chooser.openValues().take_front(mostLoopBounds))
       if (tried > 0 && (trySolution(equal(count, 1), /*wish=*/4) ||
                         trySolution(equal(count, 0), /*wish=*/4)))
         break;
@@ -64,49 +49,24 @@ private:
   /// Replays inputs that satisfy `condition`, each of which is `wish` if it can
   /// be. Returns whether that shows a fault.
   bool trySolution(Term condition, int64_t wish) {
-    Prover &prover = lifted.prover;
-    if (prover.budget.isSpent())
+    std::optional<InputChooser::Choice> choice =
+        chooser.choose(condition, wish);
+    if (!choice)
       return false;
-    constexpr int64_t leastOrdinary = 4, widePitch = 1 << 20;
+    constexpr int64_t leastOrdinary = 4;
     confirmable.clear();
     llvm::copy_if(potentialFaults, std::back_inserter(confirmable),
                   [&](const PotentialPipeFault &each) {
                     return !each.needsOrdinaryInputs ||
                            (condition.isTrue() && wish >= leastOrdinary);
                   });
-    Term blocks = model.gridSize[0];
-    Terms chosen{blocks};
-    chosen.append(open);
-    std::vector<std::pair<Term, int64_t>> wishes;
-    for (Term value : chosen) {
-      wishes.emplace_back(value, std::min(value == blocks ? 2
-                                          : lifted.widePitches.contains(value)
-                                              ? widePitch
-                                              : wish,
-                                          value->range.high));
-      condition = condition & ~less(value, 0);
-    }
-    std::array cores{model.blockId[0], lifted.anyCore(model.blockId[0])};
-    for (auto [index, core] : llvm::enumerate(cores))
-      wishes.emplace_back(core, index);
-    condition = prover.withAllFacts(condition);
-    std::optional<Substitution> solution =
-        concretize(prover, condition, {}, wishes);
-    if (!solution)
-      return false;
-    Inputs inputs;
-    for (Term value : chosen)
-      inputs.values[value] = (*solution)(value).constant().value_or(wish);
+    Inputs &inputs = choice->inputs;
     // Cores that never synchronise are independent, so only block 0 and the two
     // blocks that the condition is about need to run.
-    std::set<int64_t> running{0};
-    for (int64_t block = 0; needsAllCores && block < inputs.values[blocks];
-         ++block)
+    std::set<int64_t> running{0, choice->blocks[0], choice->blocks[1]};
+    for (int64_t block = 0;
+         needsAllCores && block < inputs.values[model.gridSize[0]]; ++block)
       running.insert(block);
-    for (Term core : cores)
-      running.insert(
-          std::clamp<int64_t>((*solution)(core).constant().value_or(0), 0,
-                              inputs.values[blocks] - 1));
     bool readsData = llvm::any_of(model.events, [](const Event &event) {
       return event.guard.dependsOn(OnData);
     });
@@ -141,28 +101,9 @@ private:
       if (faults.empty() && (!isReversed || needsAllCores))
         faults = findFaults(lifted, traces, execute(lifted, traces, isReversed),
                             confirmable);
-    Strings values;
-    for (auto [term, value] : inputs.values)
-      if (term == model.gridSize[0])
-        values.push_back("cores = " + std::to_string(value));
-      else
-        values.push_back(nameOf(term) + " = " + std::to_string(value));
     for (Diagnostic &fault : faults)
-      fault.related.push_back(
-          {"with " + llvm::join(values, ", "), fault.location});
+      fault.related.push_back({chooser.describe(inputs), fault.location});
     return !faults.empty();
-  }
-
-  /// The object that `term` is loaded from, if the kernel never writes it.
-  const MemoryObject *readOnlyObjectOf(Term term) const {
-    return model.origins.lookup(term->symbol).object;
-  }
-
-  std::string nameOf(Term input) const {
-    const MemoryObject *object = readOnlyObjectOf(input);
-    return object ? "the value at byte " + input->operands[0].str() + " of '" +
-                        object->name + "'"
-                  : input->symbol->name;
   }
 
   LiftedKernel &lifted;
@@ -172,9 +113,7 @@ private:
   /// Those that a replay on the present inputs may confirm.
   std::vector<PotentialPipeFault> confirmable;
   bool needsAllCores;
-  /// The inputs to choose: the arguments, and the values that all cores load
-  /// from the same place in read-only memory, such as tiling data.
-  Terms open;
+  InputChooser chooser;
   std::set<std::vector<int64_t>> replayed;
   std::vector<Diagnostic> faults;
 };
@@ -184,6 +123,37 @@ private:
 std::vector<Diagnostic> confirm(LiftedKernel &lifted, ArrayRef<Step> steps,
                                 ArrayRef<PotentialPipeFault> potentialFaults) {
   return Confirmer(lifted, steps, potentialFaults).confirm();
+}
+
+std::vector<Diagnostic> replayAllPairs(LiftedKernel &lifted,
+                                       ArrayRef<Step> steps) {
+  Term always = lifted.pool.number(1);
+  std::vector<PotentialPipeFault> all;
+  auto add = [&](StringRef id, const Access &a, const Access &b) {
+    all.push_back({id, a.event, b.event, always});
+    all.back().needsOrdinaryInputs = true;
+  };
+  // Equal sample values would make rows of a runtime pitch overlap.
+  bool assumesPitches =
+      lifted.model.assumptions.contains(spell(Assumption::PitchCoversRow));
+  for (const Access &a : lifted.accesses) {
+    if (a.isGlobal() && a.writes() && lifted.startsTask)
+      add(taskRace, a, a);
+    for (const Access &b : lifted.accesses) {
+      if (a.event->object != b.event->object || (!a.writes() && !b.writes()) ||
+          (assumesPitches &&
+           (a.event->offset + b.event->offset + a.stride + b.stride)
+               .dependsOn(OnArgument | OnData)))
+        continue;
+      if (isImplicitlyOrdered(a, b, lifted) != true)
+        add(pipeRace, a, b);
+      if (a.isGlobal())
+        add(coreRace, a, b);
+    }
+  }
+  if (!steps.empty())
+    all.push_back({deadlock, steps.front().event, nullptr, always});
+  return confirm(lifted, steps, all);
 }
 
 } // namespace kopt::pipes

@@ -22,4 +22,9 @@ namespace kopt::pipes {
 std::vector<Diagnostic> confirm(LiftedKernel &lifted, ArrayRef<Step> steps,
                                 ArrayRef<PotentialPipeFault> potentialFaults);
 
+/// The same with no help from the proof: every pair of conflicting accesses is
+/// compared, on sample inputs. For `--check-proofs`.
+std::vector<Diagnostic> replayAllPairs(LiftedKernel &lifted,
+                                       ArrayRef<Step> steps);
+
 } // namespace kopt::pipes

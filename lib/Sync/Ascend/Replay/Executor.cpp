@@ -115,12 +115,15 @@ private:
     return all.take();
   }
 
+  Memory memoryOf(const Access &access) const {
+    return access.isGlobal()                                   ? Global
+           : lifted.bufferOf(*access.event).store == Store::UB ? Unified
+                                                               : Other;
+  }
+
   void access(unsigned core, const Instruction &instruction, PipeState &state) {
     const Access &access = *instruction.access;
-    Memory memory = access.isGlobal() ? Global
-                    : lifted.bufferOf(*access.event).store == Store::UB
-                        ? Unified
-                        : Other;
+    Memory memory = memoryOf(access);
     bool isScalarRead = access.isScalarRead();
     unsigned agent =
         isScalarRead
@@ -160,18 +163,23 @@ private:
   }
 
   bool drain(unsigned core, const Effect &effect, PipeState &scalar) {
+    std::optional<Memory> only;
+    if (effect.kind != Do::Drain)
+      only = effect.kind == Do::DrainGlobal    ? Global
+             : effect.kind == Do::DrainUnified ? Unified
+                                               : Other;
+    auto isAwaited = [&](const auto &queued) {
+      const Access *access = queued.first->access;
+      return !only || (access && memoryOf(*access) == *only);
+    };
     VectorClockBuilder all;
     for (unsigned pipe = 0; pipe < pipeCount; ++pipe) {
       if (effect.pipe == Pipe::All ? isMatmul(Pipe(pipe))
                                    : effect.pipe != Pipe(pipe))
         continue;
-      if (!cores[core].pipeStates[pipe].queue.empty())
+      if (llvm::any_of(cores[core].pipeStates[pipe].queue, isAwaited))
         return false;
-      addWork(all, core, pipe,
-              effect.kind == Do::Drain
-                  ? std::nullopt
-                  : std::optional(effect.kind == Do::DrainGlobal ? Global
-                                                                 : Unified));
+      addWork(all, core, pipe, only);
     }
     scalar.known = all.add(scalar.known).take();
     return true;

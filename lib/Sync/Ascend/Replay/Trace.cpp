@@ -2,6 +2,8 @@
 
 #include "Symbolic/TermEvaluator.h"
 #include "Sync/Ascend/StepTree.h"
+#include "llvm/ADT/SmallVectorExtras.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace kopt::pipes {
 
@@ -41,8 +43,8 @@ namespace {
 class Tracer {
 public:
   Tracer(LiftedKernel &lifted, const Inputs &inputs, int64_t block,
-         unsigned coreInBlock)
-      : lifted(lifted), model(lifted.model), inputs(inputs),
+         unsigned coreInBlock, const Watch &watch)
+      : lifted(lifted), model(lifted.model), inputs(inputs), watch(watch),
         trace{block, coreInBlock} {
     for (auto [term, value] : inputs.values)
       variables[term] = value;
@@ -130,6 +132,11 @@ private:
     // Sums of a few such numbers cannot overflow.
     constexpr int64_t largestOffset = int64_t(1) << 44;
     const Event &event = *access.event;
+    if (&access == watch.access && valueOf(watch.condition)) {
+      trace.watched = llvm::map_to_vector(
+          watch.shown, [&](Term term) { return valueOf(term); });
+      trace.isWhole = false;
+    }
     auto [slot, start] = access.isGlobal()
                              ? std::pair(event.offset.number(0), event.offset)
                              : lifted.splitOffset(event.offset);
@@ -148,9 +155,17 @@ private:
       return;
     next.access = &access;
     next.atomicMode = core.atomicModeOf(access);
-    if (core.isOutsideTask(access, lifted))
+    if (core.isOutsideTask(access, lifted) && !mayBeTilingData(access))
       trace.misuses.push_back({taskRace, "", &event});
     trace.instructions.push_back(next);
+  }
+
+  /// An argument with no name, which the scalar unit only reads.
+  static bool mayBeTilingData(const Access &access) {
+    StringRef name = access.event->object->name;
+    return access.isScalarRead() && !access.event->object->isWritten &&
+           name.consume_front("arg") && !name.empty() &&
+           llvm::all_of(name, llvm::isDigit);
   }
 
   /// The value of an unknown function that the inputs do not give.
@@ -230,6 +245,7 @@ private:
   LiftedKernel &lifted;
   const SyncModel &model;
   const Inputs &inputs;
+  const Watch &watch;
   Trace trace;
   CoreState core;
   /// The queue buffers that have been freed, and not allocated since.
@@ -246,8 +262,8 @@ private:
 
 std::optional<Trace> traceCore(LiftedKernel &lifted, ArrayRef<Step> steps,
                                const Inputs &inputs, int64_t block,
-                               unsigned coreInBlock) {
-  return Tracer(lifted, inputs, block, coreInBlock).run(steps);
+                               unsigned coreInBlock, const Watch &watch) {
+  return Tracer(lifted, inputs, block, coreInBlock, watch).run(steps);
 }
 
 } // namespace kopt::pipes

@@ -44,6 +44,14 @@ struct Instruction {
   Pipe pipe() const;
 };
 
+/// A condition to test each time that `access` runs.
+struct Watch {
+  const Access *access = nullptr;
+  Term condition;
+  /// Terms to evaluate when it first holds.
+  Terms shown;
+};
+
 struct Trace {
   int64_t block = 0;
   unsigned coreInBlock = 0;
@@ -52,12 +60,14 @@ struct Trace {
   std::vector<Misuse> misuses, atExit;
   /// False if it stops early: it was too long, or it met an illegal call.
   bool isWhole = true;
+  /// The values of Watch::shown. The trace ends where the condition holds.
+  std::optional<SmallVector<int64_t>> watched;
 };
 
 /// Nothing if the inputs break an assumption, or if the trace would depend on a
 /// value that the model does not know and that cannot be chosen freely.
 std::optional<Trace> traceCore(LiftedKernel &lifted, ArrayRef<Step> steps,
                                const Inputs &inputs, int64_t block,
-                               unsigned coreInBlock);
+                               unsigned coreInBlock, const Watch &watch = {});
 
 } // namespace kopt::pipes

@@ -36,43 +36,58 @@ struct Nd2NzParams {
   int64_t ndNum = 0, nValue = 0, dValue = 0, srcNdMatrixStride = 0, srcDValue = 0,
           dstNzC0Stride = 0, dstNzNStride = 0, dstNzMatrixStride = 0;
 };
+struct Nz2NdParamsFull {
+  int64_t ndNum = 1, nValue = 0, dValue = 0, srcNdMatrixStride = 1, srcNStride = 0, dstDStride = 0,
+          dstNdMatrixStride = 1;
+};
+enum class BlockMode {
+  BLOCK_MODE_NORMAL,
+  BLOCK_MODE_MATRIX,
+  BLOCK_MODE_VECTOR,
+  BLOCK_MODE_SMALL_CHANNEL,
+  BLOCK_MODE_DEPTHWISE
+};
+struct DataCopyEnhancedParams {
+  BlockMode blockMode = BlockMode::BLOCK_MODE_NORMAL;
+};
 
 } // namespace AscendC
 
 namespace kopt_model {
 
-inline void move(bool isForCube, int pipe, const void *to, const Span &written, const void *from,
+template <int rules = 0>
+inline void move(bool isForCube, int pipe, const View &to, const Span &written, const View &from,
                  const Span &read) {
   if (!runs(isForCube))
     return;
-  touch(Reads, pipe, from, read);
+  touch<rules>(Reads, pipe, from, read);
   touch(Writes | SameInstruction, pipe, to, written);
 }
 
-template <typename T, typename U>
+template <int rules = 0, typename T, typename U>
 inline void copy(const AscendC::LocalTensor<T> &to, const Span &written,
                  const AscendC::GlobalTensor<U> &from, const Span &read) {
-  move(to.isOnCube(), PIPE_MTE2, to.address, written, from.address, read);
+  move<rules>(to.isOnCube(), PIPE_MTE2, to.view(), written, from.view(), read);
 }
-template <typename T, typename U>
+template <int rules = 0, typename T, typename U>
 inline void copy(const AscendC::GlobalTensor<T> &to, const Span &written,
                  const AscendC::LocalTensor<U> &from, const Span &read) {
   if (from.store == L0C)
-    move(true, PIPE_FIX, to.address, written, from.address, read);
+    move<rules>(true, PIPE_FIX, to.view(), written, from.view(), read);
   else
-    move(from.isOnCube(), PIPE_MTE3, to.address, written, from.address, read);
+    move<rules>(from.isOnCube(), PIPE_MTE3, to.view(), written, from.view(), read);
 }
-template <typename T, typename U>
+template <int rules = 0, typename T, typename U>
 inline void copy(const AscendC::LocalTensor<T> &to, const Span &written,
                  const AscendC::LocalTensor<U> &from, const Span &read) {
   if (from.store == L0C)
-    move(true, PIPE_FIX, to.address, written, from.address, read);
+    move<rules>(true, PIPE_FIX, to.view(), written, from.view(), read);
   else if (from.store == L1)
-    move(true, PIPE_MTE1, to.address, written, from.address, read);
+    move<rules>(true, PIPE_MTE1, to.view(), written, from.view(), read);
   else if (to.store == L1)
-    move(false, PIPE_MTE3, to.address, written, from.address, read);
+    move<rules>(false, PIPE_MTE3, to.view(), written, from.view(), read);
   else
-    move(false, PIPE_V, to.address, written, from.address, read);
+    move<rules>(false, PIPE_V, to.view(), written, from.view(), read);
 }
 
 inline Span bursts(int64_t count, int64_t bytes, int64_t gap) {
@@ -97,7 +112,7 @@ namespace AscendC {
 template <template <typename> class To, template <typename> class From, typename T>
 inline void DataCopy(const To<T> &to, const From<T> &from, int64_t count) {
   kopt_model::Span span{count * int64_t(sizeof(T))};
-  kopt_model::copy(to, span, from, span);
+  kopt_model::copy<kopt_model::NeedsWholeBlocks>(to, span, from, span);
 }
 template <template <typename> class To, template <typename> class From, typename T>
 inline void DataCopy(const To<T> &to, const From<T> &from, const DataCopyParams &p) {
@@ -127,6 +142,18 @@ inline void DataCopy(const LocalTensor<T> &to, const GlobalTensor<T> &from, cons
                     p.srcDValue * size, p.dValue * size});
 }
 
+template <typename T, typename Layout, typename = decltype(Layout::dstDStride), typename = void>
+inline void DataCopy(const GlobalTensor<T> &to, const LocalTensor<T> &from, const Layout &p) {
+  constexpr int64_t size = sizeof(T);
+  kopt_model::copy(to,
+                   {((p.ndNum - 1) * p.dstNdMatrixStride + p.dValue) * size, p.nValue,
+                    p.dstDStride * size, p.dValue * size},
+                   from, from.anyPart());
+}
+/// Its units depend on the mode and the types, which is not modelled.
+template <typename To, typename From>
+void DataCopy(const To &, const From &, const DataCopyParams &, const DataCopyEnhancedParams &);
+
 template <typename T, typename Field = uint32_t, typename Pad = T>
 inline void DataCopyPad(const LocalTensor<T> &to, const GlobalTensor<T> &from,
                         const BurstParams<Field> &p, const DataCopyPadExtParams<Pad> &pad) {
@@ -141,9 +168,17 @@ inline void DataCopyPad(const GlobalTensor<T> &to, const LocalTensor<T> &from,
                    kopt_model::paddedBursts(p.blockCount, p.blockLen, p.srcStride));
 }
 
+/// These fill a scratch buffer of their own, and copy it out.
 template <typename T>
-void InitOutput(GlobalTensor<T>, uint32_t, T = 0);
+inline void InitOutput(const GlobalTensor<T> &to, int64_t count,
+                       typename kopt_model::Given<T>::Type = 0) {
+  if (kopt_model::runs(false))
+    kopt_model::touch(kopt_model::Writes, PIPE_MTE3, to.view(), {count * int64_t(sizeof(T))});
+}
 template <typename T>
-void InitGlobalMemory(GlobalTensor<T> &, uint64_t, T);
+inline void InitGlobalMemory(const GlobalTensor<T> &to, int64_t count,
+                             typename kopt_model::Given<T>::Type value) {
+  InitOutput(to, count, value);
+}
 
 } // namespace AscendC

@@ -9,6 +9,12 @@ template <TPosition position = TPosition::VECCALC>
 class TBuf {
 public:
   template <typename T>
+  LocalTensor<T> AllocTensor() const {
+    return Get<T>();
+  }
+  template <typename T>
+  void FreeTensor(const LocalTensor<T> &) const {}
+  template <typename T>
   LocalTensor<T> Get() const {
     return {start, bytes, storeOf(position)};
   }
@@ -48,6 +54,7 @@ class TQueBind {
 
 public:
   static constexpr kopt_model::Store store = own;
+  static constexpr int32_t mostQueued = depth;
 
   template <typename T>
   LocalTensor<T> AllocTensor() {
@@ -62,6 +69,15 @@ public:
   LocalTensor<T> DeQue() {
     return {kopt_model::sync(kopt_model::Dequeue, producer, consumer, start), bytes, store};
   }
+  // With a depth of 0, these two fill in a tensor.
+  template <typename T>
+  void AllocTensor(LocalTensor<T> &tensor) {
+    tensor = AllocTensor<T>();
+  }
+  template <typename T>
+  void DeQue(LocalTensor<T> &tensor) {
+    tensor = DeQue<T>();
+  }
   template <typename T>
   void FreeTensor(const LocalTensor<T> &tensor) {
     kopt_model::sync(kopt_model::Free, producer, consumer, tensor.GetPhyAddr(), start);
@@ -70,7 +86,8 @@ public:
   bool HasTensorInQue();
   bool HasIdleBuffer();
   int32_t GetTensorCountInQue();
-  void FreeAllEvent();
+  /// It waits for the queue's own flags; leaving that order out is safe.
+  void FreeAllEvent() {}
 
   int64_t start = 0, bytes = 0;
 };
@@ -89,12 +106,20 @@ template <TPosition position, int32_t depth, auto mask = 0>
 class TQue : public TQueBind<sourceOf(position), leavesCore(position) ? TPosition::GM : position,
                              depth, mask> {};
 
-class TPipe {
+template <TPosition position, int32_t depth = 1, auto mask = 0>
+using TSCM = TQueBind<position, TPosition::TSCM, depth, mask>;
+
+/// What `TPipe` and `TBufPool` share.
+class Allocator {
 public:
   template <typename Queue>
   bool InitBuffer(Queue &queue, int64_t count, int64_t bytes) {
-    queue.start = kopt_pipe_buffer(Queue::store, count, bytes);
+    // The verifier needs a constant count, and tiling data often chooses between these two.
+    queue.start = count == 1   ? kopt_pipe_buffer(Queue::store, 1, bytes)
+                  : count == 2 ? kopt_pipe_buffer(Queue::store, 2, bytes)
+                               : kopt_pipe_buffer(Queue::store, count, bytes);
     queue.bytes = bytes;
+    kopt_model::sync(kopt_model::QueueDepth, 0, 0, queue.start, Queue::mostQueued);
     return true;
   }
   template <TPosition position>
@@ -103,6 +128,26 @@ public:
     buffer.bytes = bytes;
     return true;
   }
+  template <typename Pool>
+  bool InitBufPool(Pool &, uint32_t) {
+    return true;
+  }
+  /// Two pools that share their memory are not modelled.
+  template <typename Pool, typename Shared>
+  bool InitBufPool(Pool &, uint32_t, Shared &);
+  void Reset() { kopt_model::sync(kopt_model::ResetBuffers); }
+};
+
+template <TPosition position, uint32_t mostBuffers = 4>
+class TBufPool : public Allocator {};
+
+class TPipe : public Allocator {
+public:
+  /// Each pipe allocates from the start of the memories again.
+  TPipe() { Reset(); }
+  /// For `GetTPipePtr`, which names the pipe that there is.
+  constexpr explicit TPipe(std::nullptr_t) {}
+
   template <HardEvent event>
   static TEventID AllocEventID() {
     return kopt_model::sync(kopt_model::ReserveId, int(event) / 16, int(event) % 16, 1);
@@ -118,13 +163,12 @@ public:
   static TEventID FetchEventID() {
     return FetchEventID(event);
   }
-  void Init() {}
-  void Reset();
-  void Destroy();
+  void Init() { Reset(); }
+  void Destroy() { Reset(); }
 };
 
 inline TPipe *GetTPipePtr() {
-  static TPipe only;
+  static TPipe only(nullptr);
   return &only;
 }
 

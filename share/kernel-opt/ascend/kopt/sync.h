@@ -126,6 +126,8 @@ inline void SetNextTaskStart() {
   kopt_model::sync(kopt_model::StartTask, vectorPipe, cubePipe);
 }
 
+template <typename T>
+inline void SetAtomicType() {}
 inline void SetAtomicNone() { kopt_model::sync(kopt_model::Atomic, 0, 0); }
 template <typename T>
 inline void SetAtomicAdd() {

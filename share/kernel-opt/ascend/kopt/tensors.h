@@ -3,13 +3,38 @@
 
 #include "language.h"
 
+namespace kopt_model {
+struct TensorOperands {
+  View left, right;
+};
+} // namespace kopt_model
+
 namespace AscendC {
 
-enum class TPosition { GM, A1, A2, B1, B2, C1, C2, CO1, CO2, VECIN, VECOUT, VECCALC, TSCM };
+enum class TPosition {
+  GM,
+  A1,
+  A2,
+  B1,
+  B2,
+  C1,
+  C2,
+  CO1,
+  CO2,
+  VECIN,
+  VECOUT,
+  VECCALC,
+  TSCM,
+  LCM = VECCALC
+};
+enum class CacheMode { CACHE_MODE_DISABLE, CACHE_MODE_NORMAL };
+enum class CacheRwMode { READ = 1, WRITE, RW };
 using QuePosition = TPosition;
 
 constexpr int32_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, DEFAULT_BLK_NUM = 8,
-                  DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255, BLOCK_CUBE = 16;
+                  DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255, BLOCK_CUBE = 16,
+                  DEFAULT_BLK_STRIDE = 1, DEFAULT_C0_SIZE = 32, ONE_BYTE_BIT_SIZE = 8;
+constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
 inline int64_t GetBlockIdx() { return kopt_pipe_core(kopt_model::BlockIndex, 0); }
 inline int64_t GetBlockNum() { return kopt_pipe_core(kopt_model::BlockCount, 0); }
@@ -20,6 +45,11 @@ inline int64_t GetTaskRation() { return GetSubBlockNum(); }
 inline uint8_t *GetUserWorkspace(uint8_t *workspace) { return workspace + (16 << 20); }
 inline uint8_t *GetSysWorkSpacePtr() { return nullptr; }
 inline void SetSysWorkspace(uint8_t *) {}
+inline void SetSysWorkspaceForce(uint8_t *) {}
+inline void InitSocState() {}
+inline void ICachePreLoad(int64_t) {}
+inline void Trap() { __builtin_trap(); }
+int64_t GetSystemCycle() __attribute__((const));
 
 template <typename A, typename B>
 struct IsSameType : std::is_same<A, B> {};
@@ -27,6 +57,17 @@ template <typename A, typename B>
 constexpr A Ceil(A a, B b) {
   return (a + b - 1) / b;
 }
+template <typename A, typename... Others>
+constexpr bool SupportType() {
+  return (std::is_same_v<A, Others> || ...);
+}
+template <bool condition, typename A, typename B>
+using Conditional = std::conditional<condition, A, B>;
+template <typename A, typename B>
+constexpr A DivCeil(A a, B b) {
+  return Ceil(a, b);
+}
+constexpr int32_t CeilDivision(int32_t a, int32_t b) { return b == 0 ? 0 : Ceil(a, b); }
 template <typename A, typename B>
 constexpr A AlignUp(A a, B b) {
   return Ceil(a, b) * b;
@@ -45,9 +86,19 @@ constexpr kopt_model::Store storeOf(TPosition position) {
 /// What `tensor(index)` gives.
 template <typename T>
 struct Element {
-  T *address;
-  operator T() const { return kopt_model::readScalar(address); }
-  void operator=(T) const { kopt_model::touch(kopt_model::Writes, PIPE_S, address, {sizeof(T)}); }
+  const void *address;
+  int64_t bytes;
+  bool isSized;
+
+  operator T() const { return kopt_model::readScalar<T>({address, bytes, isSized}); }
+  void operator=(T) const {
+    kopt_model::touch(kopt_model::Writes, PIPE_S, {address, bytes, isSized}, {sizeof(T)});
+  }
+  /// The implicit assignment would copy the reference, and touch neither element.
+  void operator=(const Element &other) const { *this = T(other); }
+  void operator+=(T value) const { *this = T(*this) + value; }
+  void operator-=(T value) const { *this = T(*this) - value; }
+  void operator*=(T value) const { *this = T(*this) * value; }
 };
 
 template <typename T>
@@ -56,29 +107,48 @@ public:
   using PrimType = T;
   GlobalTensor() {}
   // Member by member, so that an array of tensors can become plain values.
-  GlobalTensor(const GlobalTensor &other) : address(other.address), size(other.size) {}
+  GlobalTensor(const GlobalTensor &other) { *this = other; }
   GlobalTensor &operator=(const GlobalTensor &other) {
-    SetGlobalBuffer(other.address, other.size);
+    address = other.address;
+    size = other.size;
+    isSized = other.isSized;
     return *this;
   }
 
   void SetGlobalBuffer(T *buffer, uint64_t elements = 0) {
     address = buffer;
     size = elements;
+    isSized = elements != 0;
   }
   GlobalTensor operator[](int64_t offset) const {
-    GlobalTensor rest;
-    rest.SetGlobalBuffer(address + offset, size - offset);
+    GlobalTensor rest = *this;
+    rest.address += offset;
+    rest.size -= offset;
     return rest;
   }
-  Element<T> operator()(int64_t index) const { return {address + index}; }
-  T GetValue(int64_t index) const { return kopt_model::readScalar(address + index); }
+  template <typename U>
+  GlobalTensor<U> ReinterpretCast() const {
+    GlobalTensor<U> other;
+    other.address = reinterpret_cast<U *>(address);
+    other.size = size * int64_t(sizeof(T)) / int64_t(sizeof(U));
+    other.isSized = isSized;
+    return other;
+  }
+  Element<T> operator()(int64_t index) const {
+    return {address + index, (size - index) * int64_t(sizeof(T)), isSized};
+  }
+  T GetValue(int64_t index) const { return (*this)(index); }
   void SetValue(int64_t index, T value) const { (*this)(index) = value; }
   T *GetPhyAddr(int64_t offset = 0) const { return address + offset; }
   uint64_t GetSize() const { return size; }
+  template <CacheRwMode = CacheRwMode::RW>
+  void SetL2CacheHint(CacheMode) {}
+
+  kopt_model::View view() const { return {address, size * int64_t(sizeof(T)), isSized}; }
 
   T *address = nullptr;
   int64_t size = 0;
+  bool isSized = false;
 };
 
 template <typename T>
@@ -110,8 +180,10 @@ public:
   LocalTensor<U> ReinterpretCast() const {
     return {reinterpret_cast<int64_t>(address), bytes, store, producer};
   }
-  Element<T> operator()(int64_t index) const { return {address + index}; }
-  T GetValue(int64_t index) const { return kopt_model::readScalar(address + index); }
+  Element<T> operator()(int64_t index) const {
+    return {address + index, bytes - index * int64_t(sizeof(T)), true};
+  }
+  T GetValue(int64_t index) const { return (*this)(index); }
   template <typename U = T>
   void SetValue(int64_t index, U value) const {
     (*this)(index) = static_cast<T>(value);
@@ -123,6 +195,27 @@ public:
   uint32_t GetLength() const { return bytes; }
   void SetSize(uint32_t elements) { bytes = int64_t(elements) * int64_t(sizeof(T)); }
 
+  /// For `sum = a + b` and its kin, which work on as many elements as `sum` has.
+  void operator=(const kopt_model::TensorOperands &operands) {
+    using namespace kopt_model;
+    if (!runs(false))
+      return;
+    touch(Writes, PIPE_V, view(), {bytes});
+    touch(Reads | SameInstruction, PIPE_V, operands.left, {bytes});
+    touch(Reads | SameInstruction, PIPE_V, operands.right, {bytes});
+  }
+#define KOPT_OPERATOR(symbol)                                                                      \
+  kopt_model::TensorOperands operator symbol(const LocalTensor &other) const {                     \
+    return {view(), other.view()};                                                                 \
+  }
+  KOPT_OPERATOR(+)
+  KOPT_OPERATOR(-)
+  KOPT_OPERATOR(*) KOPT_OPERATOR(/) KOPT_OPERATOR(&) KOPT_OPERATOR(|)
+#undef KOPT_OPERATOR
+
+      kopt_model::View view() const {
+    return {address, bytes, true};
+  }
   bool isOnCube() const { return store != kopt_model::UB; }
   /// For an operation that may touch any of it.
   kopt_model::Span anyPart() const { return {bytes, 1, 0, 0}; }
@@ -136,8 +229,17 @@ public:
 
 enum class CacheLine { SINGLE_CACHE_LINE, ENTIRE_DATA_CACHE };
 enum class DcciDst { CACHELINE_ALL, CACHELINE_UB, CACHELINE_OUT, CACHELINE_ATOMIC };
+/// A scalar write that is read elsewhere is `unknown` with or without this call.
 template <typename T, CacheLine, DcciDst = DcciDst::CACHELINE_ALL>
-void DataCacheCleanAndInvalid(const GlobalTensor<T> &);
+inline void DataCacheCleanAndInvalid(const GlobalTensor<T> &) {}
+template <typename T>
+inline void DataCachePreload(const GlobalTensor<uint64_t> &, T) {}
+
+template <typename... Arguments>
+inline void DumpTensor(const Arguments &...) {}
+inline void PrintTimeStamp(uint32_t) {}
+inline void MetricsProfStart() {}
+inline void MetricsProfStop() {}
 
 template <typename... Arguments>
 inline void printf(const char *, Arguments...) {}

@@ -10,8 +10,8 @@ the end of a line describes a twin of that kernel and its verdict:
 A verdict is `proved`, `unknown` or a fault's id. A fault must name the line that was changed,
 or one that ends in `// here`; in a section with no such line, any line will do.
 
-With --repair, each race that a deleted line causes, and each deleted flag, must be repaired with no
-more statements than that line had.
+With --safety, the verdicts are those of the safety verifier. With --repair, each race that a deleted
+line causes, and each deleted flag, must be repaired with no more statements than that line had.
 """
 import argparse
 import json
@@ -72,13 +72,13 @@ def analyse(path: Path, options: list[str]) -> dict:
     return json.loads(run.stdout)
 
 
-def problem_with(kernel: Kernel, number: int, start: int, report: dict) -> str:
+def problem_with(kernel: Kernel, number: int, start: int, report: dict, check: str) -> str:
     entry = next(each for each in report["kernels"] if each["name"].endswith(f"k{number}"))
     faults = [each for each in report["diagnostics"]
               if each.get("kernel") == entry["name"] and each["severity"] == "error"]
-    found = {each["id"] for each in faults} or {entry["sync"]["verdict"]}
+    found = {each["id"] for each in faults} or {entry[check]["verdict"]}
     if kernel.verdict not in found:
-        details = [each["message"] for each in faults] or [entry["sync"].get("reason", "")]
+        details = [each["message"] for each in faults] or [entry[check].get("reason", "")]
         return f"expected {kernel.verdict}, got {sorted(found)} {details}"
     marked = {start + index for index, line in enumerate(kernel.lines) if line.endswith("// here")}
     named = {place["location"]["line"] for fault in faults if fault["id"] == kernel.verdict
@@ -116,7 +116,10 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("file", type=Path)
     parser.add_argument("--repair", action="store_true")
+    parser.add_argument("--safety", dest="check", action="store_const", const="safety",
+                        default="sync")
     arguments, options = parser.parse_known_args()
+    options += [f"--kopt-checks=occupancy,{arguments.check}", "--kopt-check-proofs"]
     head, *sections = [part.split("\n") for part in
                        arguments.file.read_text().split("\n// -----\n")]
     kernels, line = [], len(head) + 2
@@ -132,7 +135,7 @@ def main() -> int:
         else:
             starts = write(path, head, kernels)
             report = analyse(path, options)
-            problems = [problem_with(each, number, starts[number], report)
+            problems = [problem_with(each, number, starts[number], report, arguments.check)
                         for number, each in enumerate(kernels)]
     for kernel, problem in zip(kernels, problems):
         if problem:
