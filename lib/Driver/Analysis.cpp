@@ -16,7 +16,9 @@
 #include "kernel-opt/Report/Review.h"
 #include "kernel-opt/Support/System.h"
 #include "kernel-opt/Target/Ascend.h"
+#include "llvm/Config/llvm-config.h"
 #include "llvm/Support/FileSystem.h"
+#include "llvm/Support/Path.h"
 
 #include <ctime>
 
@@ -29,6 +31,28 @@ static constexpr unsigned analysisTimeoutSeconds = 1800;
 static std::string archToParseFor(StringRef name) {
   std::optional<const Arch *> arch = llvm::expectedToOptional(findArch(name));
   return arch && (*arch)->major() < 5 ? "sm_50" : name.rtrim('f').str();
+}
+
+/// Clang's CUDA wrapper includes "cuda.h", which nvcc does not. If the project
+/// has a header of that name, the toolkit's is put beside the wrapper, where it
+/// is found first.
+static Strings keepToolkitHeader(StringRef clang, const Command &given,
+                                 const Toolkit &toolkit) {
+  namespace path = llvm::sys::path;
+  bool isShadowed = llvm::any_of(given.flags, [&](StringRef flag) {
+    flag.consume_front("-I");
+    return llvm::sys::fs::exists(
+        joinPath(resolvePath(flag, given.directory), "cuda.h"));
+  });
+  llvm::SmallString<128> wrapper;
+  if (!isShadowed || llvm::sys::fs::real_path(clang, wrapper))
+    return {};
+  path::remove_filename(wrapper);
+  path::remove_filename(wrapper);
+  path::append(wrapper, "lib/clang", Twine(LLVM_VERSION_MAJOR),
+               "include/cuda.h");
+  return {"-Xclang", "-remap-file", "-Xclang",
+          (wrapper + ";" + joinPath(toolkit.includeFolder(), "cuda.h")).str()};
 }
 
 /// Ascend C is read as C++ for the host, against our own header.
@@ -95,6 +119,8 @@ static Expected<Strings> baseCommand(const Session &session,
   llvm::append_range(
       command,
       toolkitFlags(*toolkit, job.command->isNvcc ? "-isystem" : "-idirafter"));
+  llvm::append_range(command,
+                     keepToolkitHeader(*clang, *job.command, *toolkit));
   arch = archToParseFor(arch);
   command.insert(command.end(),
                  {"--cuda-device-only", "--no-cuda-version-check",

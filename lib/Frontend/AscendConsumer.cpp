@@ -34,7 +34,9 @@ public:
                           clang::OptionalFileEntryRef file, StringRef,
                           StringRef, const clang::Module *, bool,
                           clang::SrcMgr::CharacteristicKind kind) override {
-    if (file && !clang::SrcMgr::isSystem(kind))
+    // Our own first header is given by its path, so it is no system header yet.
+    if (file && !clang::SrcMgr::isSystem(kind) &&
+        !file->getName().ends_with("kopt/language.h"))
       adapt(*file);
   }
 

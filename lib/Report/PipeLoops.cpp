@@ -3,6 +3,7 @@
 #include "kernel-opt/Support/Text.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
 
 namespace kopt {
 
@@ -25,9 +26,13 @@ Strings describePipeLoop(const PipeLoop &loop) {
       continue;
     }
     Strings calls;
-    for (const Note &call : pair.serialisedBy)
+    for (const auto &[name, place] : pair.serialisedBy)
       calls.push_back(
-          llvm::formatv("{0} at line {1}", call.message, call.location.line));
+          name + " at " +
+          (place.file == loop.location.file
+               ? "line "
+               : llvm::sys::path::filename(place.file).str() + ":") +
+          std::to_string(place.line));
     lines.push_back(both + " take turns" +
                     (calls.empty() ? "" : ": " + llvm::join(calls, ", ")));
   }

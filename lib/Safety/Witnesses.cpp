@@ -94,6 +94,13 @@ Witnesses::findTypicalChoice(const Question &question) {
     return std::nullopt;
   Terms variables = open.variablesIn(question.condition());
   std::optional<Choice> found;
+  // In `1 << power` it is the result that must be typical.
+  Terms exponents, roots = model.facts;
+  roots.append({question.condition(), model.gridSize[0]});
+  forEachPart(roots, OnArgument, [&](Term part) {
+    if (part.is(Term::Kind::Pow2))
+      exponents.append(open.variablesOfTerm(part));
+  });
   // Each is a value for what the grid is made of, and one for the rest.
   constexpr std::pair<int64_t, int64_t> samples[] = {
       {4096, 1},  {1001, 1001}, {4096, 4096}, {1001, 2},
@@ -101,9 +108,11 @@ Witnesses::findTypicalChoice(const Question &question) {
   for (auto [inGrid, other] :
        ArrayRef(samples).take_front(variables.empty() ? 1 : SIZE_MAX)) {
     std::optional<Choice> choice = open.choose([&](Term variable) {
+      int64_t size = open.sizesGrid(variable) ? inGrid : other;
+      if (llvm::is_contained(exponents, variable))
+        return int64_t{llvm::Log2_64(size)};
       return llvm::is_contained(variables, variable)
-                 ? open.largestOf(variable).value_or(
-                       open.sizesGrid(variable) ? inGrid : other)
+                 ? open.largestOf(variable).value_or(size)
                  : 1;
     });
     if (!choice || !canHold(question.event->guard, *choice))

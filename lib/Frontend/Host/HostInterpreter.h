@@ -178,6 +178,8 @@ private:
   /// What `pointer` points to. Unlike evaluating it, this does not let `this`
   /// escape.
   Place locateSelf(const clang::Expr &pointer);
+  /// The same for a launch's array of arguments, which the runtime only reads.
+  Place locateArgumentArray(const clang::Expr &pointer);
 
   // Lvalues and initialisation, in HostPlaces.cpp.
   /// The place that an lvalue names, or a temporary that holds an rvalue.

@@ -158,9 +158,15 @@ void HostInterpreter::launchThroughDriver(const FunctionDecl *kernel,
       call.getDirectCallee() &&
       call.getDirectCallee()->getName().contains("Cooperative");
   Value stream = evaluate(*call.getArg(8));
-  Place array = evaluate(*call.getArg(9)).pointee();
+  Place array = locateArgumentArray(*call.getArg(9));
   recordLaunch(kernel, launch, readArgumentArray(state, array, kernel), stream,
                call);
+}
+
+Place HostInterpreter::locateArgumentArray(const clang::Expr &pointer) {
+  const clang::Expr &inner = *pointer.IgnoreParenCasts();
+  return inner.getType()->isArrayType() ? firstElementOf(locate(inner))
+                                        : evaluate(pointer).pointee();
 }
 
 void HostInterpreter::launchInGraph(const clang::CallExpr &call) {
@@ -216,7 +222,7 @@ bool HostInterpreter::callRuntime(RuntimeCall kind,
       count >= 5) {
     launch.grid = readExtents(state, locate(*call.getArg(1)));
     launch.block = readExtents(state, locate(*call.getArg(2)));
-    Place array = evaluate(*call.getArg(3)).pointee();
+    Place array = locateArgumentArray(*call.getArg(3));
     launch.dynamicSharedBytes = evaluate(*call.getArg(4)).integer();
     launch.cooperative = kind == RuntimeCall::CooperativeLaunch;
     return forEachKernelAt(0, [&](const FunctionDecl *kernel) {
@@ -237,7 +243,7 @@ bool HostInterpreter::callRuntime(RuntimeCall kind,
       if (call.getDirectCallee() &&
           call.getDirectCallee()->getName().contains("ExC") && count == 3)
         arguments = readArgumentArray(
-            state, evaluate(*call.getArg(2)).pointee(), kernel);
+            state, locateArgumentArray(*call.getArg(2)), kernel);
       else
         for (const clang::Expr *argument :
              llvm::drop_begin(call.arguments(), 2))

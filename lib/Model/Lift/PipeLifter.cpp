@@ -16,6 +16,16 @@ Event &PipeLifter::recordAt(const Place &place, const Instruction &call,
   return event;
 }
 
+SmallVector<Place, 1> PipeLifter::placesOf(Term address) {
+  SmallVector<Place, 1> places = pointers.resolve(address);
+  Term isNull = model.pool.number(1);
+  for (const Place &place : places)
+    isNull = isNull & ~place.condition;
+  if (!isNull.isFalse())
+    places.push_back({isNull, &pointers.anyMemory(), address});
+  return places;
+}
+
 Term PipeLifter::liftBuffer(const Instruction &call, ArrayRef<Term> operands) {
   // Tensors that the kernel places by hand may overlap, so all of those in one
   // memory share an object. Any other allocation gets a new one.
@@ -40,8 +50,11 @@ Term PipeLifter::liftAccess(const Instruction &call, ArrayRef<Term> operands) {
     unsigned bits = 8 * std::clamp<int64_t>(bytes->value, 1, 8);
     value = loads.read(call, address, {.offsetBytes = 0, .bits = bits});
   }
-  for (const Place &place : pointers.resolve(address)) {
-    place.object->isWritten |= !recorder.isDryRun() && (flagsOf(call) & Writes);
+  for (const Place &place : placesOf(address)) {
+    // A kernel with a write to an unknown place is refused if that can run. The
+    // first such write follows only known ones, so it need not spoil any load.
+    place.object->isWritten |=
+        !recorder.isDryRun() && (flagsOf(call) & Writes) && place.object->base;
     recordAt(place, call, operands).result = value;
   }
   return value;
@@ -60,7 +73,7 @@ Term PipeLifter::liftSync(const Instruction &call, ArrayRef<Term> operands) {
     model.slots.insert(slot->symbol);
   }
   Term address = operands[3];
-  for (const Place &place : pointers.resolve(address))
+  for (const Place &place : placesOf(address))
     recordAt(place, call, operands).result = slot;
   return address + slot * slotUnit;
 }

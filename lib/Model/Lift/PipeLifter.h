@@ -21,6 +21,8 @@ public:
   Term liftSync(const llvm::Instruction &call, ArrayRef<Term> operands);
 
 private:
+  /// With a place for the null address of a tensor that has no buffer yet.
+  SmallVector<Place, 1> placesOf(Term address);
   Event &recordAt(const Place &place, const llvm::Instruction &call,
                   ArrayRef<Term> operands);
 

@@ -69,7 +69,7 @@ public:
   bool mergeSharedEntries();
 
   /// The object of the addresses about which nothing is known.
-  const MemoryObject &anyMemory() const { return *anyMemoryObject; }
+  MemoryObject &anyMemory() const { return *anyMemoryObject; }
   /// The same for the addresses that are known to be in shared memory.
   MemoryObject &anyShared() const { return *anySharedObject; }
 

@@ -164,6 +164,9 @@ void LiftedKernel::addAccess(const Event &event) {
       access.certainBytes = access.bytes =
           access.bytes * std::exchange(access.rows, one);
   }
+  if (object.isFamily)
+    return refuse(event,
+                  "a tensor whose address comes from a list is not modelled");
   if (!object.base ||
       (object.space == Space::Shared && !buffers.contains(&object)))
     return refuse(event, "which buffer this tensor is in could not be told");

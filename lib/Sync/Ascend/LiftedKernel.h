@@ -102,6 +102,8 @@ public:
   bool isStrict = false;
   /// Races in global memory are not looked for.
   bool skipsGlobalRaces = false;
+  /// Races between cores are not looked for.
+  bool skipsCoreRaces = false;
   /// Any two accesses of different pipes count as conflicting, so that the
   /// dataflow analysis finds all that can run at once.
   bool comparesAllPipes = false;

@@ -5,6 +5,15 @@ namespace kopt {
 
 using namespace pipes;
 
+/// A load, as of tiling data, has no name that an expression could show.
+static bool readsMemory(Term size) {
+  bool found = false;
+  forEachPart(size, /*dependence=*/0, [&](Term part) {
+    found |= part.is(Term::Kind::Apply) && !part->operands.empty();
+  });
+  return found;
+}
+
 std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
                                       const PipeOptions &options) {
 
@@ -33,7 +42,9 @@ std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
       continue;
     BufferUse &use = uses.emplace_back(BufferUse{
         spell(Store(store)).str(), 0, options.arch.capacityBytes[store],
-        open.isFalse() ? "" : open.str()});
+        open.isFalse()      ? ""
+        : readsMemory(open) ? "sizes that are read from memory"
+                            : open.str()});
     // A path that makes one allocation also makes those under weaker guards.
     for (auto [guard, generation] : llvm::make_first_range(byGuard)) {
       int64_t total = 0;

@@ -304,7 +304,9 @@ private:
   }
 
   void adviseFlags() {
-    if (!lifted.blocks() && llvm::any_of(steps, isBetweenCores))
+    // A barrier orders nothing between cores that never signal each other.
+    lifted.skipsCoreRaces = llvm::none_of(steps, isBetweenCores);
+    if (!lifted.blocks() && !lifted.skipsCoreRaces)
       return;
     Budget &budget = lifted.prover.budget;
     std::set<Location> tried;
@@ -325,8 +327,8 @@ private:
       for (const PipeAction &action : *actions)
         calls.push_back(action.spell() + ";");
       advise("broad-barrier", *step.event,
-             "this barrier drains every pipe in each iteration, and the kernel "
-             "is also proved with '" +
+             "this barrier drains every pipe in each iteration, and the "
+             "accesses are as well ordered with '" +
                  llvm::join(calls, " ") + "' in its place");
     }
   }

@@ -5,7 +5,7 @@
 KERNEL broadcast(GM_ADDR x, GM_ADDR y) {
   TPipe pipe;
   auto a = Local(pipe), b = Local(pipe, 2);
-  uint32_t to[2] = {8, 32}, from[2] = {8, 1}; // with 32 => 40: pipe-race
+  uint32_t to[2] = {8, 32}, from[2] = {8, 1}; // with 32} => 40}: pipe-race
   DataCopy(Own(y), b[TILE], TILE);
   DataCopy(a, Own(x), 8);
   Order<HardEvent::MTE2_V>(); // without: pipe-race

@@ -43,7 +43,7 @@ public:
         if ((pair.earlier->pipe == pair.later->pipe) == isOnePipe &&
             !prover.budget.isSpent())
           checkInCore(pair);
-    if (lifted.skipsGlobalRaces)
+    if (lifted.skipsGlobalRaces || lifted.skipsCoreRaces)
       return;
     for (auto [index, a] : llvm::enumerate(lifted.accesses))
       for (const Access &b : llvm::drop_begin(lifted.accesses, index))

@@ -23,6 +23,7 @@ using RmsNormTiling = SoftMaxTiling;
 using DeepNormTiling = SoftMaxTiling;
 using GroupNormTiling = SoftMaxTiling;
 using TopkTiling = SoftMaxTiling;
+using CopyTransposeTiling = SoftMaxTiling;
 
 namespace AscendC::tiling {
 using ::LayerNormTiling;

@@ -173,3 +173,5 @@ inline TPipe *GetTPipePtr() {
 }
 
 } // namespace AscendC
+
+using AscendC::GetTPipePtr;

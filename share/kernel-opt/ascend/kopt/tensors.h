@@ -210,7 +210,10 @@ public:
   }
   KOPT_OPERATOR(+)
   KOPT_OPERATOR(-)
-  KOPT_OPERATOR(*) KOPT_OPERATOR(/) KOPT_OPERATOR(&) KOPT_OPERATOR(|)
+  KOPT_OPERATOR(*)
+  KOPT_OPERATOR(/)
+  KOPT_OPERATOR(&)
+  KOPT_OPERATOR(|)
 #undef KOPT_OPERATOR
 
       kopt_model::View view() const {
@@ -247,3 +250,5 @@ template <typename... Arguments>
 inline void PRINTF(const char *, Arguments...) {}
 
 } // namespace AscendC
+
+using AscendC::GetSysWorkSpacePtr;

@@ -1,0 +1,4 @@
+// One of the vendor's inner headers, which some kernels include.
+#pragma once
+
+#include "../asc_simt.h"
