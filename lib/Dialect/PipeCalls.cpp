@@ -57,7 +57,7 @@ constexpr SyncForm forms[] = {
     {PipeOp::QueueDepth, "queue_depth", false, false, 2},
     {PipeOp::TilingData, "tiling_data", false, false, 1},
     {PipeOp::DescribeTensor, "describe_tensor", false, true, 2},
-    {PipeOp::ResetBuffers, "reset_buffers", false, false, 0}};
+    {PipeOp::ResetBuffers, "reset_buffers", false, true, 0}};
 
 /// Null for a number that encodes no operation.
 const SyncForm *formOf(PipeOp kind) {

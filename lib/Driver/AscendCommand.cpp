@@ -48,7 +48,10 @@ Expected<Command> parseAscendCommand(ArrayRef<std::string> arguments,
       if (!argument.starts_with(flag))
         return std::nullopt;
       return argument == flag && index + 1 < arguments.size()
-                 ? arguments[++index]
+                 ? arguments[index += arguments[index + 1] == "-Xclang" &&
+                                              index + 2 < arguments.size()
+                                          ? 2
+                                          : 1]
                  : argument.drop_front(flag.size()).str();
     };
     if (StringRef core = ascendCoreOf(argument); !core.empty()) {
@@ -57,11 +60,14 @@ Expected<Command> parseAscendCommand(ArrayRef<std::string> arguments,
         return target.takeError();
       command.archs = {target->str()};
     } else if (argument.starts_with("--cce-auto-sync")) {
-      command.disablesAutoSync = argument.ends_with("=off");
-    } else if (argument.starts_with("-std=")) {
+      command.disablesAutoSync =
+          argument.ends_with("=off") || argument.ends_with("=false");
+    } else if (argument.starts_with("-std=") ||
+               argument.starts_with("-Wp,-D") ||
+               argument.starts_with("-Wp,-U")) {
       command.flags.push_back(argument.str());
-    } else if (llvm::is_contained(
-                   {"-o", "-x", "-mllvm", "-Xclang", "-MF", "-MT"}, argument)) {
+    } else if (llvm::is_contained({"-o", "-x", "-mllvm", "-MF", "-MT"},
+                                  argument)) {
       ++index;
     } else if (!argument.starts_with("-")) {
       if (llvm::is_contained({".cpp", ".cc", ".cxx", ".cce", ".asc"},

@@ -7,6 +7,7 @@
 #include "llvm/Support/FileSystem.h"
 #include "llvm/Support/Path.h"
 
+#include <map>
 #include <set>
 
 namespace kopt {
@@ -27,9 +28,12 @@ static SmallVector<StringRef> splitIntoTokens(const std::string &text) {
   return tokens;
 }
 
+/// Each operator's struct, by the operator's name in lower case.
+using Registrations = std::map<std::string, std::string>;
+
 /// Appends the structs of one header, with the constants that they name.
 static void copyTilingStructs(ArrayRef<StringRef> tokens, std::string &code,
-                              std::string &registered) {
+                              Registrations &registered) {
   auto upTo = [](ArrayRef<StringRef> rest, StringRef end) {
     return rest.take_until([&](StringRef token) { return token == end; });
   };
@@ -44,9 +48,8 @@ static void copyTilingStructs(ArrayRef<StringRef> tokens, std::string &code,
       // A struct that is only a member of another is registered for "NameOp",
       // and the struct of one tiling key for "Name_KEY".
       ArrayRef<StringRef> call = upTo(rest, ")");
-      if (registered.empty() && call.size() > 3 && !call[2].ends_with("Op") &&
-          !call[2].contains('_'))
-        registered = call.back();
+      if (call.size() > 3 && !call[2].ends_with("Op") && !call[2].contains('_'))
+        registered.try_emplace(call[2].lower(), call.back());
     }
   }
   for (ArrayRef<StringRef> rest = tokens; !rest.empty(); rest.consume_front())
@@ -68,11 +71,19 @@ std::string readHostTiling(StringRef source) {
        !error && entry != end; entry.increment(error))
     if (path::extension(entry->path()) == ".h")
       headers.insert(entry->path());
-  std::string code, registered;
+  std::string code;
+  Registrations all;
   for (const std::string &header : headers)
     if (std::optional<std::string> text =
             llvm::expectedToOptional(readFile(header)))
-      copyTilingStructs(splitIntoTokens(*text), code, registered);
+      copyTilingStructs(splitIntoTokens(*text), code, all);
+  // The operator `AddCustom` has its kernel in add_custom.cpp, or with a
+  // suffix. Of several names that fit, the map has the longest last.
+  std::string stem = path::stem(source).lower(), registered;
+  llvm::erase(stem, '_');
+  for (const auto &[name, type] : all)
+    if (all.size() == 1 || stem.starts_with(name))
+      registered = type;
   if (registered.empty())
     return "";
   return "#include <kopt/host_tiling.h>\nnamespace kopt_tiling {\n" + code +

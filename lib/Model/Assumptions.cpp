@@ -207,6 +207,15 @@ static Entry entryOf(Assumption assumption) {
             Kind::Standing};
   case Assumption::TensorsAreInitialized:
     return {"tensors are written before they are read", Kind::Standing};
+  case Assumption::StackIsInBounds:
+    return {"the kernel's C++ arrays are indexed within their bounds",
+            Kind::Standing};
+  case Assumption::ScratchSuffices:
+    return {"scratch tensors and workspaces are as large as the library needs",
+            Kind::Standing};
+  case Assumption::RuntimeBuffersFit:
+    return {"the buffers whose size only a run knows fit on the chip",
+            Kind::Standing};
   case Assumption::ExitDrainsPipes:
     return {"kernel exit drains every pipe", Kind::Standing};
   case Assumption::ScalarReadsAreSynchronous:

@@ -106,6 +106,9 @@ enum class Assumption : uint8_t {
   DataCacheIsCoherent,
   UnsizedTensorsHold,
   TensorsAreInitialized,
+  StackIsInBounds,
+  ScratchSuffices,
+  RuntimeBuffersFit,
 };
 
 /// In the words of the report. Some wordings name `subjects`, such as an

@@ -69,6 +69,22 @@ static bool readsMemory(const SyncModel &model, Term term) {
   return isFound;
 }
 
+/// Whether `term` has the result of an operation that is not modelled, and
+/// whose operands have none of `without`.
+static bool hasOpaqueOperation(const SyncModel &model, Term term,
+                               unsigned without = 0) {
+  bool isFound = false;
+  forEachPart(term, /*dependence=*/0, [&](Term part) {
+    isFound |= part.is(Term::Kind::Apply) &&
+               model.origins.lookup(part->symbol).kind ==
+                   SymbolOrigin::Kind::Operation &&
+               llvm::none_of(part->operands, [&](Term operand) {
+                 return operand.dependsOn(without);
+               });
+  });
+  return isFound;
+}
+
 bool Witnesses::canHold(Term condition, const Choice &choice) {
   return prover.solver.canHold(choice.apply(prover.complete(condition)), {},
                                /*isQuick=*/true) == Answer::Maybe;
@@ -244,8 +260,12 @@ std::optional<Witnesses::Run> Witnesses::solve(const Question &question,
       *term = term->number(valueOf(*term));
   for (int loop : model.loopsAround(*question.event))
     if (int64_t number = valueOf(model.loops[loop].counter);
-        number > earlyIterations)
+        number > earlyIterations) {
+      // The replay would jump past an exit that the solver cannot see.
+      if (hasOpaqueOperation(model, model.loops[loop].continues))
+        return std::nullopt;
       run.late = {model.loops[loop].location, number};
+    }
   for (Term load : loadsIn(model, condition))
     run.elements.push_back(
         {model.origins.lookup(load->symbol).object, valueOf(load->operands[0]),
@@ -354,15 +374,22 @@ std::optional<Diagnostic> Witnesses::findFault(const Question &question,
   std::optional<Choice> choice = findTypicalChoice(question);
   if (!choice)
     return std::nullopt;
+  bool hasOpenFloat =
+      llvm::any_of(model.kernel.args(), [&](const llvm::Argument &parameter) {
+        return parameter.getType()->isFloatingPointTy() &&
+               !model.given->find(parameter);
+      });
+  // A test of such an argument, as of `0 <= ratio`, may always pass in
+  // practice.
+  if (hasOpenFloat &&
+      hasOpaqueOperation(model, question.condition(), OnVariables))
+    return std::nullopt;
   if (question.kind == Kind::Unwritten || input == Data::ChosenContents ||
       !question.violation.dependsOn(OnData))
     return show(question, *choice, input);
   // The solver cannot tell where such an index goes wrong. An edge is likely,
   // but a float argument that the host does not give would be made up.
-  if (llvm::any_of(model.kernel.args(), [&](const llvm::Argument &parameter) {
-        return parameter.getType()->isFloatingPointTy() &&
-               !model.given->find(parameter);
-      }))
+  if (hasOpenFloat)
     return std::nullopt;
   for (bool isLast : {true, false}) {
     Question atEdge = question;

@@ -36,6 +36,8 @@ def Pipe_Party : Pipe_Enum<"Party", "the cores of a barrier",
     ["vectors", "all", "software", "software_all"]>;
 def Pipe_Update : Pipe_Enum<"Update", "an atomic mode",
     ["none", "add", "max", "min"]>;
+def Pipe_Reset : Pipe_Enum<"Reset", "what happens to a `TPipe` or a `TBufPool`",
+    ["reset_pipe", "create_pipe", "destroy_pipe", "create_pool", "reset_pool"]>;
 def Pipe_Query : Pipe_Enum<"Query", "a question about the core",
     ["index", "block_count", "is_cube", "sub_index", "sub_count", "runs",
      "declare_mix"]>;
@@ -202,13 +204,16 @@ def Pipe_TilingDataOp : Pipe_Op<"tiling_data",
 }
 def Pipe_DescribeTensorOp : Pipe_Op<"describe_tensor",
     "What the safety verifier needs to know of the next `pipe.access`",
-    (ins ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<3>]>:$other,
+    (ins ConfinedAttr<I32Attr, [IntNonNegative, IntMaxValue<15>]>:$other,
          Index:$bytes, Index:$is_sized),
     "$other `,` $bytes `,` $is_sized"> {
   let description = [{
     If `is_sized` is not 0, the tensor has `bytes` from the access's address on.
-    `other` has 1 if the length must be a multiple of 32 bytes, and 2 if the
-    address need not be.
+    `other` has 1 if the length must be a multiple of 32 bytes, 2 if the
+    address need not be, 4 for scratch space, and 8 if the access may reach
+    further than it says.
   }];
 }
-def Pipe_ResetBuffersOp : Pipe_Op<"reset_buffers", "`TPipe::Reset`">;
+def Pipe_ResetBuffersOp : Pipe_Op<"reset_buffers",
+    "Later buffers may take the memory of earlier ones",
+    (ins Pipe_Reset:$other), "$other">;

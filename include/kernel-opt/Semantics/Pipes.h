@@ -95,6 +95,7 @@ enum class PipeOp : uint8_t {
   /// its tensor has `x` bytes from the access's address on.
   DescribeTensor,
   /// `TPipe::Reset`: later buffers may take the memory of earlier ones.
+  /// `other` is a ResetKind.
   ResetBuffers,
 };
 
@@ -103,6 +104,18 @@ enum TensorRule : unsigned {
   NeedsWholeBlocks = 1,
   /// The result of a reduction, which need not start a block.
   MayBeUnaligned = 2,
+  /// The footprint is the whole tensor, since the real one is not documented:
+  /// that of a library function's scratch space, or of its data.
+  IsScratch = 4,
+  HasUnknownReach = 8,
+};
+
+enum ResetKind : unsigned {
+  ResetsPipe,
+  CreatesPipe,
+  DestroysPipe,
+  CreatesPool,
+  ResetsPool
 };
 
 enum SyncAllKind : unsigned { WithCubes = 1, InSoftware = 2 };

@@ -85,7 +85,8 @@ public:
                    isAscend ? "flags, queues and on-chip memory"
                             : "barriers and shared memory");
     if (kernel.safety)
-      printVerdict("safety", *kernel.safety, "shared and local accesses");
+      printVerdict("safety", *kernel.safety,
+                   isAscend ? "on-chip accesses" : "shared and local accesses");
   }
 
 private:

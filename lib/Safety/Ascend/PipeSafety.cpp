@@ -26,7 +26,13 @@ using llvm::formatv;
 
 /// One way in which an access can go wrong.
 struct Violation {
-  enum class Kind : uint8_t { LeavesBuffer, LeavesTensor, Start, Length };
+  enum class Kind : uint8_t {
+    LeavesBuffer,
+    LeavesTensor,
+    Start,
+    Length,
+    UnknownReach
+  };
   Kind kind = Kind::LeavesBuffer;
   const Access *access = nullptr;
   /// When it may, by the access's larger footprint, and when it does.
@@ -70,9 +76,7 @@ public:
       }
     if (!faults.empty())
       return {SyncReport::of(VerdictKind::Fault), std::move(faults)};
-    for (Assumption each : {Assumption::AscendModel, Assumption::NoOverflow,
-                            Assumption::TensorsAreInitialized})
-      relyOn(model, each);
+    listAssumptions();
     Verdict verdict = unknown ? toVerdict(kernel, *unknown)
                               : Verdict{SyncReport::of(VerdictKind::Proved)};
     verdict.report.isSharedProved = unknown && isOnChipProved;
@@ -84,6 +88,20 @@ public:
   }
 
 private:
+  void listAssumptions() {
+    for (Assumption each :
+         {Assumption::AscendModel, Assumption::NoOverflow,
+          Assumption::StackIsInBounds, Assumption::TensorsAreInitialized})
+      relyOn(model, each);
+    for (const Buffer &buffer : llvm::make_second_range(lifted.buffers))
+      if (!buffer.bytes.constant())
+        relyOn(model, Assumption::RuntimeBuffersFit);
+    for (const Step &step : steps)
+      if (isBetweenCores(step) && !isCrossCoreFlag(step.operation) &&
+          (!step.is(PipeOp::SyncAll) || (step.other & InSoftware)))
+        relyOn(model, Assumption::ScratchSuffices);
+  }
+
   /// One hard question must leave some of the budget for the others.
   bool canHappen(Term condition) {
     constexpr int64_t share = 16;
@@ -159,6 +177,14 @@ private:
       addLimit(Kind::LeavesTensor, start,
                access.isGlobal() ? end : wholeBlocks(end), isSized);
     }
+    if (rules & IsScratch)
+      relyOn(model, Assumption::ScratchSuffices);
+    // The hardware would take a negative count for a very large one.
+    found.push_back({Kind::UnknownReach, &access,
+                     rules & HasUnknownReach
+                         ? always
+                         : less(access.bytes, 0) | less(access.rows, 0),
+                     pool.number(0)});
     if (rules & NeedsWholeBlocks)
       addMultiple(Kind::Length, access.bytes, bufferAlignment);
     return found;
@@ -191,6 +217,8 @@ private:
 
   std::optional<Diagnostic> replay(const Violation &violation) {
     constexpr int64_t share = 8;
+    if (violation.certain.isFalse())
+      return std::nullopt;
     return budget.withPart(share, [&]() -> std::optional<Diagnostic> {
       const Access &access = *violation.access;
       Term guard = access.event->guard, goesWrong = guard & violation.certain;
@@ -205,6 +233,12 @@ private:
         return show(violation, goesWrong);
       // With one input, it must show for small and large, round and ragged
       // values.
+      // A replay of a large value would be too long, so the solver judges that.
+      constexpr int64_t large = 1 << 20;
+      if (open.size() == 1 &&
+          !canHappen(goesWrong &
+                     equal(open[0], std::min(large, open[0]->range.high))))
+        return std::nullopt;
       std::optional<Diagnostic> first;
       for (int64_t value : {1, 2, 33, 64, 256}) {
         std::optional<Diagnostic> fault =
@@ -282,6 +316,12 @@ private:
     using Kind = Violation::Kind;
     const Event &event = *violation.access->event;
     std::string name = lifted.nameOf(*event.object);
+    if (violation.kind == Kind::UnknownReach)
+      return {violation.possible.isTrue()
+                  ? "how far this function reaches into " + name +
+                        " is not modelled"
+                  : "the length of an access to " + name + " may be negative",
+              "", locationOf(*event.instruction)};
     std::string what = violation.kind == Kind::Start
                            ? "an access to " + name + " is aligned"
                        : violation.kind == Kind::Length

@@ -80,6 +80,8 @@ void LiftedKernel::addBuffer(const Event &event) {
     return refuse(event, "a buffer's memory or count is known only at run "
                          "time, or it is allocated in a loop");
   Buffer buffer{static_cast<Store>(*store), *count, event.operands[2], &event};
+  if (isPoolStale)
+    refuse(event, "a 'TBufPool' may be in use after its pipe is reset");
   buffer.generation = generation;
   bool reusesMemory = false;
   for (const Buffer &other : llvm::make_second_range(buffers)) {
@@ -181,6 +183,25 @@ static bool isConstantBelow(Term term, int64_t limit) {
   return term.constant() && term->value >= 0 && term->value < limit;
 }
 
+void LiftedKernel::addReset(const Step &step) {
+  auto isOnSamePath = [&](const Event *other) {
+    return !(other->guard & step.event->guard).isFalse();
+  };
+  if (step.other == CreatesPool) {
+    hasPool = true;
+    return;
+  }
+  ++generation;
+  isPoolStale |= hasPool && step.other == ResetsPipe;
+  if (step.other == DestroysPipe) {
+    llvm::erase_if(livePipes, isOnSamePath);
+  } else if (step.other == CreatesPipe) {
+    if (llvm::any_of(livePipes, isOnSamePath))
+      refuse(*step.event, "the buffers of two 'TPipe's at once may overlap");
+    livePipes.push_back(step.event);
+  }
+}
+
 void LiftedKernel::addDeclaration(const Step &step) {
   if (step.is(PipeOp::DescribeTensor)) {
     description = step.event;
@@ -215,10 +236,8 @@ void LiftedKernel::addSync(const Event &event) {
             in[4]};
   if (step.is(PipeOpFamily::Declaration))
     return addDeclaration(step);
-  if (step.is(PipeOp::ResetBuffers)) {
-    ++generation;
-    return;
-  }
+  if (step.is(PipeOp::ResetBuffers))
+    return addReset(step);
   if (step.is(PipeOpFamily::Queue)) {
     if (!buffers.contains(event.object) || bufferOf(event).count == 0)
       return refuse(event, "which queue this is could not be told");

@@ -114,6 +114,7 @@ private:
   void addSync(const Event &event);
   bool continuesLastStep(const Access &access) const;
   void addDeclaration(const Step &step);
+  void addReset(const Step &step);
   void checkOwnership(const Access &access);
   void findFreeValues();
   void refuse(const Event &event, const std::string &reason);
@@ -121,6 +122,9 @@ private:
   /// These include a placeholder for each site where a repair may add steps.
   std::vector<Step> steps;
   int64_t generation = 0;
+  /// The constructors of the `TPipe`s that exist.
+  SmallVector<const Event *> livePipes;
+  bool hasPool = false, isPoolStale = false;
   /// The last DescribeTensor, and the call that it describes once that is seen.
   const Event *description = nullptr;
   const llvm::Instruction *described = nullptr;

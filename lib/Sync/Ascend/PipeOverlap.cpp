@@ -211,9 +211,22 @@ private:
       bool areQueues = llvm::all_of(singles, [&](const Buffer *buffer) {
         return isQueue(buffer->event->object);
       });
-      if (!areQueues || overlapsIfDoubled(singles, pipes))
+      if (areQueues ? overlapsIfDoubled(singles, pipes)
+                    : !readsOwnOutput(pipes.loop))
         adviseSecondBuffer(singles, pipes, areQueues);
     }
+  }
+
+  /// Then an iteration may have to wait for the last, however many buffers
+  /// there are.
+  bool readsOwnOutput(int loop) const {
+    std::set<const MemoryObject *> read, written;
+    for (const Access &access : lifted.accesses)
+      if (access.isGlobal() && isIn(loop, *access.event))
+        (access.writes() ? written : read).insert(access.event->object);
+    return llvm::any_of(read, [&](const MemoryObject *object) {
+      return written.contains(object);
+    });
   }
 
   bool overlapsIfDoubled(ArrayRef<Buffer *> queues, const Meeting &pipes) {

@@ -45,6 +45,20 @@ KERNEL tiles_of_a_queue(GM_ADDR x, int32_t tiles) {
 KERNEL open_sizes(GM_ADDR x, int32_t blocks) {
   TPipe pipe;
   auto a = Local(pipe);
-  if (blocks <= TILE / 8) // with / 8 => / 4: unknown
+  if (blocks >= 0 && blocks <= TILE / 8) // with / 8 => / 4: unknown
     DataCopy(a, Own(x), blocks * 8); // with * 8 => * 4: unknown
+}
+// -----
+KERNEL size_from_the_host(GM_ADDR x, uint32_t bytes) {
+  TPipe pipe;
+  TBuf<> buffer;
+  pipe.InitBuffer(buffer, 1024); // with 1024 => bytes: unknown
+  auto a = buffer.Get<float>();
+  DataCopy(a, Own(x), 128 - 8 * GetBlockIdx()); // with 128 => 16: unknown
+  Abs(a, a, TILE); // with Abs(a, a => Power(a, a, a: unknown
+}
+// -----
+KERNEL one_row(GM_ADDR x) {
+  TPipe pipe;
+  Mmad(Local<float, TPosition::CO1>(pipe), Local<half, TPosition::A2>(pipe), Local<half, TPosition::B2>(pipe, 16), MmadParams(1, 16, 256)); // with (1, => (2,: out-of-bounds
 }

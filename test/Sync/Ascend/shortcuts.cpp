@@ -101,3 +101,31 @@ KERNEL ragged_tiles(GM_ADDR x, GM_ADDR y) {
       PipeBarrier<PIPE_S>();
   }
 }
+// -----
+KERNEL pools(GM_ADDR x) {
+  TPipe pipe; // with pipe; => pipe, other;: unknown
+  TBufPool<TPosition::VECCALC> pool;
+  pipe.InitBufPool(pool, 1024); // with ; => ; pipe.Reset();: unknown
+  TBuf<> buffer;
+  pool.InitBuffer(buffer, 1024); // with 1024 => 2048: unknown
+  DataCopy(buffer.Get<float>(), Own(x), TILE);
+}
+// -----
+// An index takes four bytes, whatever the type.
+KERNEL indices(GM_ADDR y) {
+  TPipe pipe;
+  auto a = Local<half>(pipe, 8), b = Local<half>(pipe);
+  DataCopy(Global<half>(y, GetBlockIdx() * TILE), b[16], 16);
+  WholeReduceMax(b, a, 128, 16, 1, 1, 8, ReduceOrder::ORDER_ONLY_VALUE); // with VALUE => INDEX: pipe-race
+}
+// -----
+KERNEL bias_queue(GM_ADDR x) {
+  TPipe pipe;
+  TQue<TPosition::C2, 1> queue;
+  pipe.InitBuffer(queue, 1, 64);
+  auto bias = queue.AllocTensor<float>();
+  DataCopy(bias, Local<float, TPosition::C1>(pipe), 16);
+  queue.EnQue(bias); bias = queue.DeQue<float>(); // without: pipe-race
+  Mmad(Local<float, TPosition::CO1>(pipe), Local<half, TPosition::A2>(pipe), Local<half, TPosition::B2>(pipe), bias, MmadParams(16, 16, 16));
+  queue.FreeTensor(bias);
+}

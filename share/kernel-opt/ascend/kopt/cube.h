@@ -44,8 +44,12 @@ struct FixpipeParamsV220 {
 };
 enum FixpipeConfig { CFG_ROW_MAJOR };
 
+void descendingLoad();
+
 template <typename T, template <typename> class From>
 inline void LoadData(const LocalTensor<T> &to, const From<T> &from, const LoadData2DParams &p) {
+  if (p.addrMode != 0)
+    descendingLoad();
   kopt_model::copy(to, {512, p.repeatTimes, 512 * (1 + p.dstGap)},
                    from[p.startIndex * (512 / sizeof(T))], {512, p.repeatTimes, 512 * p.srcStride});
 }
@@ -57,7 +61,7 @@ struct LoadData2dTransposeParams {
 template <typename T>
 inline void LoadDataWithTranspose(const LocalTensor<T> &to, const LocalTensor<T> &from,
                                   const LoadData2dTransposeParams &) {
-  kopt_model::copy(to, {to.bytes, 1, 0, 512}, from, from.anyPart());
+  kopt_model::copy(to, to.anyPart(512), from, from.anyPart());
 }
 template <typename T>
 struct LoadData3DParamsV2 {
@@ -73,7 +77,7 @@ struct LoadData3DParamsV2 {
 template <typename T, typename U = T>
 inline void LoadData(const LocalTensor<T> &to, const LocalTensor<T> &from,
                      const LoadData3DParamsV2<U> &) {
-  kopt_model::copy(to, {to.bytes, 1, 0, 512}, from, from.anyPart());
+  kopt_model::copy(to, to.anyPart(512), from, from.anyPart());
 }
 inline void SetHF32Mode(bool) {}
 inline void SetHF32TransMode(bool) {}
@@ -92,9 +96,11 @@ inline void Mmad(const LocalTensor<C> &c, const LocalTensor<A> &a, const LocalTe
     unitFlag();
   int64_t m = AlignUp(int64_t(p.m), 16), n = AlignUp(int64_t(p.n), 16),
           depthBytes = AlignUp(p.k * int64_t(sizeof(A)), 32);
-  touch(Reads, PIPE_M, a.view(), {m * depthBytes});
+  // A single row is not padded to a fractal of 16.
+  touch(Reads, PIPE_M, a.view(), {p.m == 1 ? AlignUp(depthBytes, 512) : m * depthBytes});
   touch(Reads | SameInstruction, PIPE_M, b.view(), {n * depthBytes});
-  if (Span product{m * n * int64_t(sizeof(C))}; p.cmatrixInitVal)
+  if (Span product{m * n * int64_t(sizeof(C)), 1, 0, (p.m == 1 ? 1 : m) * n * int64_t(sizeof(C))};
+      p.cmatrixInitVal)
     touch(Writes | SameInstruction, PIPE_M, c.view(), product);
   else
     touch(Writes | Accumulates | SameInstruction, PIPE_M, c.view(), product);

@@ -89,7 +89,8 @@ enum Operation {
   DescribeTensor,
   ResetBuffers,
 };
-enum Rules { NeedsWholeBlocks = 1, MayBeUnaligned = 2 };
+enum Rules { NeedsWholeBlocks = 1, MayBeUnaligned = 2, IsScratch = 4, HasUnknownReach = 8 };
+enum Reset { ResetsPipe, CreatesPipe, DestroysPipe, CreatesPool, ResetsPool };
 constexpr int firstMatmulPipe = 8;
 
 inline int64_t sync(Operation operation, int64_t pipe = 0, int64_t other = 0, int64_t x = 0,
@@ -104,6 +105,8 @@ inline bool runs(bool isForCube) { return kopt_pipe_core(Runs, isForCube); }
 /// touched.
 struct Span {
   int64_t bytes, rows = 1, stride = 0, sure = bytes;
+  /// `IsScratch` or `HasUnknownReach`, if `bytes` is only the size of the tensor.
+  int rules = 0;
 };
 
 /// Where a tensor starts, and the bytes that it has from there if `isSized`.
@@ -121,7 +124,7 @@ inline int64_t touch(int flags, int pipe, const void *address, const Span &span)
 /// The same, with what the safety verifier needs to know of the tensor.
 template <int rules = 0>
 inline int64_t touch(int flags, int pipe, const View &view, const Span &span) {
-  kopt_pipe_sync(DescribeTensor, 0, rules, view.bytes, view.isSized);
+  kopt_pipe_sync(DescribeTensor, 0, rules | span.rules, view.bytes, view.isSized);
   return touch(flags, pipe, view.address, span);
 }
 

@@ -14,13 +14,17 @@ inline void touchArgument(const AscendC::LocalTensor<T> &tensor) {
   touch(Writes | SameInstruction, PIPE_V, tensor.view(), tensor.anyPart());
 }
 
+inline void touchScratch(const AscendC::LocalTensor<uint8_t> &tensor) {
+  touch(Writes | SameInstruction, PIPE_V, tensor.view(), scratchOf(tensor).span);
+}
+
 /// For a function of which only this is known: it writes the start of its first tensor, and may
 /// touch any part of each.
 template <typename T, typename... Arguments>
 inline void computeAnywhere(const AscendC::LocalTensor<T> &to, const Arguments &...arguments) {
   if (!runs(false))
     return;
-  touch(Writes, PIPE_V, to.view(), {to.bytes, 1, 0, sizeof(T)});
+  touch(Writes, PIPE_V, to.view(), to.anyPart(sizeof(T)));
   (touchArgument(arguments), ...);
 }
 
@@ -51,7 +55,7 @@ namespace AscendC {
   }                                                                                                \
   KOPT_TEMPLATE inline void name(const LocalTensor<T> &to, const LocalTensor<T> &from,             \
                                  const LocalTensor<uint8_t> &scratch, int64_t n) {                 \
-    kopt_model::computeWith(kopt_model::anyOf(scratch), kopt_model::first(to, n),                  \
+    kopt_model::computeWith(kopt_model::scratchOf(scratch), kopt_model::first(to, n),              \
                             kopt_model::first(from, n));                                           \
     KOPT_SOURCE(from, n);                                                                          \
   }                                                                                                \
@@ -110,7 +114,7 @@ inline void ArithProgression(const LocalTensor<T> &to, U, V, int64_t n) {
     kopt_model::compute(kopt_model::first(to, kopt_model::elementsOf<rank>(toShape)),              \
                         kopt_model::first(from, kopt_model::elementsOf<rank>(fromShape)));         \
     if (kopt_model::runs(false))                                                                   \
-      (kopt_model::touchArgument(scratch), ...);                                                   \
+      (kopt_model::touchScratch(scratch), ...);                                                    \
     KOPT_SOURCE(from, kopt_model::elementsOf<rank>(fromShape));                                    \
   }
 KOPT_BROADCAST(Broadcast)
@@ -141,7 +145,7 @@ struct RA {
                    const LocalTensor<uint8_t> &scratch, const uint32_t *shape, bool isPadded) {    \
     name<T, Axes, isReuseSource>(to, from, shape, isPadded);                                       \
     if (kopt_model::runs(false))                                                                   \
-      kopt_model::touchArgument(scratch);                                                          \
+      kopt_model::touchScratch(scratch);                                                           \
   }
 KOPT_REDUCE_AXIS(ReduceAll)
 KOPT_REDUCE_AXIS(ReduceAny)

@@ -49,8 +49,9 @@ class TQueBind {
                                                              : PIPE_M;
   static constexpr pipe_t consumer = isOutward || isThrough  ? pipeBetween(source, destination)
                                      : own == kopt_model::UB ? PIPE_V
-                                     : own == kopt_model::L1 ? PIPE_MTE1
-                                                             : PIPE_M;
+                                     : own == kopt_model::L1 && destination != TPosition::C2
+                                         ? PIPE_MTE1
+                                         : PIPE_M;
 
 public:
   static constexpr kopt_model::Store store = own;
@@ -99,6 +100,7 @@ constexpr TPosition sourceOf(TPosition position) {
   return leavesCore(position)        ? position
          : position == TPosition::A2 ? TPosition::A1
          : position == TPosition::B2 ? TPosition::B1
+         : position == TPosition::C2 ? TPosition::C1
                                      : TPosition::GM;
 }
 
@@ -129,24 +131,53 @@ public:
     return true;
   }
   template <typename Pool>
-  bool InitBufPool(Pool &, uint32_t) {
+  bool InitBufPool(Pool &pool, uint32_t bytes) {
+    pool.capacity = bytes;
+    kopt_model::sync(kopt_model::ResetBuffers, 0, kopt_model::CreatesPool);
     return true;
   }
   /// Two pools that share their memory are not modelled.
   template <typename Pool, typename Shared>
   bool InitBufPool(Pool &, uint32_t, Shared &);
-  void Reset() { kopt_model::sync(kopt_model::ResetBuffers); }
 };
 
 template <TPosition position, uint32_t mostBuffers = 4>
-class TBufPool : public Allocator {};
+class TBufPool : public Allocator {
+public:
+  template <typename Buffer, typename... Sizes>
+  bool InitBuffer(Buffer &buffer, Sizes... sizes) {
+    int64_t factors[] = {int64_t(sizes)...};
+    take((sizeof...(sizes) == 2 ? factors[0] : 1) * AlignUp(factors[sizeof...(sizes) - 1], 32));
+    return Allocator::InitBuffer(buffer, sizes...);
+  }
+  template <typename Pool, typename... Shared>
+  bool InitBufPool(Pool &pool, uint32_t bytes, Shared &...shared) {
+    take(bytes);
+    return Allocator::InitBufPool(pool, bytes, shared...);
+  }
+  void Reset() {
+    used = 0;
+    kopt_model::sync(kopt_model::ResetBuffers, 0, kopt_model::ResetsPool);
+  }
+
+  int64_t capacity = 0;
+
+private:
+  /// The buffers would then overlap those outside the pool.
+  static void allocationBeyondThePool();
+  void take(int64_t bytes) {
+    if ((used += bytes) > capacity)
+      allocationBeyondThePool();
+  }
+
+  int64_t used = 0;
+};
 
 class TPipe : public Allocator {
 public:
   /// Each pipe allocates from the start of the memories again.
-  TPipe() { Reset(); }
-  /// For `GetTPipePtr`, which names the pipe that there is.
-  constexpr explicit TPipe(std::nullptr_t) {}
+  TPipe() { kopt_model::sync(kopt_model::ResetBuffers, 0, kopt_model::CreatesPipe); }
+  ~TPipe() { Destroy(); }
 
   template <HardEvent event>
   static TEventID AllocEventID() {
@@ -164,12 +195,14 @@ public:
     return FetchEventID(event);
   }
   void Init() { Reset(); }
-  void Destroy() { Reset(); }
+  void Reset() { kopt_model::sync(kopt_model::ResetBuffers, 0, kopt_model::ResetsPipe); }
+  void Destroy() { kopt_model::sync(kopt_model::ResetBuffers, 0, kopt_model::DestroysPipe); }
 };
 
+/// A pipe has no state here, so any address stands for the kernel's.
 inline TPipe *GetTPipePtr() {
-  static TPipe only(nullptr);
-  return &only;
+  static char only;
+  return reinterpret_cast<TPipe *>(&only);
 }
 
 } // namespace AscendC

@@ -216,12 +216,12 @@ public:
   KOPT_OPERATOR(|)
 #undef KOPT_OPERATOR
 
-      kopt_model::View view() const {
-    return {address, bytes, true};
-  }
+  kopt_model::View view() const { return {address, bytes, true}; }
   bool isOnCube() const { return store != kopt_model::UB; }
   /// For an operation that may touch any of it.
-  kopt_model::Span anyPart() const { return {bytes, 1, 0, 0}; }
+  kopt_model::Span anyPart(int64_t sure = 0) const {
+    return {bytes, 1, 0, sure, kopt_model::HasUnknownReach};
+  }
 
   T *address = nullptr;
   int64_t bytes = 0;

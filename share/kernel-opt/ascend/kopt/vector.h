@@ -80,6 +80,10 @@ inline Operand anyOf(const AscendC::LocalTensor<T> &tensor) {
   return {tensor.view(), tensor.anyPart()};
 }
 template <typename T>
+inline Operand scratchOf(const AscendC::LocalTensor<T> &tensor) {
+  return {tensor.view(), {tensor.bytes, 1, 0, 0, IsScratch}};
+}
+template <typename T>
 inline Operand repeated(const AscendC::LocalTensor<T> &tensor, const Mask &mask, int64_t repeats,
                         int64_t blockStride, int64_t repeatStride) {
   int64_t sure = mask.count * int64_t(sizeof(T)), bytes = sure == 0 ? 256 : sure;
@@ -284,7 +288,9 @@ KOPT_REDUCE_REPEATS(PairReduceSum, 128 / sizeof(T), 128 / sizeof(T))
                                  const kopt_model::Mask &mask, int32_t repeats, int32_t toStride,  \
                                  int32_t blockStride, int32_t repeatStride,                        \
                                  ReduceOrder order = ReduceOrder::ORDER_VALUE_INDEX) {             \
-    int64_t count = order < ReduceOrder::ORDER_ONLY_VALUE ? most : 1;                              \
+    int64_t count = order == ReduceOrder::ORDER_ONLY_INDEX   ? 4 / sizeof(T)                       \
+                    : order == ReduceOrder::ORDER_ONLY_VALUE ? 1                                   \
+                                                             : most;                               \
     kopt_model::compute<kopt_model::MayBeUnaligned>(                                               \
         kopt_model::results(to, count, repeats, toStride * count),                                 \
         kopt_model::repeated(from, mask.unless(!isSetMask), repeats, blockStride, repeatStride));  \
@@ -297,7 +303,7 @@ KOPT_REDUCE_WHOLE(WholeReduceMin, 2)
   KOPT_TEMPLATE inline void name(const LocalTensor<T> &to, const LocalTensor<T> &from,             \
                                  const LocalTensor<T> &scratch, int64_t n,                         \
                                  bool withIndex = false) {                                         \
-    kopt_model::computeWith<kopt_model::MayBeUnaligned>(kopt_model::anyOf(scratch),                \
+    kopt_model::computeWith<kopt_model::MayBeUnaligned>(kopt_model::scratchOf(scratch),            \
                                                         kopt_model::first(to, 1 + withIndex),      \
                                                         kopt_model::first(from, n));               \
   }                                                                                                \
@@ -305,7 +311,7 @@ KOPT_REDUCE_WHOLE(WholeReduceMin, 2)
                                  const LocalTensor<T> &scratch, const kopt_model::Mask &mask,      \
                                  int32_t repeats, int32_t repeatStride, bool withIndex = false) {  \
     kopt_model::computeWith<kopt_model::MayBeUnaligned>(                                           \
-        kopt_model::anyOf(scratch), kopt_model::first(to, 1 + withIndex),                          \
+        kopt_model::scratchOf(scratch), kopt_model::first(to, 1 + withIndex),                      \
         kopt_model::repeated(from, mask.unless(!isSetMask), repeats, 1, repeatStride));            \
   }
 KOPT_REDUCE(ReduceSum)
