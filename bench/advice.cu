@@ -1,5 +1,5 @@
 // Ten kernels, each before and after following one piece of the report's advice.
-// docs/time.md compares the predicted gains with those that a profiler measures.
+// docs/measurements.md compares the predicted gains with those that a profiler measures.
 //   kernel-cc --kopt-only --kopt-gpu=H100 --kopt-checks=latency,memory bench/advice.cu
 //   nvcc -O3 -arch=sm_90 bench/advice.cu -o advice
 //   ncu --clock-control none --metrics gpu__time_duration.sum ./advice

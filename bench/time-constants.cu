@@ -1,5 +1,5 @@
 // Measures the constants of the run-time model (lib/Performance/Time), one
-// resource at a time. docs/time.md has the results on an H100.
+// resource at a time. docs/measurements.md has the results on an H100.
 //   nvcc -O3 -arch=sm_90 bench/time-constants.cu -o constants && ./constants
 #include <algorithm>
 #include <cstdio>

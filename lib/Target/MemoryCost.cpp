@@ -3,8 +3,8 @@
 // Shared memory has 32 banks of 4-byte words, and a bank delivers one word in
 // each pass, or wavefront. `tile[lane]` takes one pass, and `tile[lane * 32]`
 // takes 32. Global memory is fetched in 32-byte sectors, so its cost is the
-// number of distinct sectors. docs/memory.md compares both with the hardware's
-// counters.
+// number of distinct sectors. docs/measurements.md compares both with the
+// hardware's counters.
 #include "kernel-opt/Target/MemoryCost.h"
 
 #include <bit>

@@ -11,7 +11,8 @@
 //
 // It records only each instruction's unit, operands and results, not what it
 // computes. The result is an estimate that may err either way, for the register
-// estimate and the latency model; docs/registers.md gives the measured error.
+// estimate and the latency model; docs/measurements.md gives the measured
+// error.
 #pragma once
 
 #include "kernel-opt/Model/Machine.h"

@@ -9,7 +9,7 @@
 // grow as queues fill, which a fitted term adds.
 //
 // The result is an estimate that may err either way, so it gives warnings and
-// remarks only. docs/latency.md compares it with measurements.
+// remarks only. docs/measurements.md compares it with an H100.
 #include "Performance/Latency/WarpSimulation.h"
 
 #include "kernel-opt/Model/SourceInfo.h"

@@ -268,32 +268,36 @@ private:
     advise("single-buffer", *singles.front()->event, message, others);
   }
 
-  /// The flags and barriers that would order `races`. Nothing if there are more
-  /// than two, or if any is no race between pipes.
-  std::optional<std::vector<PipeAction>>
-  replacementFor(ArrayRef<PotentialPipeFault> races) const {
+  /// Flags and barriers that might order `races`: those for each pair of pipes
+  /// by itself, since order is transitive, and then all together. Empty if
+  /// there are more than two pairs, or if any fault is no race between pipes.
+  static std::vector<std::vector<PipeAction>>
+  replacementsFor(ArrayRef<PotentialPipeFault> races) {
     std::set<std::pair<Pipe, Pipe>> pairs;
     for (const PotentialPipeFault &race : races) {
-      if (race.id != pipeRace)
-        return std::nullopt;
+      if (race.id != pipeRace || isMatmul(pipeOf(*race.first)) ||
+          isMatmul(pipeOf(*race.second)))
+        return {};
       pairs.insert({pipeOf(*race.first), pipeOf(*race.second)});
     }
-    if (pairs.empty() || pairs.size() > 2)
-      return std::nullopt;
-    std::vector<PipeAction> actions;
+    if (pairs.size() > 2)
+      return {};
+    std::vector<std::vector<PipeAction>> choices;
+    std::vector<PipeAction> all;
     for (auto [from, to] : pairs) {
       // Queues take the lowest ids, and the proof rejects one that is in use.
       constexpr int64_t id = AscendArch::eventIds - 1;
       auto other = static_cast<unsigned>(to);
-      if (isMatmul(from) || isMatmul(to))
-        return std::nullopt;
       if (from == to)
-        actions.push_back({PipeOp::Barrier, from});
+        choices.push_back({{PipeOp::Barrier, from}});
       else
-        actions.insert(actions.end(), {{PipeOp::Set, from, other, id},
-                                       {PipeOp::Wait, from, other, id}});
+        choices.push_back(
+            {{PipeOp::Set, from, other, id}, {PipeOp::Wait, from, other, id}});
+      llvm::append_range(all, choices.back());
     }
-    return actions;
+    if (choices.size() > 1)
+      choices.push_back(all);
+    return choices;
   }
 
   /// The steps, with `actions` in the place of each barrier at `place`.
@@ -330,11 +334,12 @@ private:
       Location place = locationOf(*step.event->instruction);
       if (place.line <= 0 || !tried.insert(place).second)
         continue;
-      std::optional<std::vector<PipeAction>> actions =
-          replacementFor(findPotentialFaults(lifted, replace(place, {})));
-      if (!actions ||
-          !findPotentialFaults(lifted, replace(place, *actions)).empty() ||
-          budget.isSpent())
+      auto choices =
+          replacementsFor(findPotentialFaults(lifted, replace(place, {})));
+      auto actions = llvm::find_if(choices, [&](ArrayRef<PipeAction> choice) {
+        return findPotentialFaults(lifted, replace(place, choice)).empty();
+      });
+      if (actions == choices.end() || budget.isSpent())
         continue;
       Strings calls;
       for (const PipeAction &action : *actions)

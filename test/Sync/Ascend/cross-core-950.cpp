@@ -64,7 +64,7 @@ KERNEL one_vector_core(GM_ADDR work) {
     CrossCoreSetFlag<4, PIPE_FIX>(3); // with (3) => (11): sync-invalid // with <4 => <3: sync-invalid
     Store(Own(work, 2)[TILE], c); // with [TILE] => [TILE / 2]: pipe-race
     CrossCoreSetFlag<4, PIPE_FIX>(19); // without: sync-deadlock // with FIX => M: core-race // with 19 => 27: sync-invalid
-    CrossCoreWaitFlag<4>(5);
+    CrossCoreWaitFlag<4>(5); // with <4> => <2>: unknown
     CrossCoreWaitFlag<4>(21); // without: flag-unpaired // with 21 => 5: sync-deadlock
   } else {
     CrossCoreWaitFlag<4>(3);

@@ -122,6 +122,13 @@ void CrossCoreOrder::resolveModes() {
     if (modes.size() > 1 && std::exchange(isCountable, false))
       addIfPossible(*wait.step, deadlock, wait.condition,
                     "one core's cross-core flag id is set in two modes");
+    // The vendor's pages do not say what such a wait does.
+    if (!modes.empty() &&
+        (modes.begin()->first == BetweenCubeAndOneVector) !=
+            (wait.step->other == BetweenCubeAndOneVector) &&
+        lifted.options.arch.signalsOneVectorCore)
+      addIfPossible(*wait.step, "", wait.condition,
+                    "only one of this wait and its set is in mode 4");
     if (!modes.empty())
       wait.channel.second = modes.begin()->first;
     else if (lifted.prover.canHold(wait.condition) != Answer::No)
