@@ -18,5 +18,5 @@ kopt_add_library(Symbolic
     TermRewriting.cpp
     Watchdog.cpp
     Z3Support.cpp
-  LINKS KernelOpt::Support ${KOPT_Z3_LIBRARY})
+  LINKS KernelOpt::Support ${KOPT_Z3_LIBRARY} -pthread)
 target_include_directories(KernelOptSymbolic SYSTEM PRIVATE ${KOPT_Z3_INCLUDE_DIR})

@@ -2,6 +2,10 @@
 #pragma once
 #pragma clang system_header
 
+#if !__has_include(<algorithm>)
+#error "Ascend C needs the C++ standard library's headers, which installing g++ provides."
+#endif
+
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
