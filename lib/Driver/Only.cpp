@@ -23,7 +23,8 @@ Expected<ExitStatus> runOnly(const Session &given, Strings arguments) {
     return command.takeError();
   if (!command->unknownFlags.empty())
     return makeError("unknown flag '" + command->unknownFlags.front() +
-                     "'; put 'nvcc' before nvcc's flags");
+                     "'; put 'nvcc' before nvcc's flags, and start "
+                     "kernel-opt's options with '--kopt-'");
   // With nothing to build, a header or a .cpp file is meant as CUDA too.
   Strings sources = command->cudaSources.empty() ? command->otherSources
                                                  : command->cudaSources;

@@ -124,11 +124,15 @@ static void describeOverflow(Diagnostic &fault, const std::string &thread,
   fault.related.push_back(
       {"the wrapped value reaches " + nounOfUse(*sighting.use, false) + " here",
        locationOf(*sighting.use)});
+  StringRef wideType = sighting.isSigned ? "int64_t" : "size_t";
+  // Triton and CuTe DSL each have their own name for the type.
+  if (StringRef(fault.location.file).ends_with(".py"))
+    wideType = "int64";
   fault.related.push_back(
       {isCut ? "keep the value in a wider type"
              : formatv("cast an operand to '{0}' here, and keep the result in "
                        "64 bits",
-                       sighting.isSigned ? "int64_t" : "size_t")
+                       wideType)
                    .str(),
        fault.location});
 }

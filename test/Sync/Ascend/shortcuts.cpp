@@ -11,6 +11,15 @@ KERNEL element_to_element(GM_ADDR x, GM_ADDR y) {
   out(0) = a(0);
 }
 // -----
+// The kernel computes its pitch from the loop's own bound, so no caller can widen it.
+KERNEL own_pitch(GM_ADDR y, uint32_t tiles) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  auto out = Own(y, (tiles + 1LL) / 2 * 2); // with 1LL => 0LL: unknown
+  for (uint32_t i = 0; i < tiles; ++i)
+    DataCopy(out[int64_t(i) * TILE], a, TILE);
+}
+// -----
 KERNEL depth(GM_ADDR x) {
   TPipe pipe;
   TQue<TPosition::VECIN, 2> queue; // with 2 => 1: sync-invalid

@@ -3,6 +3,7 @@
 #include "Model/Assumptions.h"
 #include "Sync/Prover/ArgumentDependence.h"
 #include "Sync/Prover/Pitches.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace kopt::pipes {
 namespace {
@@ -123,6 +124,37 @@ private:
     return {};
   }
 
+  /// The arguments and the values of tiling data that `term` depends on.
+  llvm::SetVector<Term> inputsOf(Term term) const {
+    llvm::SetVector<Term> inputs;
+    forEachPart(term, OnArgument | OnData, [&](Term part) {
+      if (part.is(Term::Kind::Apply) &&
+          !part.dependsOn(OnVariables | OnExtent) &&
+          !lifted.model.slots.contains(part->symbol) &&
+          !lifted.model.loopEndings.contains(part->symbol))
+        inputs.insert(part);
+    });
+    return inputs;
+  }
+
+  /// Assumes that the pitch covers its row, unless the kernel computes both
+  /// from one input and `race` remains when that input is large. The caller
+  /// then has no way to widen the pitch, so the overlap is the kernel's own.
+  bool assumePitch(Term race, const Overlap &overlap) {
+    llvm::SetVector<Term> inputs = inputsOf(overlap.difference);
+    if (inputs.size() == 1 && mentions(overlap.bothRun, inputs.front())) {
+      // Larger values could make a correct kernel's 32-bit offsets wrap.
+      constexpr int64_t large = 4096, small = 2;
+      Term trial = race & within(inputs.front(), large, large + large / 4);
+      for (Term other : inputsOf(race))
+        if (other != inputs.front())
+          trial = trial & within(other, 0, small);
+      if (isPossible(trial, overlap))
+        return false;
+    }
+    return assume(prover.model, Assumption::PitchCoversRow);
+  }
+
   /// Whether the two accesses may overlap under `context`, other than through
   /// rows that a small pitch makes overlap.
   bool mayMeet(Term context, const Overlap &overlap) {
@@ -130,7 +162,7 @@ private:
          sameRow = isInSameRow(overlap.difference);
     return isPossible(meet & sameRow, overlap) ||
            (!sameRow.isTrue() && isPossible(meet, overlap) &&
-            !assume(prover.model, Assumption::PitchCoversRow));
+            !assumePitch(meet, overlap));
   }
 
   /// Records that `race` could not be refuted, and decides whether a replay may
@@ -143,7 +175,7 @@ private:
     if (Term row = lifted.isStrict || !a.access.isGlobal()
                        ? Term()
                        : isInSameFreeRow(overlap);
-        row && assume(prover.model, Assumption::PitchCoversRow)) {
+        row && assumePitch(race, overlap)) {
       if (race = race & row; !isPossible(race, overlap))
         return false;
     }
@@ -177,7 +209,7 @@ private:
     } else if (!sameRow.isTrue() && !isPossible(race & sameRow, overlap) &&
                hasOpenPitch(prover, overlap.difference) &&
                dependsOnArguments(prover, overlap.bothRun & context, asRace) &&
-               assume(prover.model, Assumption::PitchCoversRow)) {
+               assumePitch(race, overlap)) {
       return false;
     } else if (isScattered && isOpen) {
       potential.condition = {};
