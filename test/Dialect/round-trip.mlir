@@ -44,6 +44,10 @@ module {
     pipe.finish MATMUL0
     %7 = pipe.reserve_id V -> S, %arg1
     pipe.release_id V -> S, %7
+    pipe.queue_depth %1, %arg1
+    pipe.tiling_data %arg1
+    pipe.describe_tensor 1, %arg1, %arg1
+    pipe.reset_buffers reset_pipe
     return
   }
 }
