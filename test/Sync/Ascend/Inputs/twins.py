@@ -10,8 +10,9 @@ the end of a line describes a twin of that kernel and its verdict:
 A verdict is `proved`, `unknown` or a fault's id. A fault must name the line that was changed,
 or one that ends in `// here`; in a section with no such line, any line will do.
 
-With --safety, the verdicts are those of the safety verifier. With --repair, each race that a deleted
-line causes, and each deleted flag, must be repaired with no more statements than that line had.
+With --safety, the verdicts are those of the safety verifier. With --repair, each race that a
+deleted line causes, and each deleted flag, must be repaired with no more statements than that
+line had.
 """
 import argparse
 import json
