@@ -20,6 +20,16 @@ KERNEL own_pitch(GM_ADDR y, uint32_t tiles) {
     DataCopy(out[int64_t(i) * TILE], a, TILE);
 }
 // -----
+// The usual split of one length among cores and tiles also computes its own pitch.
+KERNEL split_length(GM_ADDR y, uint32_t total) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  uint32_t share = total / GetBlockNum(), length = share / 16;
+  auto out = Global(y, share * GetBlockIdx());
+  for (int32_t i = 0; i < 16; ++i) // with 16 => 17: core-race
+    DataCopy(out[i * length], a, length);
+}
+// -----
 KERNEL depth(GM_ADDR x) {
   TPipe pipe;
   TQue<TPosition::VECIN, 2> queue; // with 2 => 1: sync-invalid

@@ -143,14 +143,18 @@ private:
   bool assumePitch(Term race, const Overlap &overlap) {
     llvm::SetVector<Term> inputs = inputsOf(overlap.difference);
     if (inputs.size() == 1 && mentions(overlap.bothRun, inputs.front())) {
-      // Larger values could make a correct kernel's 32-bit offsets wrap.
-      constexpr int64_t large = 4096, small = 2;
-      Term trial = race & within(inputs.front(), large, large + large / 4);
+      Term input = inputs.front(), cores = lifted.model.gridSize[0];
       for (Term other : inputsOf(race))
-        if (other != inputs.front())
-          trial = trial & within(other, 0, small);
-      if (isPossible(trial, overlap))
-        return false;
+        if (other != input)
+          race = race & within(other, 0, 2);
+      if (!cores.constant())
+        race = substitute(race, cores, pool.number(2));
+      // Constants make the question linear. These have very different
+      // remainders, and larger ones could make correct 32-bit offsets wrap.
+      for (int64_t value : {4096, 4097, 5039})
+        if (prover.canHold(substitute(race, input, pool.number(value)) &
+                           equal(input, pool.number(value))) != Answer::No)
+          return false;
     }
     return assume(prover.model, Assumption::PitchCoversRow);
   }
