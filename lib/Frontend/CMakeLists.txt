@@ -15,6 +15,7 @@ kopt_add_library(Frontend
     NvccFigures.cpp
     RecordingConsumer.cpp
     SharedVariables.cpp
+    TilingMembers.cpp
     UnusedKernels.cpp
     Host/ArchMacroWatcher.cpp
     Host/DeviceState.cpp

@@ -4,6 +4,7 @@
 
 #include "Frontend/AtomicScopes.h"
 #include "Frontend/CastAlignments.h"
+#include "Frontend/TilingMembers.h"
 #include "kernel-opt/Frontend/HostLaunches.h"
 #include "kernel-opt/Model/Prepare.h"
 #include "kernel-opt/Semantics/Pipes.h"
@@ -212,6 +213,7 @@ DeviceCodeGen::generateAscend(const RecordingConsumer &recording) {
         generator->GetDeclForMangledName(kernel.symbol));
     if (!declaration)
       continue;
+    nameTilingMembers(kernel, *declaration);
     kernel.location =
         locationOf(declaration->getLocation(), compiler.getSourceManager());
     if (declaration->getNumParams() == function.arg_size())

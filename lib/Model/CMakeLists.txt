@@ -14,6 +14,7 @@ kopt_add_library(Model
     Lanes/LaneValues.cpp
     Lift/AccessLifter.cpp
     Lift/Addresses.cpp
+    Lift/Choices.cpp
     Lift/ControlFlowLifter.cpp
     Lift/EventRecorder.cpp
     Lift/FlagAccesses.cpp

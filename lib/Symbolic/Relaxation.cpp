@@ -81,6 +81,7 @@ private:
   }
 
   void describeProduct(Term product) {
+    constexpr int64_t mostTrips = 1024;
     for (auto [index, factor] : llvm::enumerate(product->operands)) {
       Term rest = cofactorOf(product, index);
       cofactors[factor].insert(rest);
@@ -88,6 +89,12 @@ private:
         bound(rest, factor, product);
       if (factor.is(Kind::Sum))
         facts.push_back(equal(product, multiply(factor, rest)));
+      // In a loop of 16 iterations, `k * tile` is at most `15 * tile`. The
+      // counter's range may also have the iteration that only leaves the loop.
+      if (factor->dependence == OnCounter && factor->range.high <= mostTrips)
+        for (int64_t last : {factor->range.high - 1, factor->range.high})
+          facts.push_back(implies(lessEqual(factor, last) & ~less(rest, 0),
+                                  lessEqual(product, rest * last)));
     }
   }
 

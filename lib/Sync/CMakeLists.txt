@@ -11,6 +11,7 @@ kopt_add_library(Sync
     RaisedFlags.cpp
     Verify.cpp
     Ascend/Assumptions.cpp
+    Ascend/CarriedUnknowns.cpp
     Ascend/Channels.cpp
     Ascend/CoreState.cpp
     Ascend/LiftedKernel.cpp
@@ -93,6 +94,7 @@ kopt_add_library(Sync
     Prover/Prover.cpp
     Prover/RaceChecker.cpp
     Prover/RaceReasons.cpp
+    Prover/Rows.cpp
     Prover/SimplerQuestions.cpp
     Prover/SymbolicThread.cpp
     Prover/Writers.cpp

@@ -11,6 +11,7 @@
 
 #include "Model/HostValues.h"
 #include "kernel-opt/Model/SyncModel.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace kopt {
 
@@ -77,6 +78,8 @@ struct GivenValues {
   std::multimap<int64_t, int64_t> mergedConstants;
   /// The bases of the objects of pointers that are null.
   llvm::DenseSet<Term> nullBases;
+  /// What an Ascend tensor points into on the paths that give it no buffer.
+  const MemoryObject *nullTensor = nullptr;
   /// The slot from which each pointer member's base was loaded.
   llvm::DenseMap<Term, HostSlot> memberSlots;
 
@@ -84,6 +87,11 @@ struct GivenValues {
   llvm::DenseSet<const MemoryObject *> raisedFlags;
   std::vector<Leftover> leftovers;
   std::vector<ElementFact> elementFacts;
+  /// The variables that stand for members of tiling data in the user's facts,
+  /// by name, until the kernel reads them.
+  std::map<std::string, Term> unreadMembers;
+  /// Each argument whose top bit is assumed clear, with the guard of that use.
+  llvm::SetVector<std::pair<Term, Term>> unsignedUses;
 
   /// These two are set only for a SafetyModel.
   std::vector<Allocation> allocations;

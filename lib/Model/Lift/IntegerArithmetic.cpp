@@ -2,6 +2,7 @@
 
 #include "Model/Assumptions.h"
 #include "Model/Lift/Addresses.h"
+#include "Model/Lift/GivenValues.h"
 #include "Model/Lift/Remainders.h"
 #include "llvm/IR/IntrinsicInst.h"
 
@@ -57,7 +58,16 @@ Term IntegerArithmetic::signBitOf(Term term) {
       all_of(arguments, [&](Term argument) {
         return assume(model, Assumption::TopBitIsClear, argument->symbol->name);
       });
-  return isClear ? term.number(0) : less(term, 0);
+  if (!isClear)
+    return less(term, 0);
+  if (!arguments.empty() && !recorder.isDryRun()) {
+    // A question about an iteration says itself that the iteration runs.
+    Terms guard = conjunctsOf(recorder.guard());
+    erase_if(guard, [](Term test) { return test->dependence == OnProbe; });
+    for (Term argument : arguments)
+      model.given->unsignedUses.insert({argument, allOf(model.pool, guard)});
+  }
+  return term.number(0);
 }
 
 Term asUnsigned(Term term, unsigned bits) {

@@ -3,6 +3,7 @@
 #include "Model/Assumptions.h"
 #include "Model/HostValues.h"
 #include "Model/Lift/GivenValues.h"
+#include "kernel-opt/Semantics/Pipes.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
@@ -88,6 +89,8 @@ public:
     std::vector<Term> parameters;
     for (const Argument &parameter : model.kernel.args())
       parameters.push_back(liftParameter(parameter));
+    if (model.kernel.hasFnAttribute(coreMixAttribute))
+      declareTilingMembers();
     for (const Expr &fact : launch.facts)
       if (!is_contained(assumptions, fact))
         model.facts.push_back(translate(fact, /*namesParameters=*/false));
@@ -122,6 +125,14 @@ private:
         model.given->allocations.push_back(
             {each.slot, known(each.bytes), known(each.offsetBytes),
              known(each.condition), each.location});
+  }
+
+  void declareTilingMembers() {
+    for (const auto &[place, path] : kernel.memberNames)
+      if (std::string name = kernel.parameterNames[place.first] + path;
+          !path.empty())
+        kernelNames[name] = model.given->unreadMembers[name] =
+            pool.variable({name, {}, OnArgument});
   }
 
   /// Returns whether `fact` is about the elements of an array. One about

@@ -37,6 +37,7 @@
 
 #include "Model/Assumptions.h"
 #include "Model/Lift/FlagAccesses.h"
+#include "Model/Lift/GivenValues.h"
 #include "Model/Lift/LaunchLifter.h"
 #include "Model/Lift/ParameterFacts.h"
 #include "Model/Lift/PrimitiveLifter.h"
@@ -261,6 +262,7 @@ bool KernelLifter::lift(std::vector<SteppedValue> *steppedValues) {
     model.events.clear();
     model.loops.clear();
     model.ballots.clear();
+    model.given->unsignedUses.clear();
     if (recorder.steppedValues)
       recorder.steppedValues->clear();
     model.threadFacts.truncate(launchFacts);

@@ -61,6 +61,7 @@ private:
                     const Leaf &leaf);
   Term readMember(const MemoryObject &object, int64_t offsetBytes,
                   const Leaf &leaf);
+  Term readTilingData(const Place &place, const Leaf &leaf);
   bool mayBeWritten(const MemoryObject &object) const;
 
   SyncModel &model;
@@ -73,7 +74,7 @@ private:
   StoredPointers &storedPointers;
   const Handshakes &handshakes;
   bool mayRunOutOfStep;
-  /// By struct parameter, offset in bytes and width in bits.
+  /// By struct parameter or tiling data, offset in bytes and width in bits.
   std::map<std::tuple<const MemoryObject *, int64_t, unsigned>, Term> members;
   llvm::DenseSet<const MemoryObject *> takenAsReadOnly;
 };

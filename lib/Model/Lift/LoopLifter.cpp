@@ -36,15 +36,21 @@ std::optional<int64_t> boundOfMonotoneCondition(Term condition, Term counter) {
 /// Whether a closed form that matters is hard on the solver, and constants
 /// decide the loop's condition, so that unrolling may come to an end.
 bool LoopLifter::Induction::isWorthUnrolling() const {
-  Substitution atStart;
-  for (const Recurrence &recurrence : recurrences)
+  Substitution atStart, linear;
+  for (const Recurrence &recurrence : recurrences) {
     atStart.set(recurrence.probe, recurrence.initial);
+    if (!recurrence.isIrregular)
+      linear.set(recurrence.probe, recurrence.closedForm);
+  }
   return any_of(recurrences,
                 [](const Recurrence &recurrence) {
-                  return recurrence.isSteering && recurrence.isIrregular;
+                  return recurrence.isSteering && (recurrence.isIrregular ||
+                                                   recurrence.hasShortLastStep);
                 }) &&
          any_of(conjunctsOf(continues), [&](Term condition) {
-           return atStart(condition).constant().has_value();
+           // An unsigned `i < n` also tests the sign of `i`, which ends
+           // nothing.
+           return atStart(condition).constant() && !linear(condition).isTrue();
          });
 }
 
@@ -71,7 +77,9 @@ int64_t LoopLifter::Induction::counterBound(bool onlyIfCounted) const {
 /// others may be made from those. `phis` has the phi of each recurrence.
 void LoopLifter::solve(Induction &induction, ArrayRef<const PHINode *> phis) {
   std::vector<Recurrence> again = induction.recurrences;
-  solveRecurrences(induction.recurrences, induction.counter);
+  auto canHold = [&](Term condition) { return launch.canHold(condition); };
+  solveRecurrences(induction.recurrences, induction.counter,
+                   induction.continues, canHold);
   Substitution closedForms = induction.closedForms();
   LoopShape shape{loop, induction.counter, induction.continues, closedForms};
   if (int64_t trips = induction.counterBound(/*onlyIfCounted=*/true);
@@ -85,7 +93,7 @@ void LoopLifter::solve(Induction &induction, ArrayRef<const PHINode *> phis) {
                      mustWrap(solved, *phi, shape, launch);
   if (none_of(again, [](const Recurrence &each) { return each.wraps; }))
     return;
-  solveRecurrences(again, induction.counter);
+  solveRecurrences(again, induction.counter, induction.continues, canHold);
   induction.recurrences = std::move(again);
 }
 
@@ -331,6 +339,10 @@ Flows LoopLifter::summarize(Term entry, const Induction &induction) {
   summary.continues = ends.backEdge.guard;
   for (auto [phi, next] : zip(phis, ends.backEdge.phis))
     summary.carried.emplace_back(phi, next);
+  for (auto [recurrence, next] : zip(induction.recurrences, ends.backEdge.phis))
+    if (recurrence.choice && !recorder.isDryRun())
+      append_range(summary.carried,
+                   recurrence.choice->substituted(withBound).stepsTo(next));
   for (auto [phi, value] : stepped)
     (*recorder.steppedValues)[value].next = ends.backEdge.phis[phi];
 

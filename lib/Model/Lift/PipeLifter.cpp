@@ -1,5 +1,6 @@
 #include "Model/Lift/PipeLifter.h"
 
+#include "Model/Lift/GivenValues.h"
 #include "Semantics/PipeKinds.h"
 
 namespace kopt::lift {
@@ -18,11 +19,16 @@ Event &PipeLifter::recordAt(const Place &place, const Instruction &call,
 
 SmallVector<Place, 1> PipeLifter::placesOf(Term address) {
   SmallVector<Place, 1> places = pointers.resolve(address);
+  mergePlacesByObject(places);
   Term isNull = model.pool.number(1);
   for (const Place &place : places)
     isNull = isNull & ~place.condition;
-  if (!isNull.isFalse())
-    places.push_back({isNull, &pointers.anyMemory(), address});
+  if (isNull.isFalse())
+    return places;
+  if (!nullTensor)
+    model.given->nullTensor = nullTensor =
+        &pointers.addObject({"memory", Space::Generic});
+  places.push_back({isNull, nullTensor, address});
   return places;
 }
 
@@ -53,8 +59,9 @@ Term PipeLifter::liftAccess(const Instruction &call, ArrayRef<Term> operands) {
   for (const Place &place : placesOf(address)) {
     // A kernel with a write to an unknown place is refused if that can run. The
     // first such write follows only known ones, so it need not spoil any load.
-    place.object->isWritten |=
-        !recorder.isDryRun() && (flagsOf(call) & Writes) && place.object->base;
+    place.object->isWritten |= !recorder.isDryRun() &&
+                               (flagsOf(call) & Writes) &&
+                               (place.object->base || place.object->isFamily);
     recordAt(place, call, operands).result = value;
   }
   return value;

@@ -33,6 +33,7 @@ private:
   LoadLifter &loads;
   /// The object for a whole on-chip memory, by the operand that names it.
   llvm::DenseMap<const llvm::Value *, MemoryObject *> wholeMemories;
+  MemoryObject *nullTensor = nullptr;
 };
 
 } // namespace kopt::lift

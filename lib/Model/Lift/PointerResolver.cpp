@@ -199,7 +199,27 @@ Place PointerResolver::resolveWithoutBase(Term address) {
   return {always, isShared ? anySharedObject : anyMemoryObject, address};
 }
 
+void mergePlacesByObject(SmallVectorImpl<Place> &places) {
+  MapVector<const MemoryObject *, Place> merged;
+  for (const Place &place : places)
+    if (auto [entry, isNew] = merged.insert({place.object, place}); !isNew) {
+      Place &all = entry->second;
+      all.offset = select(place.condition, place.offset, all.offset);
+      all.condition = all.condition | place.condition;
+    }
+  places.clear();
+  append_range(places, make_second_range(merged));
+}
+
 SmallVector<Place, 1> PointerResolver::resolve(Term address) {
+  Resolved known;
+  return resolveWith(address, known);
+}
+
+SmallVector<Place, 1> PointerResolver::resolveWith(Term address,
+                                                   Resolved &known) {
+  if (auto found = known.find(address); found != known.end())
+    return found->second;
   constexpr size_t mostPlaces = 16;
   Linear sum(address);
   Linear found = sum.filter([&](Term part, int64_t factor) {
@@ -238,16 +258,19 @@ SmallVector<Place, 1> PointerResolver::resolve(Term address) {
       // An access through a null pointer would be out of bounds.
       if (isOnlyPointer && part->operands[side].isFalse())
         continue;
-      for (Place &place : resolve(address - part + part->operands[side])) {
+      for (Place &place :
+           resolveWith(address - part + part->operands[side], known)) {
         place.condition = place.condition & isTaken;
         places.push_back(place);
       }
     }
+    if (places.size() > mostPlaces)
+      mergePlacesByObject(places);
     if (places.size() <= mostPlaces &&
         any_of(places, [](const Place &place) { return place.object->base; }))
-      return places;
+      return known[address] = places;
   }
-  return {resolveWithoutBase(address)};
+  return known[address] = {resolveWithoutBase(address)};
 }
 
 } // namespace kopt::lift

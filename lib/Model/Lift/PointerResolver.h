@@ -34,6 +34,9 @@ struct Place {
   Term offset;
 };
 
+/// Leaves one place for each object, whose offset is then a choice.
+void mergePlacesByObject(llvm::SmallVectorImpl<Place> &places);
+
 inline bool overlap(const Interval &a, const Interval &b) {
   return a.low <= b.high && b.low <= a.high;
 }
@@ -74,6 +77,10 @@ public:
   MemoryObject &anyShared() const { return *anySharedObject; }
 
 private:
+  /// Nested loops make choices between the same few pointers many times over,
+  /// so each address is resolved only once.
+  using Resolved = llvm::DenseMap<Term, SmallVector<Place, 1>>;
+  SmallVector<Place, 1> resolveWith(Term address, Resolved &known);
   Place resolveWithoutBase(Term address);
   Place resolveTableEntry(const MemoryObject &table, Term pointer,
                           Term address);

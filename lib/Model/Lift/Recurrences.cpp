@@ -1,6 +1,7 @@
 #include "Model/Lift/Recurrences.h"
 
 #include "Model/Lift/IntegerArithmetic.h"
+#include "llvm/ADT/MapVector.h"
 
 #include <numeric>
 
@@ -18,7 +19,23 @@ public:
       byProbe[recurrence.probe] = &recurrence;
   }
 
-  void solve() {
+  void solve(Term continues, llvm::function_ref<bool(Term)> canHold) {
+    solveSingly();
+    if (solveShortLastSteps(solved(continues), canHold))
+      solveSingly();
+    std::vector<Term> approximations;
+    for (Recurrence &recurrence : all)
+      approximations.push_back(recurrence.closedForm ? Term()
+                                                     : approximate(recurrence));
+    for (auto [recurrence, term] : llvm::zip(all, approximations))
+      if (term) {
+        recurrence.closedForm = term;
+        recurrence.isIrregular = recurrence.isApproximate = true;
+      }
+  }
+
+private:
+  void solveSingly() {
     // One closed form may lead to another, as when a pointer advances by a
     // stride that the loop also carries.
     for (bool isProgressing = true; isProgressing;) {
@@ -35,18 +52,8 @@ public:
         isProgressing |= static_cast<bool>(recurrence.closedForm);
       }
     }
-    std::vector<Term> approximations;
-    for (Recurrence &recurrence : all)
-      approximations.push_back(recurrence.closedForm ? Term()
-                                                     : approximate(recurrence));
-    for (auto [recurrence, term] : llvm::zip(all, approximations))
-      if (term) {
-        recurrence.closedForm = term;
-        recurrence.isIrregular = recurrence.isApproximate = true;
-      }
   }
 
-private:
   /// No term can wrap at 2^64, so such a value is left to be approximated.
   static void wrap(Recurrence &recurrence) {
     recurrence.closedForm =
@@ -118,6 +125,65 @@ private:
     return nextOf(valueAt(counter), counter) == valueAt(counter + 1)
                ? valueAt(counter)
                : Term();
+  }
+
+  /// The step, fixed during the loop, that `recurrence` takes on one side of
+  /// a choice such as `min(left, tile)`. Null if there is none.
+  Term findFullStep(const Recurrence &recurrence) const {
+    if (recurrence.closedForm || !recurrence.isSteering || recurrence.wraps ||
+        recurrence.bits < 32 || mentions(recurrence.next, counter))
+      return {};
+    Term full;
+    forEachPart(recurrence.next, OnProbe, [&](Term part) {
+      if (part.is(Kind::Select))
+        for (Term side : drop_begin(part->operands))
+          if (Term step =
+                  substitute(recurrence.next, part, side) - recurrence.probe;
+              !step.isFalse() && isInvariant(step))
+            full = step;
+    });
+    return full;
+  }
+
+  /// Solves the values that take a full step unless the loop's test then fails.
+  /// The iteration before any other has thus only seen full steps. Returns
+  /// whether there were any.
+  bool solveShortLastSteps(Term continues,
+                           llvm::function_ref<bool(Term)> canHold) {
+    llvm::MapVector<Term, Term> fullSteps;
+    for (const Recurrence &recurrence : all)
+      if (Term step = findFullStep(recurrence))
+        fullSteps[recurrence.probe] = step;
+    auto isOfOthers = [&](Term term) {
+      return mentions(term, counter) ||
+             llvm::any_of(probesOf(term), [&](Term probe) {
+               return !fullSteps.contains(probe);
+             });
+    };
+    Terms tests = conjunctsOf(continues), shortSteps;
+    llvm::erase_if(tests, [&](Term test) {
+      return isOfOthers(test) || isInvariant(test);
+    });
+    Substitution inNext, inPrevious;
+    for (auto [probe, step] : fullSteps) {
+      const Recurrence &recurrence = *byProbe[probe];
+      if (isOfOthers(recurrence.next))
+        return false;
+      shortSteps.push_back(~equal(recurrence.next, probe + step));
+      inNext.set(probe, recurrence.next);
+      inPrevious.set(probe, recurrence.initial + counter * step - step);
+    }
+    Term test = allOf(pool, tests);
+    if (tests.empty() || canHold(test & inNext(test) & anyOf(pool, shortSteps)))
+      return false;
+    for (Term probe : llvm::make_first_range(fullSteps)) {
+      Recurrence &recurrence = *byProbe[probe];
+      recurrence.closedForm = select(equal(counter, 0), recurrence.initial,
+                                     inPrevious(recurrence.next));
+      recurrence.hasShortLastStep = true;
+      solved.set(probe, recurrence.closedForm);
+    }
+    return true;
   }
 
   /// Doubling and halving, by any power of two.
@@ -232,6 +298,10 @@ private:
     Terms variables = variablesOf(sources);
     llvm::erase_if(variables,
                    [&](Term term) { return byProbe.contains(term); });
+    if (recurrence.isSteering && recurrence.bits > 1)
+      recurrence.choice = Choice::find(recurrence, all, counter, variables);
+    if (recurrence.choice)
+      return recurrence.choice->closedForm();
     Term step = recurrence.next - recurrence.probe;
     Term isFirst = equal(counter, 0);
     Linear parts(step);
@@ -266,8 +336,9 @@ private:
 } // namespace
 
 void solveRecurrences(llvm::MutableArrayRef<Recurrence> recurrences,
-                      Term counter) {
-  RecurrenceSolver(recurrences, counter).solve();
+                      Term counter, Term continues,
+                      llvm::function_ref<bool(Term)> canHold) {
+  RecurrenceSolver(recurrences, counter).solve(continues, canHold);
   assert(llvm::all_of(recurrences,
                       [](const Recurrence &recurrence) {
                         return static_cast<bool>(recurrence.closedForm);

@@ -7,6 +7,7 @@
 //   i += blockDim.x;          // linear:    i0 + k * blockDim.x
 //   stride /= 2;              // geometric: stride0 / 2^k
 //   stage = (stage + 1) % 3;  // periodic:  k % 3
+//   at += min(n - at, tile);  // linear, but for its last step
 //
 // Each form is matched against the step, or checked by induction, or found by
 // stepping until the values repeat. Any other value becomes an unknown function
@@ -15,7 +16,7 @@
 // overflows, unless they are told that a value wraps.
 #pragma once
 
-#include "kernel-opt/Symbolic/Term.h"
+#include "Model/Lift/Choices.h"
 
 namespace kopt::lift {
 
@@ -37,13 +38,19 @@ struct Recurrence {
   /// The closed form is hard on the solver: it wraps, is geometric or is
   /// unknown.
   bool isIrregular = false;
+  /// The closed form is linear but for a choice, which unrolling removes.
+  bool hasShortLastStep = false;
   /// No pattern fits, so the closed form has an unknown function.
   bool isApproximate = false;
+  /// Set if that function only says which of a few values it is.
+  std::optional<Choice> choice;
 };
 
 /// Gives each recurrence of one loop a closed form, if need be as an unknown
-/// function.
+/// function. `continues` says when the back edge is taken, and `canHold` is
+/// false only of a condition that never holds.
 void solveRecurrences(llvm::MutableArrayRef<Recurrence> recurrences,
-                      Term counter);
+                      Term counter, Term continues,
+                      llvm::function_ref<bool(Term)> canHold);
 
 } // namespace kopt::lift

@@ -190,6 +190,11 @@ Term ValueLifter::liftIntegerLeaf(const User &user, ArrayRef<Term> operands,
       return field;
     const auto *overflowing = dyn_cast<OverflowingBinaryOperator>(&user);
     bool hasNoSignedWrap = overflowing && overflowing->hasNoSignedWrap();
+    // A widened unsigned value is not negative, whatever its term's range says.
+    if ((opcode == Instruction::SDiv || opcode == Instruction::SRem) &&
+        isa<ZExtInst>(user.getOperand(0)) && operands[1]->range.low > 0)
+      return opcode == Instruction::SDiv ? floorDiv(operands[0], operands[1])
+                                         : floorMod(operands[0], operands[1]);
     return arithmetic.binary(opcode, operands[0], operands[1], bits,
                              hasNoSignedWrap);
   }

@@ -12,6 +12,7 @@
 
 #include "Model/Assumptions.h"
 #include "Sync/Ascend/Replay/Inputs.h"
+#include "Sync/Ascend/Spelling.h"
 #include "Sync/Inspection.h"
 #include "Sync/LaunchVerifier.h"
 #include "kernel-opt/Model/SourceInfo.h"
@@ -61,7 +62,8 @@ public:
     bool isOnChipProved = true;
     for (const Access &access : lifted.accesses)
       for (const Violation &violation : violationsOf(access)) {
-        if (!canHappen(access.event->guard & violation.possible))
+        if (!canHappen(access.event->guard & violation.possible &
+                       lifted.signsOfInputsIn(violation.possible)))
           continue;
         isOnChipProved &= access.isGlobal();
         if (!unknown)
@@ -203,11 +205,10 @@ private:
     return found;
   }
 
-  /// `violation`, with the conditions on the counters and ids that it has.
-  static Term withBounds(const Violation &violation) {
-    Term all = violation.certain;
+  /// `all`, with the conditions of `access` on the counters and ids in it.
+  static Term withBounds(Term all, const Access &access) {
     Terms variables = variablesOf(all);
-    for (Term condition : conjunctsOf(violation.access->event->guard))
+    for (Term condition : conjunctsOf(access.event->guard))
       if (llvm::any_of(variables, [&](Term variable) {
             return mentions(condition, variable);
           }))
@@ -222,12 +223,12 @@ private:
     return budget.withPart(share, [&]() -> std::optional<Diagnostic> {
       const Access &access = *violation.access;
       Term guard = access.event->guard, goesWrong = guard & violation.certain;
-      Terms open = openValuesIn(withBounds(violation));
+      Terms open = openValuesIn(withBounds(violation.certain, access));
       Term isFine = guard & ~less(access.rows, 1) &
                     ~less(access.certainBytes, 1) & ~violation.certain;
       // Without `--cores`, their number is an input too.
       if (!lifted.blocks() &&
-          withBounds(violation).dependsOn(OnBlock | OnExtent))
+          withBounds(violation.certain, access).dependsOn(OnBlock | OnExtent))
         open.push_back(model.gridSize[0]);
       if (open.empty() || !canHappen(isFine))
         return show(violation, goesWrong);
@@ -316,20 +317,19 @@ private:
     using Kind = Violation::Kind;
     const Event &event = *violation.access->event;
     std::string name = lifted.nameOf(*event.object);
-    if (violation.kind == Kind::UnknownReach)
-      return {violation.possible.isTrue()
-                  ? "how far this function reaches into " + name +
-                        " is not modelled"
-                  : "the length of an access to " + name + " may be negative",
+    if (violation.kind == Kind::UnknownReach && violation.possible.isTrue())
+      return {"how far this function reaches into " + name + " is not modelled",
               "", locationOf(*event.instruction)};
-    std::string what = violation.kind == Kind::Start
+    std::string what = violation.kind == Kind::UnknownReach
+                           ? "an access to " + name + " has no negative length"
+                       : violation.kind == Kind::Start
                            ? "an access to " + name + " is aligned"
                        : violation.kind == Kind::Length
                            ? "a copy's length is a multiple of 32 bytes"
                        : violation.kind == Kind::LeavesTensor
                            ? "an access to " + name + " stays within its tensor"
                            : "an access stays within " + name;
-    Term bounded = withBounds(violation) & violation.possible;
+    Term bounded = withBounds(violation.possible, *violation.access);
     if (openValuesIn(bounded).empty())
       return {"it could not be shown that " + what, "",
               locationOf(*event.instruction)};
@@ -338,8 +338,10 @@ private:
     });
     return {"whether " + what + " depends on " +
                 (isFromMemory ? "values in memory" : "the arguments"),
-            isFromMemory ? ""
-                         : "--assume with a fact about them would settle it",
+            isFromMemory
+                ? ""
+                : "--assume with facts about " + quoteInputsOf(model, bounded) +
+                      " would settle it",
             locationOf(*event.instruction)};
   }
 
@@ -359,18 +361,10 @@ static Verdict verifyLiftedAccesses(const NormalKernel &kernel,
   Budget budget(options.budgetSteps);
   EngineMeter meter(options.inspection, "tensor bounds", budget);
   std::unique_ptr<LiftedKernel> lifted =
-      LiftedKernel::create(kernel, options, budget);
-  if (!lifted)
-    return toVerdict(kernel.kernel, describeSpent(budget));
-  if (!lifted->unmodelled.empty()) {
-    const PotentialPipeFault &first = lifted->unmodelled.front();
-    return toVerdict(kernel.kernel,
-                     {first.reason, "", locationOf(*first.first->instruction)});
-  }
-  if (lifted->prover.canHold(allOf(lifted->pool, lifted->model.facts)) ==
-      Solver::Answer::No)
-    return unverifiable(kernel.kernel,
-                        "no launch of it can run, given the assumptions");
+      LiftedKernel::create(kernel, options, budget, /*assumesBounds=*/false);
+  if (std::optional<Verdict> refusal =
+          refuseUnlessModelled(kernel.kernel, lifted.get(), budget))
+    return *refusal;
   return PipeSafety(kernel.kernel, *lifted).verify();
 }
 

@@ -5,6 +5,7 @@
 // its events into instructions, and lists what the model does not cover.
 #pragma once
 
+#include "Sync/Ascend/CarriedUnknowns.h"
 #include "Sync/Ascend/Faults.h"
 #include "Sync/Ascend/Step.h"
 #include "Sync/Prover/Prover.h"
@@ -34,12 +35,14 @@ struct Buffer {
 /// differ only in the steps that `program` returns.
 class LiftedKernel {
 public:
-  /// Null if lifting spends the budget.
+  /// Null if lifting spends the budget. Only the safety verifier cannot assume
+  /// that accesses are in bounds.
   static std::unique_ptr<LiftedKernel> create(const NormalKernel &kernel,
                                               const PipeOptions &options,
-                                              Budget &budget);
+                                              Budget &budget,
+                                              bool assumesBounds = true);
   LiftedKernel(std::unique_ptr<SyncModel> model, const PipeOptions &options,
-               CoreMix mix, Budget &budget);
+               CoreMix mix, Budget &budget, bool assumesBounds);
 
   /// The steps in program order, with the actions of `plan` added, and without
   /// the flags and barriers whose source locations are in `dropped`.
@@ -64,6 +67,8 @@ public:
   std::pair<Term, Term> splitOffset(Term offset) const;
   /// The kernel's first call of `operation`, or null.
   const Event *findCall(PipeOp operation) const;
+  /// What the lifter has assumed of the signs of the inputs in `terms`.
+  Term signsOfInputsIn(ArrayRef<Term> terms) const;
   /// For messages, such as "'x'" or "the UB buffer of line 12".
   std::string nameOf(const MemoryObject &object) const;
 
@@ -76,12 +81,14 @@ public:
   TermPool &pool;
   const PipeOptions &options;
   const CoreMix mix;
+  const bool assumesBounds;
   Prover prover;
   /// The model's own core with loop counters of its own, and any core of any
   /// block.
   const SymbolicThread &earlier, &anyCore;
   /// For each of two strided accesses, a variable that picks one of its runs.
   const std::array<Term, 2> rowOf;
+  const CarriedUnknowns carried;
 
   std::deque<Access> accesses;
   llvm::MapVector<const MemoryObject *, Buffer> buffers;
@@ -118,6 +125,7 @@ private:
   void checkOwnership(const Access &access);
   void findFreeValues();
   void refuse(const Event &event, const std::string &reason);
+  void dropUnreachableRefusals();
 
   /// These include a placeholder for each site where a repair may add steps.
   std::vector<Step> steps;
@@ -129,6 +137,12 @@ private:
   const Event *description = nullptr;
   const llvm::Instruction *described = nullptr;
 };
+
+/// The `unknown` verdict on `kernel` if `lifted`, its model, is null, leaves
+/// something out or rests on facts that contradict each other.
+std::optional<Verdict> refuseUnlessModelled(const Kernel &kernel,
+                                            LiftedKernel *lifted,
+                                            const Budget &budget);
 
 /// Whether `a` completes before the later `b` of the same core starts, although
 /// the kernel has no synchronisation between them. Nothing if that turns on

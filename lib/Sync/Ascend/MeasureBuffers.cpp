@@ -1,22 +1,31 @@
 // How much of each on-chip memory an Ascend kernel allocates.
 #include "Sync/Ascend/LiftedKernel.h"
+#include "Sync/Ascend/Spelling.h"
 
 namespace kopt {
 
 using namespace pipes;
 
-/// A load, as of tiling data, has no name that an expression could show.
-static bool readsMemory(Term size) {
-  bool found = false;
-  forEachPart(size, /*dependence=*/0, [&](Term part) {
-    found |= part.is(Term::Kind::Apply) && !part->operands.empty();
+/// The sum of the sizes that only a run knows, or where it is too involved to
+/// read, what it depends on.
+static std::string describeRuntimeBytes(const SyncModel &model, Term bytes) {
+  if (bytes.isFalse())
+    return "";
+  bool readsMemory = false;
+  forEachPart(bytes, /*dependence=*/0, [&](Term part) {
+    readsMemory |= part.is(Term::Kind::Apply) && !part->operands.empty();
   });
-  return found;
+  if (readsMemory)
+    return "sizes that are read from memory";
+  if (llvm::all_of(Linear(bytes).parts, [](const auto &part) {
+        return part.first.is(Term::Kind::Apply);
+      }))
+    return bytes.str();
+  return "sizes that depend on " + quoteInputsOf(model, bytes);
 }
 
 std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
                                       const PipeOptions &options) {
-
   Budget budget(options.budgetSteps);
   std::unique_ptr<LiftedKernel> lifted =
       LiftedKernel::create(kernel, options, budget);
@@ -42,9 +51,7 @@ std::vector<BufferUse> measureBuffers(const NormalKernel &kernel,
       continue;
     BufferUse &use = uses.emplace_back(BufferUse{
         spell(Store(store)).str(), 0, options.arch.capacityBytes[store],
-        open.isFalse()      ? ""
-        : readsMemory(open) ? "sizes that are read from memory"
-                            : open.str()});
+        describeRuntimeBytes(lifted->model, open)});
     // A path that makes one allocation also makes those under weaker guards.
     for (auto [guard, generation] : llvm::make_first_range(byGuard)) {
       int64_t total = 0;

@@ -1,11 +1,28 @@
 #include "Sync/Ascend/Spelling.h"
 
 #include "kernel-opt/Sync/Pipes.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 
 namespace kopt {
 
 using llvm::formatv;
+
+std::string pipes::quoteInputsOf(const SyncModel &model, Term term) {
+  constexpr size_t mostNames = 6;
+  Strings names;
+  for (Term input : variablesOf(term, OnArgument))
+    // The end of a loop depends on the arguments too.
+    if (!model.loopEndings.contains(input->symbol))
+      names.push_back("'" + input->symbol->name + "'");
+  if (size_t count = names.size(); count > mostNames + 1) {
+    names.resize(mostNames);
+    names.push_back(std::to_string(count - mostNames) + " more");
+  }
+  if (names.size() < 2)
+    return names.empty() ? "the inputs" : names.front();
+  return llvm::join(ArrayRef(names).drop_back(), ", ") + " and " + names.back();
+}
 
 std::string PipeAction::spell(StringRef scope) const {
   if (operation == PipeOp::SyncAll)

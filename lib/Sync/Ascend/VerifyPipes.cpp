@@ -142,18 +142,11 @@ Verdict verifyPipes(const NormalKernel &kernel, const PipeOptions &options) {
   EngineMeter meter(options.inspection, "lifter", budget);
   std::unique_ptr<LiftedKernel> lifted =
       LiftedKernel::create(kernel, options, budget);
-  if (!lifted)
-    return toVerdict(kernel.kernel, describeSpent(budget));
-  meter.addModel(lifted->model);
-  // No fault is looked for either: what is not modelled may be the very
-  // synchronisation that seems to be missing.
-  if (!lifted->unmodelled.empty())
-    return toUnknown(kernel.kernel, lifted->unmodelled.front());
-  // Contradictory assumptions would prove anything.
-  if (lifted->prover.canHold(allOf(lifted->pool, lifted->model.facts)) ==
-      Solver::Answer::No)
-    return unverifiable(kernel.kernel, "no launch of it can run, given the "
-                                       "assumptions");
+  if (lifted)
+    meter.addModel(lifted->model);
+  if (std::optional<Verdict> refusal =
+          refuseUnlessModelled(kernel.kernel, lifted.get(), budget))
+    return *refusal;
   std::vector<Step> steps = lifted->program();
   if (auto step = llvm::find_if(steps, isBetweenCores);
       step != steps.end() && !options.cores)

@@ -10,8 +10,7 @@ using Answer = Solver::Answer;
 
 using Kind = Term::Kind;
 
-/// The arguments, and the values in memory that all threads read, in `terms`.
-static Terms openValuesOf(ArrayRef<Term> terms) {
+Terms openValuesOf(ArrayRef<Term> terms) {
   Terms found;
   forEachPart(terms, OnArgument | OnData, [&](Term part) {
     if (part.is(Kind::Apply) && !part.dependsOn(OnVariables) &&

@@ -13,6 +13,9 @@
 
 namespace kopt {
 
+/// The arguments, and the values in memory that all threads read, in `terms`.
+Terms openValuesOf(ArrayRef<Term> terms);
+
 /// Whether some choice of the arguments or of the grid avoids `race`, although
 /// `bothRun` still holds.
 bool dependsOnArguments(Prover &prover, Term bothRun,

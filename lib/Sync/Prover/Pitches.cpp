@@ -1,4 +1,4 @@
-// Finds the runtime pitches in an address, and decides when to assume them.
+// Decides when to assume that the pitches of a CUDA kernel cover their rows.
 #include "Sync/Prover/Pitches.h"
 
 #include "Model/Assumptions.h"
@@ -13,40 +13,6 @@ namespace kopt {
 using Answer = Solver::Answer;
 
 using Kind = Term::Kind;
-
-/// A pitch is one runtime value for the whole launch.
-static bool isPitch(Term factor) {
-  return !factor.dependsOn(OnVariables) &&
-         factor.dependsOn(OnArgument | OnData);
-}
-
-Term isInSameRow(Term difference) {
-  TermPool &pool = *difference->pool;
-  Linear sum(difference);
-  llvm::MapVector<Term, unsigned> uses;
-  for (Term part : llvm::make_first_range(sum.parts))
-    if (part.is(Kind::Product))
-      for (Term factor : llvm::make_filter_range(part->operands, isPitch))
-        ++uses[factor];
-  if (uses.empty())
-    return pool.number(1);
-  // Write the difference as `rows * pitch + rest`, for the commonest pitch.
-  Term pitch = llvm::max_element(uses, llvm::less_second())->first;
-  Term row = pool.number(0);
-  for (auto [part, coefficient] : sum.parts) {
-    if (!part.is(Kind::Product) || !llvm::is_contained(part->operands, pitch))
-      continue;
-    Terms factors(ArrayRef(part->operands));
-    *llvm::find(factors, pitch) = pool.number(1);
-    row = row + rebuild(part, factors) * coefficient;
-    difference = difference - part * coefficient;
-  }
-  auto [lead, unit] = Linear(pitch).parts[0];
-  int64_t whole = sum.coefficientOf(lead) / unit;
-  row = row + whole;
-  return equal(row, 0) & isInSameRow(row) &
-         isInSameRow(difference - pitch * whole);
-}
 
 /// The summands of an offset that are the same in every thread and iteration.
 /// Multiples of its own pitch are left out, since the solver can compare those
@@ -149,42 +115,6 @@ bool PitchAssumption::separatesCopies(Family first, Family second,
          assume(prover.model, Assumption::StepsChangeRow, lead.object->name);
 }
 
-/// Whether the kernel itself compares the index within a row with its only
-/// pitch. A race that remains is then the kernel's own, and not the caller's.
-static bool boundsOwnColumn(const Event &event, Term sameRow) {
-  Terms pitches = variablesOf(varyingPartOf(event.offset), OnArgument),
-        rows = variablesOf(sameRow), all = variablesOf(event.offset);
-  return pitches.size() == 1 &&
-         llvm::any_of(conjunctsOf(event.guard), [&](Term condition) {
-           Terms used = variablesOf(condition);
-           return mentions(condition, pitches[0]) && !used.empty() &&
-                  llvm::all_of(used, [&](Term variable) {
-                    return llvm::is_contained(all, variable) &&
-                           !llvm::is_contained(rows, variable);
-                  });
-         });
-}
-
-/// Whether `pitch` is read from memory that the kernel writes, so that it is
-/// not the caller's to choose.
-static bool isKernelsOwn(const SyncModel &model, Term pitch) {
-  return llvm::any_of(model.events, [&](const Event &read) {
-    return read.object && read.object->isWritten && read.result &&
-           read.result.dependsOn(OnData) && mentions(pitch, read.result);
-  });
-}
-
-bool hasOpenPitch(Prover &prover, Term difference) {
-  constexpr int64_t wide = 1024;
-  return llvm::any_of(Linear(difference).parts, [&](const auto &part) {
-    return part.first.is(Kind::Product) &&
-           llvm::any_of(part.first->operands, [&](Term factor) {
-             return isPitch(factor) && !isKernelsOwn(prover.model, factor) &&
-                    prover.canHold(~less(factor, wide)) != Answer::No;
-           });
-  });
-}
-
 /// How many of the pitches in `difference` nothing constrains, as with a
 /// tensor's strides, and how many there are. Free ones can keep all rows apart.
 static std::pair<size_t, size_t> countFreePitches(const SyncModel &model,
@@ -222,10 +152,14 @@ bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
   // digits within them.
   if (!divisors.empty() && freePitches == 0)
     return false;
+  SameRows rows = compareRows(
+      prover, {bothRun,
+               race.condition,
+               race.differences[0],
+               {race.first->bytes(), (*race.other)(race.second->bytes())}});
   // Arguments that leave a single row avoid the race too, but say nothing of
   // whether the pitch can cover a row.
-  if (boundsOwnColumn(*race.first, sameRow) ||
-      !hasOpenPitch(prover, race.differences[0]) || !isRefutedInRow() ||
+  if (!rows.needsWidePitch || !rows.isComplete || !isRefutedInRow() ||
       (!differences.contains(race.differences[0]) && freePitches < allPitches &&
        !dependsOnArguments(prover, bothRun & ~sameRow, race)) ||
       !assume(prover.model, Assumption::PitchCoversRow))

@@ -4,24 +4,17 @@
 //
 // With `pitch == 1` this races, yet no caller means that, and often nothing in
 // the kernel compares `column` with `pitch`. So where a race needs two
-// different rows to overlap, and the launch lets the pitch be large, the proof
-// goes on under the listed assumption that rows are disjoint.
+// different rows to overlap, and the caller is free to widen the pitch
+// (Rows.h), the proof goes on under the listed assumption that rows are
+// disjoint.
 #pragma once
 
 #include "Sync/Prover/AccessFamilies.h"
-#include "Sync/Prover/Prover.h"
+#include "Sync/Prover/Rows.h"
 
 #include <map>
 
 namespace kopt {
-
-/// The condition that two offsets, a `difference` apart, lie in the same row of
-/// each runtime pitch in it. Plain true if it has no pitch.
-Term isInSameRow(Term difference);
-
-/// Whether the launch leaves a pitch in `difference` free to be large. If the
-/// host limits it to a small range, it means every value in that range.
-bool hasOpenPitch(Prover &prover, Term difference);
 
 class PitchAssumption {
 public:

@@ -198,7 +198,7 @@ KERNEL toggled(GM_ADDR x, GM_ADDR y, int32_t rows, int32_t tiles) {
   int side = 0;
   for (int32_t row = 0; row < rows; ++row)
     for (int32_t i = 0; i < tiles; ++i) {
-      auto a = side ? pong : ping; // with pong : => ping :: pipe-race // with side ? => i % 2 ?: unknown
+      auto a = side ? pong : ping; // with pong : => ping :: pipe-race // with side ? => i % 2 ?: pipe-race
       event_t id = side ? EVENT_ID1 : EVENT_ID0;
       WaitFlag<HardEvent::MTE3_MTE2>(id);
       DataCopy(a, Own(x, rows * tiles)[(row * tiles + i) * TILE], TILE);

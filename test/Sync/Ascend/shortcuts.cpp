@@ -11,25 +11,6 @@ KERNEL element_to_element(GM_ADDR x, GM_ADDR y) {
   out(0) = a(0);
 }
 // -----
-// The kernel computes its pitch from the loop's own bound, so no caller can widen it.
-KERNEL own_pitch(GM_ADDR y, uint32_t tiles) {
-  TPipe pipe;
-  auto a = Local(pipe);
-  auto out = Own(y, (tiles + 1LL) / 2 * 2); // with 1LL => 0LL: unknown
-  for (uint32_t i = 0; i < tiles; ++i)
-    DataCopy(out[int64_t(i) * TILE], a, TILE);
-}
-// -----
-// The usual split of one length among cores and tiles also computes its own pitch.
-KERNEL split_length(GM_ADDR y, uint32_t total) {
-  TPipe pipe;
-  auto a = Local(pipe);
-  uint32_t share = total / GetBlockNum(), length = share / 16;
-  auto out = Global(y, share * GetBlockIdx());
-  for (int32_t i = 0; i < 16; ++i) // with 16 => 17: core-race
-    DataCopy(out[i * length], a, length);
-}
-// -----
 KERNEL depth(GM_ADDR x) {
   TPipe pipe;
   TQue<TPosition::VECIN, 2> queue; // with 2 => 1: sync-invalid

@@ -104,7 +104,12 @@ private:
     for (const Node &node : nodes) {
       if (states.empty() || budget.isSpent())
         return {};
-      if (node.step) {
+      if (node.step && node.step->is(PipeOpFamily::Declaration)) {
+        // Only `findReachable` makes such a step.
+        for (const Paths &paths : llvm::make_second_range(states))
+          for (const Ranges &ranges : paths)
+            report({"", "", node.step->event}, ranges);
+      } else if (node.step) {
         states = node.step->isSync() ? runSync(*node.step, states)
                                      : runAccesses(node, states);
       } else if (node.loop >= 0) {
@@ -152,7 +157,7 @@ private:
     for (const auto &[old, paths] : entering)
       for (Ranges ranges : paths) {
         State state = old;
-        state.constants = constants.enterLoop(state.constants, loop.counter);
+        state.constants = constants.enterLoop(state.constants, loop);
         forget(ranges, loop.counter);
         if (domain.hasThresholds(loop.counter))
           setToZero(ranges, loop.counter);
@@ -161,23 +166,54 @@ private:
     while (!worklist.empty())
       for (const auto &[old, paths] :
            run(node.body, std::exchange(worklist, {}))) {
+        std::optional<PathConstants::Set> after =
+            constants.leaveLoop(old.constants, loop);
         for (Ranges &ranges :
              where(loop.continues, /*wanted=*/false, old, paths)) {
+          if (!after)
+            break;
           if (isThorough)
             setToZero(ranges, loop.last - loop.counter);
           else
             forget(ranges, loop.counter);
-          put(exits, old, std::move(ranges));
+          put(exits,
+              {old.core, constants.forgetUnused(*after, loop.end - 1),
+               old.inFlight},
+              std::move(ranges));
         }
-        State state = old;
-        state.constants = constants.advance(state.constants, loop.counter);
-        for (Ranges &ranges :
-             where(loop.continues, /*wanted=*/true, old, paths)) {
-          domain.advance(ranges, loop.counter);
-          reachHeader(state, std::move(ranges));
-        }
+        for (const Ranges &ranges :
+             where(loop.continues, /*wanted=*/true, old, paths))
+          carry(constants.carriedBy(loop), old.constants,
+                constants.advance(old.constants, loop), ranges,
+                [&](PathConstants::Set next, Ranges part) {
+                  domain.advance(part, loop.counter);
+                  reachHeader({old.core, next, old.inFlight}, std::move(part));
+                });
       }
     return exits;
+  }
+
+  /// Calls `visit` with `next` and each set of values that `unknowns` may have
+  /// in the next iteration, given the constants `now` of this one.
+  void carry(ArrayRef<std::pair<Term, Term>> unknowns, PathConstants::Set now,
+             PathConstants::Set next, const Ranges &ranges,
+             llvm::function_ref<void(PathConstants::Set, Ranges)> visit) {
+    constexpr Interval fewValues{0, 7};
+    if (unknowns.empty())
+      return visit(next, ranges);
+    Term unknown = unknowns.front().first;
+    auto goOn = [&](std::optional<int64_t> value, const Ranges &part) {
+      carry(unknowns.drop_front(), now, constants.carry(next, unknown, value),
+            part, visit);
+    };
+    domain.forEachCase(constants.simplify(now, unknowns.front().second), ranges,
+                       [&](Term value, const Ranges &part) {
+                         if (value.constant() ||
+                             fewValues.contains(value->range))
+                           domain.forEachValue(value, fewValues, part, goOn);
+                         else
+                           goOn(std::nullopt, part);
+                       });
   }
 
   States runAccesses(const Node &node, const States &states) {
@@ -264,30 +300,6 @@ private:
       result.unorderedPairs[entry->second].paths.add(ranges);
   }
 
-  /// Calls `visit` with each value that `term` can have, and the paths on which
-  /// it has it. One value stands for all below `ids`, and one for all above.
-  void forEachValue(Term term, Interval ids, const Ranges &ranges,
-                    llvm::function_ref<void(int64_t, const Ranges &)> visit) {
-    if (term.constant())
-      return visit(term->value, ranges);
-    auto under = [&](Term condition, Term value) {
-      SmallVector<Ranges, 2> parts;
-      domain.assume(condition, /*wanted=*/true, ranges, parts);
-      for (const Ranges &part : parts)
-        forEachValue(value, ids, part, visit);
-    };
-    for (auto [part, factor] : Linear(term).parts)
-      if (part.is(Term::Kind::Select)) {
-        under(part->operands[0], substitute(term, part, part->operands[1]));
-        return under(~part->operands[0],
-                     substitute(term, part, part->operands[2]));
-      }
-    under(less(term, ids.low), term.number(ids.low - 1));
-    for (int64_t value = ids.low; value <= ids.high; ++value)
-      under(equal(term, value), term.number(value));
-    under(~lessEqual(term, ids.high), term.number(ids.high + 1));
-  }
-
   /// Notes if `effect` tells another core or task to go ahead while the
   /// operation in flight may be incomplete.
   void checkRelease(const Effect &effect, const Step &step,
@@ -364,7 +376,7 @@ private:
         State state = old;
         state.core = nextCore;
         if (step.is(PipeOpFamily::Queue))
-          state.constants = constants.forgetSlots(
+          state.constants = constants.forgetUnused(
               constants.with(state.constants, step.event->result, outcome.slot),
               step.event->position);
         if (!state.inFlight ||
@@ -378,9 +390,10 @@ private:
               ranges);
       };
       for (const Ranges &ranges : paths)
-        forEachValue(needsOperand ? constants.simplify(old.constants, step.x)
-                                  : step.x.number(0),
-                     ids, ranges, apply);
+        domain.forEachValue(needsOperand
+                                ? constants.simplify(old.constants, step.x)
+                                : step.x.number(0),
+                            ids, ranges, apply);
     }
     return next;
   }
@@ -425,6 +438,22 @@ DataflowResult analyzeCore(LiftedKernel &lifted, ArrayRef<Step> steps) {
                  thorough.potentialFaults.size() < quick.potentialFaults.size()
              ? thorough
              : quick;
+}
+
+llvm::DenseSet<const Event *> findReachable(LiftedKernel &lifted,
+                                            ArrayRef<const Event *> events) {
+  Term zero = lifted.pool.number(0);
+  std::vector<Step> steps;
+  for (const Event *event : events)
+    steps.push_back(
+        {event, {}, PipeOp::DescribeTensor, Pipe::S, 0, zero, zero});
+  llvm::DenseSet<const Event *> reached;
+  for (const PotentialPipeFault &each :
+       analyzeCore(lifted, steps).potentialFaults)
+    reached.insert(each.first);
+  if (lifted.prover.budget.isSpent())
+    reached.insert_range(events);
+  return reached;
 }
 
 } // namespace kopt::pipes

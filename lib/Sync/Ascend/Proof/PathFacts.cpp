@@ -192,6 +192,66 @@ void RangeDomain::assume(Term condition, bool wanted, const Ranges &ranges,
   }
 }
 
+/// The outermost condition that chooses between values of `term`, or null.
+static Term findCondition(Term term) {
+  Term found;
+  llvm::DenseSet<Term> seen;
+  for (Terms work{term}; !found && !work.empty();) {
+    Term part = work.pop_back_val();
+    if (part.constant() || part.is(Kind::Apply) || !seen.insert(part).second)
+      continue;
+    if (part.isTruthValue())
+      found = part;
+    else if (part.is(Kind::Select))
+      found = part->operands[0];
+    else
+      work.append(part->operands);
+  }
+  return found;
+}
+
+void RangeDomain::forEachCase(
+    Term term, const Ranges &ranges,
+    llvm::function_ref<void(Term, const Ranges &)> visit) {
+  // Past this, the cases that are left keep their choices.
+  constexpr unsigned mostSplits = 32;
+  SmallVector<std::pair<Term, Ranges>, 1> cases{{term, ranges}};
+  for (unsigned splits = 0; !cases.empty();) {
+    auto [value, paths] = cases.pop_back_val();
+    Term condition = findCondition(value);
+    if (!condition || ++splits > mostSplits) {
+      visit(value, paths);
+      continue;
+    }
+    for (bool holds : {false, true}) {
+      SmallVector<Ranges, 2> parts;
+      assume(condition, holds, paths, parts);
+      for (Ranges &part : parts)
+        cases.emplace_back(substitute(value, condition, term.number(holds)),
+                           std::move(part));
+    }
+  }
+}
+
+void RangeDomain::forEachValue(
+    Term term, Interval wanted, const Ranges &ranges,
+    llvm::function_ref<void(int64_t, const Ranges &)> visit) {
+  forEachCase(term, ranges, [&](Term own, const Ranges &paths) {
+    if (own.constant())
+      return visit(own->value, paths);
+    auto under = [&](Term condition, int64_t value) {
+      SmallVector<Ranges, 2> parts;
+      assume(condition, /*wanted=*/true, paths, parts);
+      for (const Ranges &part : parts)
+        visit(value, part);
+    };
+    under(less(own, wanted.low), wanted.low - 1);
+    for (int64_t value = wanted.low; value <= wanted.high; ++value)
+      under(equal(own, value), value);
+    under(~lessEqual(own, wanted.high), wanted.high + 1);
+  });
+}
+
 void RangeDomain::addThresholds(Term term, ArrayRef<int64_t> lastValues) {
   constexpr int64_t near = 8;
   Scaled sum(term);

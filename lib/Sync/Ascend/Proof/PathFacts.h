@@ -54,6 +54,16 @@ public:
   void assume(Term condition, bool wanted, const Ranges &ranges,
               SmallVector<Ranges, 2> &into);
 
+  /// Splits `ranges` by the choices in `term`, and calls `visit` with each part
+  /// and with what `term` is there.
+  void forEachCase(Term term, const Ranges &ranges,
+                   llvm::function_ref<void(Term, const Ranges &)> visit);
+  /// Calls `visit` with each value that `term` can have, and the paths on which
+  /// it has it. Unless `term` is constant there, one value stands for all below
+  /// `wanted`, and one for all above.
+  void forEachValue(Term term, Interval wanted, const Ranges &ranges,
+                    llvm::function_ref<void(int64_t, const Ranges &)> visit);
+
   /// Makes widening keep `term <= value` apart from `term > value`, for each of
   /// `lastValues`.
   void addThresholds(Term term, ArrayRef<int64_t> lastValues);

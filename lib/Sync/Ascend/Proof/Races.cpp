@@ -1,9 +1,9 @@
 #include "Sync/Ascend/Proof/Races.h"
 
 #include "Model/Assumptions.h"
+#include "Sync/Ascend/Spelling.h"
 #include "Sync/Prover/ArgumentDependence.h"
-#include "Sync/Prover/Pitches.h"
-#include "llvm/ADT/SetVector.h"
+#include "Sync/Prover/Rows.h"
 
 namespace kopt::pipes {
 namespace {
@@ -23,6 +23,7 @@ struct Overlap {
   Term bothRun, condition;
   /// The distance between their starts.
   Term difference;
+  std::array<Term, 2> sizes;
   /// That they overlap even if each size that depends on the inputs is 1.
   Term isCertain;
 };
@@ -69,8 +70,17 @@ private:
                                ? std::pair(pool.number(0), side->offset)
                                : lifted.splitOffset(side->offset);
       start = start + row * core(access.stride);
+      // A negative count is a length of gigabytes, which is out of bounds on
+      // chip.
+      Term bytes = core(access.bytes);
+      for (auto [isNegative, factor] : Linear(bytes).parts)
+        if (isNegative.isTruthValue() && factor > INT32_MAX &&
+            !isMatmul(access.pipe)) {
+          runs.push_back(~isNegative);
+          bytes = bytes - isNegative * factor;
+        }
       runs.append({core(access.event->guard), less(row, core(access.rows)),
-                   ~less(core(access.bytes), 1)});
+                   ~less(bytes, 1)});
       // Accesses are assumed to stay within their buffer.
       if (!access.isGlobal() && lifted.bufferOf(*access.event).count > 0)
         runs.push_back(within(start, 0, slotUnit / 2) &
@@ -79,21 +89,30 @@ private:
                                      (bufferAlignment - 1)));
       slots.push_back(slot);
       starts.push_back(start);
-      sizes.push_back(core(access.bytes));
+      sizes.push_back(bytes);
       least.push_back(sizes.back().dependsOn(OnArgument | OnData)
                           ? pool.number(1)
                           : sizes.back());
     }
-    Term bothRun = allOf(pool, runs), difference = starts[0] - starts[1];
+    Term difference = starts[0] - starts[1],
+         signs = lifted.signsOfInputsIn({difference, sizes[0], sizes[1]}),
+         bothRun = allOf(pool, runs) & a.core(signs) & b.core(signs);
     // Only a strict proof compares two objects, which may then overlap
     // anywhere.
     if (a.access.event->object != b.access.event->object)
-      return {bothRun, bothRun, pool.number(0), pool.number(1)};
+      return {bothRun,
+              bothRun,
+              pool.number(0),
+              {sizes[0], sizes[1]},
+              pool.number(1)};
     auto meet = [&](ArrayRef<Term> bytes) {
       return less(difference, bytes[1]) & less(difference * -1, bytes[0]);
     };
-    return {bothRun, bothRun & equal(slots[0], slots[1]) & meet(sizes),
-            difference, meet(least)};
+    return {bothRun,
+            bothRun & equal(slots[0], slots[1]) & meet(sizes),
+            difference,
+            {sizes[0], sizes[1]},
+            meet(least)};
   }
 
   bool isPossible(Term condition, const Overlap &overlap) {
@@ -124,49 +143,28 @@ private:
     return {};
   }
 
-  /// The arguments and the values of tiling data that `term` depends on.
-  llvm::SetVector<Term> inputsOf(Term term) const {
-    llvm::SetVector<Term> inputs;
-    forEachPart(term, OnArgument | OnData, [&](Term part) {
-      if (part.is(Term::Kind::Apply) &&
-          !part.dependsOn(OnVariables | OnExtent) &&
-          !lifted.model.slots.contains(part->symbol) &&
-          !lifted.model.loopEndings.contains(part->symbol))
-        inputs.insert(part);
-    });
-    return inputs;
-  }
-
-  /// Assumes that the pitch covers its row, unless the kernel computes both
-  /// from one input and `race` remains when that input is large. The caller
-  /// then has no way to widen the pitch, so the overlap is the kernel's own.
-  bool assumePitch(Term race, const Overlap &overlap) {
-    llvm::SetVector<Term> inputs = inputsOf(overlap.difference);
-    if (inputs.size() == 1 && mentions(overlap.bothRun, inputs.front())) {
-      Term input = inputs.front(), cores = lifted.model.gridSize[0];
-      for (Term other : inputsOf(race))
-        if (other != input)
-          race = race & within(other, 0, 2);
-      if (!cores.constant())
-        race = substitute(race, cores, pool.number(2));
-      // Constants make the question linear. These have very different
-      // remainders, and larger ones could make correct 32-bit offsets wrap.
-      for (int64_t value : {4096, 4097, 5039})
-        if (prover.canHold(substitute(race, input, pool.number(value)) &
-                           equal(input, pool.number(value))) != Answer::No)
-          return false;
-    }
-    return assume(prover.model, Assumption::PitchCoversRow);
+  /// Whether comparing the addresses row by row rules out `race`. That may take
+  /// the assumption about pitches, if `mayAssume` agrees.
+  bool isRefutedByRows(Term race, const Overlap &overlap,
+                       llvm::function_ref<bool()> mayAssume) {
+    if (isInSameRow(overlap.difference).isTrue())
+      return false;
+    RowQuestion question = settleChoices(
+        prover, {overlap.bothRun, race, overlap.difference, overlap.sizes});
+    SameRows rows = compareRows(prover, question);
+    return !rows.condition.isTrue() &&
+           prover.canHold(question.race & rows.condition) == Answer::No &&
+           (!rows.needsWidePitch ||
+            (!lifted.isStrict && mayAssume() &&
+             assume(prover.model, Assumption::PitchCoversRow)));
   }
 
   /// Whether the two accesses may overlap under `context`, other than through
   /// rows that a small pitch makes overlap.
   bool mayMeet(Term context, const Overlap &overlap) {
-    Term meet = overlap.condition & context,
-         sameRow = isInSameRow(overlap.difference);
-    return isPossible(meet & sameRow, overlap) ||
-           (!sameRow.isTrue() && isPossible(meet, overlap) &&
-            !assumePitch(meet, overlap));
+    Term meet = overlap.condition & context;
+    return isPossible(meet, overlap) &&
+           !isRefutedByRows(meet, overlap, [] { return true; });
   }
 
   /// Records that `race` could not be refuted, and decides whether a replay may
@@ -179,7 +177,7 @@ private:
     if (Term row = lifted.isStrict || !a.access.isGlobal()
                        ? Term()
                        : isInSameFreeRow(overlap);
-        row && assumePitch(race, overlap)) {
+        row && assume(prover.model, Assumption::PitchCoversRow)) {
       if (race = race & row; !isPossible(race, overlap))
         return false;
     }
@@ -188,8 +186,7 @@ private:
         "accesses to " + name +
             " could not be told apart, though no replay shows a race"};
     potential.detail = std::move(detail);
-    Term sizes = a.core(a.access.bytes) + b.core(b.access.bytes),
-         sameRow = isInSameRow(overlap.difference);
+    Term sizes = overlap.sizes[0] + overlap.sizes[1];
     bool isOpen = overlap.difference.dependsOn(OnArgument | OnData);
     PotentialFault asRace{PotentialFault::Kind::Race,
                           &first,
@@ -208,25 +205,29 @@ private:
                       (part->symbol->dependence & OnData) &&
                       part.dependsOn(id == coreRace ? OnVariables : OnCounter);
                 });
+    auto dependsOnInputs = [&] {
+      return dependsOnArguments(prover, overlap.bothRun & context, asRace);
+    };
+    if (isRefutedByRows(race, overlap, dependsOnInputs))
+      return false;
     if (lifted.isStrict) {
       // Nothing is assumed, and nothing is replayed.
-    } else if (!sameRow.isTrue() && !isPossible(race & sameRow, overlap) &&
-               hasOpenPitch(prover, overlap.difference) &&
-               dependsOnArguments(prover, overlap.bothRun & context, asRace) &&
-               assumePitch(race, overlap)) {
-      return false;
+    } else if (first.object->isFamily && overlap.difference.dependsOn(OnData)) {
+      // A replay would have to invent the addresses.
+      potential.condition = {};
+      potential.reason =
+          "whether the tensors in a list overlap depends on values in memory";
     } else if (isScattered && isOpen) {
       potential.condition = {};
       potential.reason =
           "which part of " + name + " is accessed depends on values in memory";
-    } else if (isOpen ? dependsOnArguments(prover, overlap.bothRun & context,
-                                           asRace)
+    } else if (isOpen ? dependsOnInputs()
                       : !isPossible(race & overlap.isCertain, overlap)) {
       potential.condition = {};
       potential.reason =
           "whether accesses meet in " + name + " depends on the arguments";
-      potential.remedy =
-          "--assume with a fact that relates them would settle it";
+      potential.remedy = "--assume with facts about " +
+                         quoteInputsOf(lifted.model, race) + " would settle it";
     } else if (isScattered && id == coreRace) {
       potential.condition = {};
       potential.reason =

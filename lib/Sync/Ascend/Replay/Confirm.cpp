@@ -32,12 +32,11 @@ public:
     budget.spend(std::min<int64_t>(budget.stepsLeft(), 0) - kept);
     // Widening makes those conditions loose about trip counts, so next all
     // inputs get the same value.
-    for (int64_t value : {0, 1, 2, 3, 4, 5, 8, 17, 64})
+    for (int64_t value : {0, 1, 2, 3, 4, 5, 8, 17, 64, 4096})
       if (tried > 0 && trySolution(lifted.pool.number(1), value))
         return faults;
-    // Last, one input at a time is made 1 or 0. A fault may need one loop to be
-    // skipped, and a value that an outer loop carries may be known only in that
-    // loop's first iteration.
+    // Last, one input at a time is made 1 or 0, since a fault may need one loop
+    // to be skipped.
     for (Term count : chooser.openValues().take_front(mostLoopBounds))
       if (tried > 0 && (trySolution(equal(count, 1), /*wish=*/4) ||
                         trySolution(equal(count, 0), /*wish=*/4)))

@@ -63,6 +63,9 @@ public:
   }
 
 private:
+  /// An unknown function, and the values of its operands.
+  using Application = std::pair<const Symbol *, SmallVector<int64_t>>;
+
   void run(const std::vector<Node> &nodes) {
     for (const Node &node : nodes) {
       if (!goesOn())
@@ -115,7 +118,10 @@ private:
       trace.isWhole &= outcome.misuse->id == unpaired;
     }
     if (step.is(PipeOpFamily::Queue))
-      assign(step.event->result, outcome.slot);
+      if (Term slot = step.event->result; !slot.constant()) {
+        applications[applicationOf(slot)] = outcome.slot;
+        memo.clear();
+      }
     for (const Effect &effect : outcome.effects) {
       // The first `AllocTensor` of a buffer has no `FreeTensor` to wait for.
       bool isEmptied = effect.object.kind == SyncObject::Kind::Emptied;
@@ -173,6 +179,13 @@ private:
     if (auto loop = model.loopEndings.find(term->symbol);
         loop != model.loopEndings.end())
       return lastIterationOf(term, loop->second);
+    if (const auto *unknown = lifted.carried.find(term->symbol);
+        unknown != lifted.carried.end())
+      return carriedValueOf(term, unknown->second);
+    if (model.slots.contains(term->symbol))
+      if (auto slot = applications.find(applicationOf(term));
+          slot != applications.end())
+        return slot->second;
     isFaithful &= mayChoose(term);
     return std::clamp(inputs.data, term->range.low, term->range.high);
   }
@@ -180,8 +193,7 @@ private:
   /// Whether some real run gives `term` whichever value the replay chooses.
   bool mayChoose(Term term) {
     auto origin = model.origins.find(term->symbol);
-    // Of the rest, only an argument is free. A value that a loop carries is
-    // not.
+    // Of the rest, only an argument is free.
     if (origin == model.origins.end())
       return term->operands.empty() && term.dependsOn(OnArgument) &&
              isOnlyChoice(term->symbol);
@@ -221,6 +233,40 @@ private:
     return iteration;
   }
 
+  Application applicationOf(Term term) {
+    return {term->symbol,
+            llvm::map_to_vector(term->operands, [&](Term operand) {
+              return valueOf(operand);
+            })};
+  }
+
+  /// Steps `unknown` up to the iteration that `term` names, from the last one
+  /// for which it is known.
+  int64_t carriedValueOf(Term term, const CarriedUnknown &unknown) {
+    ArrayRef<Term> formals = unknown.value->operands;
+    Application key = applicationOf(term);
+    int64_t &iteration = key.second[llvm::find(formals, unknown.loop->counter) -
+                                    formals.begin()];
+    int64_t wanted = iteration;
+    while (iteration > 0 && !applications.contains(key))
+      --iteration;
+    if (iteration < wanted) {
+      auto saved = variables;
+      while (iteration < wanted && goesOn()) {
+        for (auto [formal, actual] : llvm::zip(formals, key.second))
+          assign(formal, actual);
+        int64_t next = valueOf(unknown.next);
+        ++iteration;
+        applications[key] = next;
+      }
+      isFaithful &= iteration == wanted;
+      variables = std::move(saved);
+      memo.clear();
+    }
+    // Nothing uses it in the first iteration.
+    return iteration > 0 ? applications[key] : 0;
+  }
+
   int64_t compute(Term term) {
     if (auto given = variables.find(term); given != variables.end())
       return given->second;
@@ -251,6 +297,8 @@ private:
   /// The queue buffers that have been freed, and not allocated since.
   std::set<SyncObject> freed;
   llvm::DenseMap<Term, int64_t> variables, memo;
+  /// The queue buffers and the carried values of every iteration so far.
+  std::map<Application, int64_t> applications;
   /// The one unmodelled operation whose result has been chosen.
   const Symbol *chosenFunction = nullptr;
   size_t serial = 0, work = 0;

@@ -76,6 +76,10 @@ class Writer:
             side = self.name("side")
             self.setup.append(f"int32_t {side} = 0;")
             return side, [f"{side} = 1 - {side};" if slots == 2 else f"{side} = ({side} + 1) % 3;"]
+        if self.chance(0.1):
+            done = self.name("done")
+            self.setup.append(f"int32_t {done} = 0;")
+            return f"{done} % {slots}", [f"{done} = {done} + 1;"]
         start = self.pick("i", "i", "i", "i", f"(i + {owner})", "(i + (shift & 1))")
         return f"{start} % {slots}", []
 
@@ -140,6 +144,34 @@ class Writer:
             f"{base} + {turn}")
         body = [*wait, *self.ordered(stages, self.order), *give, *step]
         return self.on_vectors([*before, *loop(count, body), *after])
+
+    def carried(self):
+        """Two buffers take turns across the iterations that do work, which may not be all."""
+        count, form = self.count(), self.pick("side", "count", "swap", "swap")
+        self.setup.append("int32_t side = 0;")
+        buffer, number = tile("ub", "side"), "side"
+        step = [self.pick("side = 1 - side;", "side = side ^ 1;", "side = (side + 1) % 2;")]
+        if form == "count":
+            number = self.pick("side % 2", "side & 1")
+            buffer, step = tile("ub", number), [f"side = side + {self.pick(1, 1, 3)};"]
+        elif form == "swap":
+            self.setup += [f"auto current = {self.pick(tile('ub', 0), 'Local(pipe)')};",
+                           f"auto other = {self.pick(tile('ub', 1), 'Local(pipe)')};"]
+            buffer = "current"
+            step += ["auto old = current;", "current = other;", "other = old;"]
+        stages = self.stages(buffer, count)
+        if is_nested := self.chance(0.5):
+            # Each round of the outer loop would write the same tiles of the output.
+            stages = [("MTE2", copy(buffer, tile("input", "i"))),
+                      ("V", f"Abs({buffer}, {buffer}, TILE);")]
+        back = stages[-1][0], stages[0][0]
+        body = [flag("Wait", *back, number), *self.ordered(stages, self.order),
+                flag("Set", *back, number), *step]
+        condition = self.pick(None, "i % 3 != 1", "i != shift", "i + 1 < n", "(i + core) % 2 == 0")
+        lines = loop(count, when(condition, body))
+        return self.on_vectors([*(flag("Set", *back, each) for each in (0, 1)),
+                                *(loop("m", lines, "j") if is_nested else lines),
+                                *(flag("Wait", *back, each) for each in (0, 1))])
 
     def barriers(self):
         count = self.count()
@@ -412,7 +444,7 @@ class Writer:
         """Returns the idiom alone, repeated, beside another, or as a task."""
         lines, drain = idiom(self), ["PipeBarrier<PIPE_ALL>();"]
         # In an outer loop, these are slow to verify and mostly stay unknown.
-        is_hard = any(re.match(r"side|if \(i \+", line) for line in lines)
+        is_hard = any(line.startswith("if (i +") for line in lines)
         is_local = idiom in (Writer.flags, Writer.barriers, Writer.queues)
         if is_local and not is_hard and self.chance(0.25):
             lines = loop("m", lines + drain, "j")
@@ -436,6 +468,7 @@ class Writer:
 # needs ascend950.
 FAMILIES = {
     "flags": (Writer.flags, 4, 0.1, False),
+    "carried": (Writer.carried, 3, 0.1, False),
     "barriers": (Writer.barriers, 2, 0.1, False),
     "queues": (Writer.queues, 5, 0.1, False),
     "mutexes": (Writer.mutexes, 5, 0.1, True),

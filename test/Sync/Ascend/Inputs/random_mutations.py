@@ -73,6 +73,13 @@ def guard(random, lines, index):
         return replaced(lines, index, *when(condition, [lines[index]]))
 
 
+def skip_step(random, lines, index):
+    """A side, a count or a tensor is handed on unchanged, always or in some iterations."""
+    if re.match(r"(side|done|current|other)\d* =", lines[index]):
+        condition = random.choice(["i > 0", "i != 2", "i % 2 == 0", "i + 1 < n", "m > 1", None])
+        return replaced(lines, index, *(when(condition, [lines[index]]) if condition else []))
+
+
 def exit_early(random, lines, index):
     if is_call(lines[index]):
         condition = random.choice(["core == 1", "n == 0", "i == 2", "m > 2"])
@@ -145,7 +152,8 @@ def change_limit_everywhere(random, lines, index):
 
 MUTATIONS = {drop: 3, drop_pair: 3, move: 6, repeat: 2, guard: 2, exit_early: 1, change_id: 1,
              change_id_everywhere: 2, change_pipe: 4, change_event: 2, change_scope: 2,
-             change_offset: 5, change_trip_count: 2, change_limit: 3, change_limit_everywhere: 3}
+             change_offset: 5, change_trip_count: 2, change_limit: 3, change_limit_everywhere: 3,
+             skip_step: 4}
 
 
 def is_well_scoped(lines):

@@ -23,7 +23,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-TWIN = re.compile(r"// (without|as it is|with (.+?) => (.*?)): ([a-z-]+)")
+TWIN = re.compile(r"// (without|as it is|with (.+?) => (.*?)): ([a-z-]+)(?= //|$)")
 NAME = re.compile(r"^(KERNEL )\w+")
 
 

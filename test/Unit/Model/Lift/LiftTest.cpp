@@ -199,7 +199,11 @@ protected:
   /// The recurrence from `initial` whose step is `next`, a term in `x`.
   Recurrence solve(Term initial, Term next, unsigned bits = 32) {
     Recurrence recurrence{x, initial, next, bits, /*isSteering=*/true};
-    solveRecurrences(recurrence, k);
+    Budget budget;
+    solveRecurrences(
+        recurrence, k, /*continues=*/less(x, n), [&](Term condition) {
+          return Solver(budget).canHold(condition) != Solver::Answer::No;
+        });
     return recurrence;
   }
 
@@ -223,6 +227,15 @@ TEST_F(ClosedForms, Linear) {
   Recurrence stepped = solve(pool.number(5), x + n);
   EXPECT_EQ(stepped.closedForm, k * n + 5);
   EXPECT_FALSE(stepped.isIrregular);
+}
+
+TEST_F(ClosedForms, OnlyTheLastStepIsShort) {
+  Recurrence tiles = solve(pool.number(0), select(less(n - x, 8), n, x + 8));
+  tiles.closedForm = substitute(tiles.closedForm, n, pool.number(20));
+  EXPECT_EQ(firstValues(tiles, 4), (std::vector<int64_t>{0, 8, 16, 20}));
+  // Here the loop goes on after a short step.
+  EXPECT_TRUE(solve(pool.number(0), select(less(n - x, 8), x + 1, x + 8))
+                  .isApproximate);
 }
 
 TEST_F(ClosedForms, Geometric) {

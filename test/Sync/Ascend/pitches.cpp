@@ -1,0 +1,75 @@
+// A pitch is assumed to cover its row only if the caller can widen it.
+// RUN: %twins %s --kopt-arch=ascend910b --kopt-cores=8
+#include "common.h"
+
+__aicore__ inline void Fill(GM_ADDR y, int64_t pitch, int64_t tiles) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  auto out = Own(y, pitch);
+  for (int64_t i = 0; i < tiles; ++i)
+    DataCopy(out[i * TILE], a, TILE);
+}
+// -----
+KERNEL rounded(GM_ADDR y, uint32_t tiles) {
+  Fill(y, (tiles + 1LL) / 2 * 2, tiles); // with 1LL => 0LL: unknown
+}
+// -----
+KERNEL capped(GM_ADDR y, uint32_t tiles) {
+  Fill(y, tiles < 8192 ? 8192 : tiles, tiles); // with < 8192 => > 8192: unknown
+}
+// -----
+KERNEL rounded_if_small(GM_ADDR y, uint32_t tiles) {
+  Fill(y, tiles < 64 ? 64 : tiles, tiles); // with ? 64 => ? tiles / 2 * 2: unknown
+}
+// -----
+KERNEL under_a_condition(GM_ADDR y, uint32_t tiles, uint32_t mode) {
+  if (mode > 2)
+    Fill(y, tiles, tiles); // with y, tiles => y, tiles / 2 * 2: unknown
+}
+// -----
+KERNEL product(GM_ADDR y, int64_t tiles, int64_t heads) {
+  Fill(y, tiles * heads, tiles * heads); // with y, tiles => y, tiles / 2 * 2: unknown
+}
+// -----
+// Another input in the pitch does not make it the caller's, unless it can make it large.
+KERNEL other_input(GM_ADDR y, int64_t tiles, int64_t other) {
+  Fill(y, tiles + other, tiles); // with + other => - other: unknown // with tiles + other => other ? tiles / 2 * 2 : tiles: unknown // with tiles + other => tiles - 1 + (other & 1): unknown
+}
+// -----
+KERNEL callers_pitch(GM_ADDR y, uint32_t tiles, uint32_t pitch) {
+  Fill(y, (pitch + 31) / 32 * 32, tiles); // with (pitch + 31) / 32 * 32 => pitch < tiles ? pitch : tiles: unknown
+}
+// -----
+// The usual split of one length among cores and tiles.
+KERNEL split_length(GM_ADDR y, uint32_t total) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  uint32_t share = total / GetBlockNum(), length = share / 16;
+  auto out = Global(y, share * GetBlockIdx());
+  for (int32_t i = 0; i < 16; ++i) // with 16 => 17: core-race
+    DataCopy(out[i * length], a, length);
+}
+// -----
+// The last tile is short.
+KERNEL short_last_tile(GM_ADDR y, int64_t length) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  auto out = Global(y, length * GetBlockIdx());
+  for (int64_t at = 0; at < length;) {
+    int64_t count = length - at < TILE ? length - at : TILE;
+    DataCopyPad(out[at], a, {1, uint32_t(count * 4), 0, 0, 0}); // with out[at] => out[at / 2]: pipe-race
+    at += count;
+  }
+}
+// -----
+KERNEL count_down(GM_ADDR y, uint32_t length) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  auto out = Global(y, length * GetBlockIdx());
+  for (uint32_t at = 0, left = length; left > 0;) {
+    uint32_t count = left < TILE ? left : TILE;
+    DataCopyPad(out[at], a, {1, count * 4, 0, 0, 0}); // with count * 4 => TILE * 4: core-race
+    at += count;
+    left -= count;
+  }
+}
