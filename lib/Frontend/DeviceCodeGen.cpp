@@ -213,12 +213,13 @@ DeviceCodeGen::generateAscend(const RecordingConsumer &recording) {
         generator->GetDeclForMangledName(kernel.symbol));
     if (!declaration)
       continue;
-    nameTilingMembers(kernel, *declaration);
     kernel.location =
         locationOf(declaration->getLocation(), compiler.getSourceManager());
-    if (declaration->getNumParams() == function.arg_size())
-      for (const clang::ParmVarDecl *parameter : declaration->parameters())
-        kernel.parameterNames.push_back(parameter->getNameAsString());
+    if (declaration->getNumParams() != function.arg_size())
+      continue;
+    for (const clang::ParmVarDecl *parameter : declaration->parameters())
+      kernel.parameterNames.push_back(parameter->getNameAsString());
+    kernel.tilingMembers = findTilingMembers(*declaration);
   }
   return device;
 }

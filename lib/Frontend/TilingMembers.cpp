@@ -2,7 +2,9 @@
 
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/ExprCXX.h"
+#include "clang/AST/RecordLayout.h"
 #include "llvm/ADT/SetVector.h"
+#include "llvm/ADT/StringSet.h"
 
 namespace kopt {
 namespace {
@@ -63,51 +65,69 @@ private:
   llvm::SetVector<const clang::ParmVarDecl *> holders;
 };
 
-/// The names of integers, by the first byte of each and the byte after it.
-using MembersByPlace =
-    std::map<std::pair<int64_t, int64_t>, std::set<std::string>>;
-
 } // namespace
 
-static void listIntegers(const clang::RecordDecl &record, int64_t start,
-                         const std::string &path, MembersByPlace &members) {
-  const clang::ASTContext &context = record.getASTContext();
-  for (const clang::FieldDecl *field : record.fields()) {
-    clang::QualType type = field->getType();
-    int64_t offset =
-        start + context.toCharUnitsFromBits(context.getFieldOffset(field))
-                    .getQuantity();
-    std::string name =
-        field->getName().empty() ? path : path + "." + field->getNameAsString();
-    if (const clang::RecordDecl *inner = type->getAsRecordDecl())
-      listIntegers(*inner, offset, name, members);
-    else if (type->isIntegralOrEnumerationType() && !field->isBitField())
-      members[{offset, offset + context.getTypeSizeInChars(type).getQuantity()}]
-          .insert(name);
+/// Appends the members of `type`, which lies where `place` says. What is no
+/// plain integer gets no name, but is listed for the bytes that it takes.
+static void listMembers(const clang::ASTContext &context, clang::QualType type,
+                        TilingMember place,
+                        std::vector<TilingMember> &members) {
+  const clang::CXXRecordDecl *record = type->getAsCXXRecordDecl();
+  if (!record) {
+    place.bytes = context.getTypeSizeInChars(type).getQuantity();
+    place.isUnsigned = type->isUnsignedIntegerOrEnumerationType();
+    if (!type->isIntegralOrEnumerationType())
+      place.name.clear();
+    return members.push_back(std::move(place));
   }
+  const clang::ASTRecordLayout &layout = context.getASTRecordLayout(record);
+  auto add = [&](clang::QualType own, StringRef name, clang::CharUnits offset) {
+    listMembers(context, own,
+                {name.empty() ? place.name : place.name + "." + name.str(),
+                 place.parameter, place.offsetBytes + offset.getQuantity()},
+                members);
+  };
+  for (const clang::CXXBaseSpecifier &base : record->bases())
+    if (!base.isVirtual())
+      add(base.getType(), "",
+          layout.getBaseClassOffset(base.getType()->getAsCXXRecordDecl()));
+  for (const clang::FieldDecl *field : record->fields())
+    if (!field->isBitField())
+      add(field->getType(), field->getName(),
+          context.toCharUnitsFromBits(context.getFieldOffset(field)));
 }
 
-void nameTilingMembers(Kernel &kernel, const clang::FunctionDecl &declaration) {
-  for (auto [index, parameter] : llvm::enumerate(declaration.parameters())) {
-    MembersByPlace members;
+/// Tiling keys may each have a struct. A fact about a member of one would also
+/// bind whatever another has in those bytes, or under that name.
+static bool clash(const TilingMember &a, const TilingMember &b) {
+  if (a.name == b.name)
+    return a.offsetBytes != b.offsetBytes || a.bytes != b.bytes ||
+           a.isUnsigned != b.isUnsigned;
+  return a.offsetBytes < b.offsetBytes + b.bytes &&
+         b.offsetBytes < a.offsetBytes + a.bytes;
+}
+
+std::vector<TilingMember>
+findTilingMembers(const clang::FunctionDecl &declaration) {
+  const clang::ASTContext &context = declaration.getASTContext();
+  std::vector<TilingMember> named;
+  for (const clang::ParmVarDecl *parameter : declaration.parameters()) {
+    std::vector<TilingMember> all;
     for (const clang::RecordDecl *record :
          TilingStructFinder(*parameter).structs)
-      listIntegers(*record, /*start=*/0, "", members);
-    // Tiling keys may each have a struct. A fact about a member of one would
-    // then also constrain whatever another has in those bytes.
-    llvm::StringMap<unsigned> places;
-    for (const std::set<std::string> &names : llvm::make_second_range(members))
-      for (const std::string &name : names)
-        ++places[name];
-    for (const auto &[bytes, names] : members)
-      if (names.size() == 1 && places[*names.begin()] == 1 &&
-          llvm::count_if(llvm::make_first_range(members), [&](auto other) {
-            return other.first < bytes.second && bytes.first < other.second;
-          }) == 1) {
-        kernel.memberNames[{index, bytes.first}] = *names.begin();
-        kernel.memberNames[{index, bytes.second}] = "";
-      }
+      listMembers(
+          context, context.getCanonicalTagType(record),
+          {parameter->getNameAsString(), parameter->getFunctionScopeIndex()},
+          all);
+    llvm::StringSet<> names;
+    for (const TilingMember &member : all)
+      if (!member.name.empty() &&
+          llvm::none_of(
+              all, [&](const auto &other) { return clash(member, other); }) &&
+          names.insert(member.name).second)
+        named.push_back(member);
   }
+  return named;
 }
 
 } // namespace kopt

@@ -15,8 +15,8 @@ class FunctionDecl;
 
 namespace kopt {
 
-/// Adds to `kernel.memberNames` the integers in each such struct. An entry with
-/// no name marks where one ends, unless another starts there.
-void nameTilingMembers(Kernel &kernel, const clang::FunctionDecl &declaration);
+/// The integers in those structs that have one name and one place.
+std::vector<TilingMember>
+findTilingMembers(const clang::FunctionDecl &declaration);
 
 } // namespace kopt

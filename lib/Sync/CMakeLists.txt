@@ -17,6 +17,7 @@ kopt_add_library(Sync
     Ascend/LiftedKernel.cpp
     Ascend/MeasureBuffers.cpp
     Ascend/PipeOverlap.cpp
+    Ascend/Refusal.cpp
     Ascend/Spelling.cpp
     Ascend/StepTree.cpp
     Ascend/VerifyPipes.cpp
@@ -83,6 +84,7 @@ kopt_add_library(Sync
     Prover/Aliases.cpp
     Prover/ArgumentDependence.cpp
     Prover/BarrierOrder.cpp
+    Prover/CallersPitches.cpp
     Prover/Concretize.cpp
     Prover/Conflicts.cpp
     Prover/Convergence.cpp

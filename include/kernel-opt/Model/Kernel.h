@@ -134,6 +134,15 @@ enum class InputLanguage : uint8_t {
   PTX,
 };
 
+/// An integer in the struct that an Ascend kernel's parameter points to.
+struct TilingMember {
+  /// Such as "tiling.shape.rows".
+  std::string name;
+  unsigned parameter = 0;
+  int64_t offsetBytes = 0, bytes = 4;
+  bool isUnsigned = false;
+};
+
 struct Kernel {
   std::string symbol;
   std::string name;
@@ -164,6 +173,8 @@ struct Kernel {
   std::vector<Location> widenedAccesses;
   /// By position, the pointer parameters whose types give their sizes in bytes.
   std::map<unsigned, int64_t> parameterBytes;
+  /// Ascend only. No two of one parameter overlap.
+  std::vector<TilingMember> tilingMembers;
 
   bool isMLIR() const { return language == InputLanguage::MLIR; }
 };

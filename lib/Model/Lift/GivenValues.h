@@ -87,9 +87,10 @@ struct GivenValues {
   llvm::DenseSet<const MemoryObject *> raisedFlags;
   std::vector<Leftover> leftovers;
   std::vector<ElementFact> elementFacts;
-  /// The variables that stand for members of tiling data in the user's facts,
-  /// by name, until the kernel reads them.
-  std::map<std::string, Term> unreadMembers;
+  /// The members of tiling data, by parameter, offset in bytes and width in
+  /// bits.
+  std::map<std::tuple<const llvm::Value *, int64_t, unsigned>, Term>
+      tilingMembers;
   /// Each argument whose top bit is assumed clear, with the guard of that use.
   llvm::SetVector<std::pair<Term, Term>> unsignedUses;
 

@@ -3,7 +3,7 @@
 #include "Model/Assumptions.h"
 #include "Model/HostValues.h"
 #include "Model/Lift/GivenValues.h"
-#include "kernel-opt/Semantics/Pipes.h"
+#include "Model/Lift/IntegerArithmetic.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/InstIterator.h"
@@ -89,8 +89,7 @@ public:
     std::vector<Term> parameters;
     for (const Argument &parameter : model.kernel.args())
       parameters.push_back(liftParameter(parameter));
-    if (model.kernel.hasFnAttribute(coreMixAttribute))
-      declareTilingMembers();
+    liftTilingMembers();
     for (const Expr &fact : launch.facts)
       if (!is_contained(assumptions, fact))
         model.facts.push_back(translate(fact, /*namesParameters=*/false));
@@ -110,6 +109,7 @@ public:
       model.facts.push_back(translate(fact, /*namesParameters=*/true));
       relyOn(model, Assumption::UserFact, fact.str());
     }
+    replaceConstantTilingMembers();
     return parameters;
   }
 
@@ -127,12 +127,31 @@ private:
              known(each.condition), each.location});
   }
 
-  void declareTilingMembers() {
-    for (const auto &[place, path] : kernel.memberNames)
-      if (std::string name = kernel.parameterNames[place.first] + path;
-          !path.empty())
-        kernelNames[name] = model.given->unreadMembers[name] =
-            pool.variable({name, {}, OnArgument});
+  /// The host fills in tiling data in place of arguments, so each integer there
+  /// is treated like one.
+  void liftTilingMembers() {
+    for (const TilingMember &member : kernel.tilingMembers) {
+      unsigned bits = CHAR_BIT * member.bytes;
+      Term term = model.given->tilingMembers[{
+          model.kernel.getArg(member.parameter), member.offsetBytes, bits}] =
+          pool.variable({member.name, Interval::ofSigned(bits), OnArgument});
+      kernelNames[member.name] = asWritten(term, bits, member.isUnsigned);
+    }
+  }
+
+  /// A value that the user gives makes the products that it is in linear.
+  void replaceConstantTilingMembers() {
+    for (Term fact : conjunctsOf(allOf(pool, model.facts)))
+      for (Term &member : make_second_range(model.given->tilingMembers))
+        if (fact.is(Term::Kind::Zero) &&
+            (member - fact->operands[0]).constant())
+          member = member - fact->operands[0];
+  }
+
+  /// The value of an input as the source and the user's facts see it. Terms are
+  /// signed, and of a wide unsigned input the top bit is taken to be clear.
+  static Term asWritten(Term term, unsigned bits, bool isUnsigned) {
+    return isUnsigned && bits < 32 ? asUnsigned(term, bits) : term;
   }
 
   /// Returns whether `fact` is about the elements of an array. One about
@@ -321,8 +340,10 @@ private:
     Term term = liftGiven(given, {name, Interval::ofSigned(bits), OnArgument});
     if (entry && !term.constant())
       model.facts.push_back(equal(term, entry->term));
+    Term written = kernelNames[name] =
+        asWritten(term, bits, parameter.hasZExtAttr());
     if (!kernel.isMLIR())
-      kernelNames.try_emplace("arg" + std::to_string(index), term);
+      kernelNames.try_emplace("arg" + std::to_string(index), written);
     model.inputs.push_back({name, term, index, std::nullopt, (bits + 7) / 8});
     return term;
   }

@@ -46,40 +46,6 @@ Term LoadLifter::readMember(const MemoryObject &object, int64_t offsetBytes,
   return member;
 }
 
-/// The host fills in an Ascend kernel's tiling data in place of arguments, so
-/// each integer there is treated like one. Null if `place` is anything else.
-Term LoadLifter::readTilingData(const Place &place, const Leaf &leaf) {
-  const MemoryObject &object = *place.object;
-  const auto *parameter = dyn_cast_or_null<Argument>(object.value);
-  if (!parameter || !place.offset.constant() || !leaf.type ||
-      !leaf.type->isIntegerTy())
-    return {};
-  int64_t offset = place.offset->value;
-  const auto &names = kernel.memberNames;
-  auto known = names.find({parameter->getArgNo(), offset});
-  bool isNamed = known != names.end() && !known->second.empty() &&
-                 std::next(known)->first.second == offset + leaf.bytes();
-  if (!isNamed && !StringRef(object.name).contains_insensitive("tiling"))
-    return {};
-  Term &member = members[{&object, offset, leaf.bits}];
-  if (member)
-    return member;
-  std::string name =
-      object.name + (isNamed ? known->second : "+" + std::to_string(offset));
-  member =
-      model.pool.variable({name, Interval::ofSigned(leaf.bits), OnArgument});
-  Term unread = model.given->unreadMembers[name];
-  if (!unread)
-    return member;
-  for (Term &fact : model.facts)
-    fact = substitute(fact, unread, member);
-  // A value that the user gives makes the products that it is in linear.
-  for (Term fact : conjunctsOf(allOf(model.pool, model.facts)))
-    if (fact.is(Term::Kind::Zero) && (member - fact->operands[0]).constant())
-      return member = member - fact->operands[0];
-  return member;
-}
-
 /// Null if the value is not known, as in a table that the host fills.
 Term LoadLifter::readConstant(const MemoryObject &object, int64_t offsetBytes,
                               const Leaf &leaf) {
@@ -221,8 +187,11 @@ Term LoadLifter::readPlace(const Instruction &instruction, const Place &place,
     return readWritten(instruction, place, leaf);
   if (!mayBeWritten(object)) {
     takenAsReadOnly.insert(&object);
-    Term member = hasPipes ? readTilingData(place, leaf) : Term();
-    return member ? member : readUnwritten(instruction, place, leaf);
+    const auto &tiling = model.given->tilingMembers;
+    auto member = tiling.find(
+        {object.value, place.offset.constant().value_or(-1), leaf.bits});
+    return member != tiling.end() ? member->second
+                                  : readUnwritten(instruction, place, leaf);
   }
   // A struct may hold both counters that are written and pointers that are not.
   if (isPointer(leaf) && !hasPipes && !instruction.isVolatile() &&

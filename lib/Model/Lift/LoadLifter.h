@@ -61,7 +61,6 @@ private:
                     const Leaf &leaf);
   Term readMember(const MemoryObject &object, int64_t offsetBytes,
                   const Leaf &leaf);
-  Term readTilingData(const Place &place, const Leaf &leaf);
   bool mayBeWritten(const MemoryObject &object) const;
 
   SyncModel &model;
@@ -74,7 +73,7 @@ private:
   StoredPointers &storedPointers;
   const Handshakes &handshakes;
   bool mayRunOutOfStep;
-  /// By struct parameter or tiling data, offset in bytes and width in bits.
+  /// By struct parameter, offset in bytes and width in bits.
   std::map<std::tuple<const MemoryObject *, int64_t, unsigned>, Term> members;
   llvm::DenseSet<const MemoryObject *> takenAsReadOnly;
 };

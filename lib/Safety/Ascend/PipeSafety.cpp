@@ -11,6 +11,8 @@
 #include "kernel-opt/Safety/VerifySafety.h"
 
 #include "Model/Assumptions.h"
+#include "Sync/Ascend/Proof/Prove.h"
+#include "Sync/Ascend/Refusal.h"
 #include "Sync/Ascend/Replay/Inputs.h"
 #include "Sync/Ascend/Spelling.h"
 #include "Sync/Inspection.h"
@@ -59,7 +61,11 @@ public:
   Verdict verify() {
     std::optional<Uncertainty> unknown;
     std::vector<Diagnostic> faults;
-    bool isOnChipProved = true;
+    if (std::optional<PotentialPipeFault> use = findUseWithoutBuffer(lifted))
+      unknown = {use->reason, "", locationOf(*use->first->instruction)};
+    else if (budget.isSpent())
+      unknown = describeSpent(budget);
+    bool isOnChipProved = !unknown;
     for (const Access &access : lifted.accesses)
       for (const Violation &violation : violationsOf(access)) {
         if (!canHappen(access.event->guard & violation.possible &
@@ -361,7 +367,7 @@ static Verdict verifyLiftedAccesses(const NormalKernel &kernel,
   Budget budget(options.budgetSteps);
   EngineMeter meter(options.inspection, "tensor bounds", budget);
   std::unique_ptr<LiftedKernel> lifted =
-      LiftedKernel::create(kernel, options, budget, /*assumesBounds=*/false);
+      LiftedKernel::create(kernel, options, budget);
   if (std::optional<Verdict> refusal =
           refuseUnlessModelled(kernel.kernel, lifted.get(), budget))
     return *refusal;

@@ -1,10 +1,7 @@
 #include "Sync/Ascend/LiftedKernel.h"
 
 #include "Model/Lift/GivenValues.h"
-#include "Sync/Ascend/Proof/Dataflow.h"
-#include "Sync/LaunchVerifier.h"
 #include "kernel-opt/Model/SourceInfo.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/IR/Function.h"
 #include "llvm/IR/Instruction.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -13,8 +10,7 @@ namespace kopt::pipes {
 
 std::unique_ptr<LiftedKernel> LiftedKernel::create(const NormalKernel &kernel,
                                                    const PipeOptions &options,
-                                                   Budget &budget,
-                                                   bool assumesBounds) {
+                                                   Budget &budget) {
   auto mix = static_cast<CoreMix>(
       kernel.function->getFnAttributeAsParsedInteger(coreMixAttribute));
   Launch launch;
@@ -27,16 +23,15 @@ std::unique_ptr<LiftedKernel> LiftedKernel::create(const NormalKernel &kernel,
                                           launch, options.assumptions, budget));
   if (!model)
     return nullptr;
-  return std::make_unique<LiftedKernel>(std::move(*model), options, mix, budget,
-                                        assumesBounds);
+  return std::make_unique<LiftedKernel>(std::move(*model), options, mix,
+                                        budget);
 }
 
 LiftedKernel::LiftedKernel(std::unique_ptr<SyncModel> lifted,
                            const PipeOptions &options, CoreMix mix,
-                           Budget &budget, bool assumesBounds)
+                           Budget &budget)
     : ownedModel(std::move(lifted)), model(*ownedModel), pool(model.pool),
-      options(options), mix(mix), assumesBounds(assumesBounds),
-      prover(model, budget, /*isLockstep=*/false),
+      options(options), mix(mix), prover(model, budget, /*isLockstep=*/false),
       earlier(prover.addThread(prover.self, Prover::NewCounters)),
       anyCore(prover.otherBlockThread),
       rowOf{pool.variable({"row", {0, INT32_MAX}, OnProbe}),
@@ -45,7 +40,9 @@ LiftedKernel::LiftedKernel(std::unique_ptr<SyncModel> lifted,
   for (const Event &event : model.events) {
     if (event.guard.isFalse())
       continue;
-    if (event.kind == Primitive::PipeBuffer)
+    if (event.object && event.object == model.given->nullTensor)
+      usesWithoutBuffer.push_back({.event = &event, .lacksBuffer = true});
+    else if (event.kind == Primitive::PipeBuffer)
       addBuffer(event);
     else if (event.kind == Primitive::PipeAccess ||
              event.kind == Primitive::Access)
@@ -59,7 +56,6 @@ LiftedKernel::LiftedKernel(std::unique_ptr<SyncModel> lifted,
              describeUnknown(*event.instruction).str() + " is not modelled");
   }
   findFreeValues();
-  dropUnreachableRefusals();
 }
 
 void LiftedKernel::findFreeValues() {
@@ -74,27 +70,8 @@ void LiftedKernel::findFreeValues() {
 }
 
 void LiftedKernel::refuse(const Event &event, const std::string &reason) {
-  unmodelled.push_back({"", &event, nullptr, {}, reason});
-}
-
-/// A tensor that is allocated or assigned under a condition has a null address
-/// otherwise, on a path that often cannot be taken. This stops at the first
-/// entry that may be reached, which decides the verdict.
-void LiftedKernel::dropUnreachableRefusals() {
-  std::optional<llvm::DenseSet<const Event *>> reached;
-  auto canRun = [&](const PotentialPipeFault &refusal) {
-    if (prover.canHold(refusal.first->guard) == Solver::Answer::No)
-      return false;
-    // The solver does not know what a loop carries.
-    if (carried.empty())
-      return true;
-    if (!reached)
-      reached = findReachable(
-          *this, llvm::map_to_vector(
-                     unmodelled, [](const auto &each) { return each.first; }));
-    return reached->contains(refusal.first);
-  };
-  unmodelled.erase(unmodelled.begin(), llvm::find_if(unmodelled, canRun));
+  if (!unmodelled.empty() || prover.canHold(event.guard) != Solver::Answer::No)
+    unmodelled.push_back({"", &event, nullptr, {}, reason});
 }
 
 void LiftedKernel::addBuffer(const Event &event) {
@@ -174,12 +151,6 @@ void LiftedKernel::addAccess(const Event &event) {
     return refuse(event, "a pipe's work on the stack is not modelled");
   if (object.space == Space::Constant || object.space == Space::Local)
     return;
-  // A tensor with no buffer has no bytes, so any access to it is out of bounds.
-  if (&object == model.given->nullTensor) {
-    if (!assumesBounds)
-      refuse(event, "this tensor may not have been given a buffer");
-    return;
-  }
   Term one = pool.number(1);
   Access access{&event, Pipe::S, event.bytes(), one, one, event.bytes()};
   if (event.kind == Primitive::PipeAccess) {
@@ -369,26 +340,6 @@ std::pair<Term, Term> LiftedKernel::splitOffset(Term offset) const {
     inner = inner + ownInner;
   }
   return {slot, inner};
-}
-
-std::optional<Verdict> refuseUnlessModelled(const Kernel &kernel,
-                                            LiftedKernel *lifted,
-                                            const Budget &budget) {
-  if (!lifted)
-    return toVerdict(kernel, describeSpent(budget));
-  // No fault is looked for either: what is not modelled may be the very
-  // synchronisation that seems to be missing.
-  if (!lifted->unmodelled.empty()) {
-    const PotentialPipeFault &first = lifted->unmodelled.front();
-    return toVerdict(kernel, {first.reason, first.remedy,
-                              locationOf(*first.first->instruction)});
-  }
-  // Contradictory assumptions would prove anything.
-  if (lifted->prover.canHold(allOf(lifted->pool, lifted->model.facts)) ==
-      Solver::Answer::No)
-    return unverifiable(kernel,
-                        "no launch of it can run, given the assumptions");
-  return std::nullopt;
 }
 
 /// Automatic synchronisation orders V with V, and S with V, MTE2 and MTE3.

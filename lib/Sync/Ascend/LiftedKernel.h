@@ -35,14 +35,12 @@ struct Buffer {
 /// differ only in the steps that `program` returns.
 class LiftedKernel {
 public:
-  /// Null if lifting spends the budget. Only the safety verifier cannot assume
-  /// that accesses are in bounds.
+  /// Null if lifting spends the budget.
   static std::unique_ptr<LiftedKernel> create(const NormalKernel &kernel,
                                               const PipeOptions &options,
-                                              Budget &budget,
-                                              bool assumesBounds = true);
+                                              Budget &budget);
   LiftedKernel(std::unique_ptr<SyncModel> model, const PipeOptions &options,
-               CoreMix mix, Budget &budget, bool assumesBounds);
+               CoreMix mix, Budget &budget);
 
   /// The steps in program order, with the actions of `plan` added, and without
   /// the flags and barriers whose source locations are in `dropped`.
@@ -81,7 +79,6 @@ public:
   TermPool &pool;
   const PipeOptions &options;
   const CoreMix mix;
-  const bool assumesBounds;
   Prover prover;
   /// The model's own core with loop counters of its own, and any core of any
   /// block.
@@ -94,6 +91,10 @@ public:
   llvm::MapVector<const MemoryObject *, Buffer> buffers;
   /// What the model does not cover. Any entry makes the verdict `unknown`.
   std::vector<PotentialPipeFault> unmodelled;
+  /// A tensor that is allocated or assigned under a condition has a null
+  /// address otherwise. A proof must show that no run comes to such a use of
+  /// it.
+  std::vector<Step> usesWithoutBuffer;
   /// The runtime pitches that the proof has assumed to exceed the index that is
   /// added to them. A replay gives them large values.
   llvm::SetVector<Term> widePitches;
@@ -125,7 +126,6 @@ private:
   void checkOwnership(const Access &access);
   void findFreeValues();
   void refuse(const Event &event, const std::string &reason);
-  void dropUnreachableRefusals();
 
   /// These include a placeholder for each site where a repair may add steps.
   std::vector<Step> steps;
@@ -137,12 +137,6 @@ private:
   const Event *description = nullptr;
   const llvm::Instruction *described = nullptr;
 };
-
-/// The `unknown` verdict on `kernel` if `lifted`, its model, is null, leaves
-/// something out or rests on facts that contradict each other.
-std::optional<Verdict> refuseUnlessModelled(const Kernel &kernel,
-                                            LiftedKernel *lifted,
-                                            const Budget &budget);
 
 /// Whether `a` completes before the later `b` of the same core starts, although
 /// the kernel has no synchronisation between them. Nothing if that turns on

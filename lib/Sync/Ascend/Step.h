@@ -40,8 +40,10 @@ struct Step {
   Pipe pipe = Pipe::S;
   unsigned other = 0;
   Term x, y;
+  /// It is neither, but one of LiftedKernel::usesWithoutBuffer.
+  bool lacksBuffer = false;
 
-  bool isSync() const { return accesses.empty(); }
+  bool isSync() const { return accesses.empty() && !lacksBuffer; }
   bool is(PipeOp kind) const { return isSync() && operation == kind; }
   bool is(PipeOpFamily family) const {
     return isSync() && familyOf(operation) == family;

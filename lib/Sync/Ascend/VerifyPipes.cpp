@@ -13,6 +13,7 @@
 // neither proved nor shown is `unknown`.
 #include "Sync/Ascend/Assumptions.h"
 #include "Sync/Ascend/Proof/Prove.h"
+#include "Sync/Ascend/Refusal.h"
 #include "Sync/Ascend/Replay/Confirm.h"
 #include "Sync/Inspection.h"
 #include "Sync/LaunchVerifier.h"
@@ -55,16 +56,6 @@ static Verdict verifyForAnyCount(const NormalKernel &kernel,
                                        locationOf(*step.event->instruction)});
   }
   return verdict;
-}
-
-static Verdict toUnknown(const Kernel &kernel,
-                         const PotentialPipeFault &potential) {
-  // A race is located at its later access, as it would be if it were confirmed.
-  bool isAtSecond =
-      potential.second && !potential.id.empty() && potential.second->object;
-  const Event &event = *(isAtSecond ? potential.second : potential.first);
-  return toVerdict(kernel, {potential.reason, potential.remedy,
-                            locationOf(*event.instruction)});
 }
 
 static Verdict proveOrReplay(const Kernel &kernel, LiftedKernel &lifted,

@@ -123,12 +123,16 @@ bool dependsOnArguments(Prover &prover, Term bothRun,
   size_t general = std::min<size_t>(inAddress.size(), 2) + 1;
   for (unsigned attempt = 0; attempt < general + ownSizes.size(); ++attempt) {
     llvm::MapVector<Term, int64_t> preferred;
-    // The amount of a shift is small, unlike a size.
+    // The amount of a shift is small, unlike a size, unless it makes a pitch.
+    constexpr int64_t smallShift = 2, pitchShift = 16;
     forEachPart(whole, OnArgument, [&](Term part) {
       if (part.is(Kind::Pow2) && !part.dependsOn(OnVariables))
         for (Term amount : openValuesOf(part))
           if (!model.loopEndings.contains(amount->symbol))
-            preferred.try_emplace(amount, 2);
+            preferred.try_emplace(
+                amount, attempt == 1 && llvm::is_contained(inAddress, amount)
+                            ? pitchShift
+                            : smallShift);
     });
     for (auto [index, value] : llvm::enumerate(inAddress)) {
       size_t rank = attempt == 2 ? inAddress.size() - 1 - index : index;

@@ -142,9 +142,9 @@ static Terms divisorsIn(Term term) {
   return divisors;
 }
 
-bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
-                                Term sameRow,
-                                llvm::function_ref<bool()> isRefutedInRow) {
+bool PitchAssumption::refutes(const PotentialFault &race, Term bothRun,
+                              Term sameRow,
+                              llvm::function_ref<bool()> isRefutedInRow) {
   Terms divisors = divisorsIn(race.differences[0]);
   auto [freePitches, allPitches] =
       countFreePitches(prover.model, bothRun, race.differences[0], divisors);
@@ -157,10 +157,13 @@ bool PitchAssumption::tryAssume(const PotentialFault &race, Term bothRun,
                race.condition,
                race.differences[0],
                {race.first->bytes(), (*race.other)(race.second->bytes())}});
+  if (!rows.impliesSameRow || sameRow.isTrue() || !isRefutedInRow())
+    return false;
+  if (rows.widePitches.empty())
+    return true;
   // Arguments that leave a single row avoid the race too, but say nothing of
   // whether the pitch can cover a row.
-  if (!rows.needsWidePitch || !rows.isComplete || !isRefutedInRow() ||
-      (!differences.contains(race.differences[0]) && freePitches < allPitches &&
+  if ((!differences.contains(race.differences[0]) && freePitches < allPitches &&
        !dependsOnArguments(prover, bothRun & ~sameRow, race)) ||
       !assume(prover.model, Assumption::PitchCoversRow))
     return false;

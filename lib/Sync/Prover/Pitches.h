@@ -5,8 +5,8 @@
 // With `pitch == 1` this races, yet no caller means that, and often nothing in
 // the kernel compares `column` with `pitch`. So where a race needs two
 // different rows to overlap, and the caller is free to widen the pitch
-// (Rows.h), the proof goes on under the listed assumption that rows are
-// disjoint.
+// (CallersPitches.h), the proof goes on under the listed assumption that rows
+// are disjoint.
 #pragma once
 
 #include "Sync/Prover/AccessFamilies.h"
@@ -20,11 +20,13 @@ class PitchAssumption {
 public:
   explicit PitchAssumption(Prover &prover) : prover(prover) {}
 
-  /// Takes the assumption if it removes `race`, the launch does not contradict
-  /// it, and typical arguments avoid the race. `sameRow` is isInSameRow of the
-  /// race's difference, and `isRefutedInRow` says whether that removes it.
-  bool tryAssume(const PotentialFault &race, Term bothRun, Term sameRow,
-                 llvm::function_ref<bool()> isRefutedInRow);
+  /// Whether `race` is ruled out since each pitch covers its row. That is
+  /// proved of the kernel's own pitches. Of the caller's it is assumed, if the
+  /// launch does not contradict it and typical arguments avoid the race.
+  /// `sameRow` is isInSameRow of the race's difference, and `isRefutedInRow`
+  /// says whether that removes it.
+  bool refutes(const PotentialFault &race, Term bothRun, Term sameRow,
+               llvm::function_ref<bool()> isRefutedInRow);
 
   /// A pitch that keeps the rows of one block apart may not do so for two.
   bool isAssumedFor(const MemoryObject *object, bool isOneBlock) const {

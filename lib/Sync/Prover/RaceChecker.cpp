@@ -311,7 +311,7 @@ private:
                    Answer::No;
       };
       if (!model.isStrict &&
-          pitches.tryAssume(race, question.bothRun, sameRow, isRefutedInRow))
+          pitches.refutes(race, question.bothRun, sameRow, isRefutedInRow))
         return Answer::No;
       answer = ask(/*isQuick=*/false);
     }

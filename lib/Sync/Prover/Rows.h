@@ -1,11 +1,11 @@
-// The rows that runtime pitches make in an address, and whose they are.
+// Compares two addresses row by row, where runtime pitches make the rows.
 //
-//   out[row * pitch + column] = x;   // for each column < width
+//   out[(core * rows + i) * width + j] = x;   // for each i < rows and j <
+//   width
 //
-// If `pitch` is an argument of its own, the caller can make it cover any row,
-// and may be assumed to. If the kernel computes it from `width`, as in
-// `width / 2 * 2`, no caller can widen it. Whether it covers a row is then a
-// property of the kernel, which must be proved.
+// `width` covers `j`, so two equal addresses have the same `core * rows + i`,
+// and `rows` covers `i`, so they have the same `core`. A pitch that the caller
+// chooses (CallersPitches.h) needs no such proof, but an assumption.
 #pragma once
 
 #include "Sync/Prover/Prover.h"
@@ -36,10 +36,11 @@ struct SameRows {
   /// That both accesses are in the same row of each pitch that covers its row.
   /// This follows from the race.
   Term condition;
-  /// Some pitch is not proved to cover it, but the caller can make it wide.
-  bool needsWidePitch = false;
-  /// No pitch was left out.
-  bool isComplete = true;
+  /// The pitches that are not proved to cover it, but that the caller can
+  /// widen.
+  Terms widePitches;
+  /// Whether `isInSameRow` of the difference follows too.
+  bool impliesSameRow = true;
 };
 
 /// Reads the addresses as numbers whose radices are their pitches, and compares

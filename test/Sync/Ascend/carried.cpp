@@ -122,6 +122,6 @@ KERNEL tensor_for_a_row(GM_ADDR x, int32_t tiles) {
       isHeld = false;
     }
   }
-  if (isHeld)
+  if (isHeld) // without: flag-unpaired
     queue.FreeTensor(row);
 }

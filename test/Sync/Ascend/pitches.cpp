@@ -73,3 +73,35 @@ KERNEL count_down(GM_ADDR y, uint32_t length) {
     left -= count;
   }
 }
+// -----
+KERNEL computed_elsewhere(GM_ADDR y, int32_t tiles) {
+  int32_t power = 1;
+  while (power * 2 <= tiles)
+    power *= 2;
+  Fill(y, tiles, tiles); // with y, tiles => y, power: unknown // with y, tiles => y, int32_t(tiles * 0.5f): unknown
+}
+// -----
+KERNEL kept_narrow(GM_ADDR y, int32_t tiles, int32_t pitch) {
+  if (pitch >= tiles) // with >= => <=: unknown
+    Fill(y, pitch, tiles);
+}
+// -----
+KERNEL rounded_up_tiles(GM_ADDR y, uint32_t length, uint32_t tile) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  auto out = Global(y, length * GetBlockIdx());
+  uint32_t tiles = (length + tile - 1) / tile;
+  for (uint32_t i = 0; i < tiles; ++i)
+    DataCopy(out[i * tile], a, i == tiles - 1 ? length - i * tile : tile); // with tiles - 1 => tiles: unknown
+}
+// -----
+KERNEL whole_tiles_and_a_tail(GM_ADDR y, int64_t length, int64_t tile) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  auto out = Global(y, length * GetBlockIdx());
+  int64_t tiles = length / tile;
+  for (int64_t i = 0; i < tiles; ++i)
+    DataCopy(out[i * tile], a, tile);
+  if (length % tile > 0)
+    DataCopy(out[tiles * tile], a, length % tile); // with length % tile => tile: unknown
+}

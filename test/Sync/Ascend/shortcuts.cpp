@@ -129,3 +129,22 @@ KERNEL bias_queue(GM_ADDR x) {
   Mmad(Local<float, TPosition::CO1>(pipe), Local<half, TPosition::A2>(pipe), Local<half, TPosition::B2>(pipe), bias, MmadParams(16, 16, 16));
   queue.FreeTensor(bias);
 }
+// -----
+// A replay must give one word of tiling data one value, however its index is computed.
+struct Counts { int32_t of[8]; };
+KERNEL indexed_tiling(GM_ADDR tiling, int32_t tiles) {
+  GET_TILING_DATA_WITH_STRUCT(Counts, counts, tiling);
+  if (counts.of[0] > 0 && GetBlockIdx() == 0)
+    SetFlag<HardEvent::MTE2_V>(0);
+  if (counts.of[GetBlockIdx()] > 0 && GetBlockIdx() == 0) // with > 0 => > 1: flag-unpaired
+    WaitFlag<HardEvent::MTE2_V>(0);
+}
+// -----
+KERNEL no_buffer(GM_ADDR x, int32_t mode) {
+  TPipe pipe;
+  TBuf<> buffer;
+  if (mode >= 1) // with >= => ==: unknown
+    pipe.InitBuffer(buffer, TILE * sizeof(float));
+  if (mode >= 2)
+    DataCopy(buffer.Get<float>(), Own(x), TILE);
+}

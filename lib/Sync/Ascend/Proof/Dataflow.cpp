@@ -104,8 +104,7 @@ private:
     for (const Node &node : nodes) {
       if (states.empty() || budget.isSpent())
         return {};
-      if (node.step && node.step->is(PipeOpFamily::Declaration)) {
-        // Only `findReachable` makes such a step.
+      if (node.step && node.step->lacksBuffer) {
         for (const Paths &paths : llvm::make_second_range(states))
           for (const Ranges &ranges : paths)
             report({"", "", node.step->event}, ranges);
@@ -438,22 +437,6 @@ DataflowResult analyzeCore(LiftedKernel &lifted, ArrayRef<Step> steps) {
                  thorough.potentialFaults.size() < quick.potentialFaults.size()
              ? thorough
              : quick;
-}
-
-llvm::DenseSet<const Event *> findReachable(LiftedKernel &lifted,
-                                            ArrayRef<const Event *> events) {
-  Term zero = lifted.pool.number(0);
-  std::vector<Step> steps;
-  for (const Event *event : events)
-    steps.push_back(
-        {event, {}, PipeOp::DescribeTensor, Pipe::S, 0, zero, zero});
-  llvm::DenseSet<const Event *> reached;
-  for (const PotentialPipeFault &each :
-       analyzeCore(lifted, steps).potentialFaults)
-    reached.insert(each.first);
-  if (lifted.prover.budget.isSpent())
-    reached.insert_range(events);
-  return reached;
 }
 
 } // namespace kopt::pipes

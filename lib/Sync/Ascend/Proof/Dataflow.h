@@ -55,8 +55,4 @@ struct DataflowResult {
 /// spent.
 DataflowResult analyzeCore(LiftedKernel &lifted, ArrayRef<Step> steps);
 
-/// Those of `events`, which are in program order, that some core may come to.
-llvm::DenseSet<const Event *> findReachable(LiftedKernel &lifted,
-                                            ArrayRef<const Event *> events);
-
 } // namespace kopt::pipes

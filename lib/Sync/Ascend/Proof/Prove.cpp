@@ -4,11 +4,35 @@
 
 namespace kopt::pipes {
 
+std::optional<PotentialPipeFault> findUseWithoutBuffer(LiftedKernel &lifted) {
+  // The solver settles most of them, but does not know what a loop carries.
+  std::erase_if(lifted.usesWithoutBuffer, [&](const Step &use) {
+    return lifted.prover.canHold(use.event->guard) == Solver::Answer::No;
+  });
+  if (lifted.usesWithoutBuffer.empty())
+    return std::nullopt;
+  DataflowResult reached = analyzeCore(lifted, lifted.usesWithoutBuffer);
+  if (!reached.potentialFaults.empty())
+    return PotentialPipeFault{
+        "",
+        reached.potentialFaults.front().first,
+        nullptr,
+        {},
+        "this tensor or queue may not have been given a buffer"};
+  // A repair asks again for each of its variants.
+  if (!lifted.prover.budget.isSpent())
+    lifted.usesWithoutBuffer.clear();
+  return std::nullopt;
+}
+
 std::vector<PotentialPipeFault> findPotentialFaults(LiftedKernel &lifted,
                                                     ArrayRef<Step> steps) {
   assert(lifted.unmodelled.empty() && "the steps must be the whole kernel");
+  std::vector<PotentialPipeFault> found;
+  if (std::optional<PotentialPipeFault> use = findUseWithoutBuffer(lifted))
+    found.push_back(*use);
   DataflowResult dataflow = analyzeCore(lifted, steps);
-  std::vector<PotentialPipeFault> found = dataflow.potentialFaults;
+  llvm::append_range(found, dataflow.potentialFaults);
   CrossCoreOrder crossCore(lifted, steps, dataflow, found);
 
   size_t racesBegin = found.size();

@@ -119,44 +119,40 @@ private:
     return prover.canHold(condition, overlap.difference) != Answer::No;
   }
 
-  /// Looks for a runtime pitch that only the addresses depend on, as in
-  /// `out[row * pitch + column]`. Returns the condition that both accesses are
-  /// in the same row of it, or null if there is none.
-  Term isInSameFreeRow(const Overlap &overlap) {
-    Term known = overlap.bothRun & allOf(pool, lifted.model.facts);
-    for (auto [part, factor] : Linear(overlap.difference).parts)
-      for (Term pitch : part.is(Term::Kind::Product)
-                            ? ArrayRef<Term>(part->operands)
-                            : ArrayRef<Term>()) {
-        if (!pitch.is(Term::Kind::Apply) ||
-            pitch.dependsOn(OnVariables | OnExtent) || mentions(known, pitch) ||
-            lifted.model.loopEndings.contains(pitch->symbol))
-          continue;
-        Term column = substitute(overlap.difference, pitch, pool.number(0)),
-             row =
-                 substitute(overlap.difference, pitch, pool.number(1)) - column;
-        if (column + row * pitch != overlap.difference)
-          continue;
-        lifted.widePitches.insert(pitch);
-        return equal(row, 0);
-      }
-    return {};
+  /// Whether only the addresses depend on `pitch`, as on a tensor's stride.
+  bool isUnconstrained(Term pitch, const Overlap &overlap) const {
+    Terms tests = conjunctsOf(overlap.bothRun);
+    llvm::erase_if(tests,
+                   [](Term test) { return !test.dependsOn(OnVariables); });
+    tests.append(lifted.model.facts);
+    return pitch.is(Term::Kind::Apply) && !mentions(allOf(pool, tests), pitch);
   }
 
-  /// Whether comparing the addresses row by row rules out `race`. That may take
-  /// the assumption about pitches, if `mayAssume` agrees.
-  bool isRefutedByRows(Term race, const Overlap &overlap,
-                       llvm::function_ref<bool()> mayAssume) {
+  /// Compares the addresses row by row, and returns what is left of `race`, or
+  /// null if nothing is. That may take the assumption about pitches, if they
+  /// are unconstrained or if `mayAssume` agrees.
+  Term narrowByRows(Term race, const Overlap &overlap,
+                    llvm::function_ref<bool()> mayAssume) {
     if (isInSameRow(overlap.difference).isTrue())
-      return false;
+      return race;
     RowQuestion question = settleChoices(
         prover, {overlap.bothRun, race, overlap.difference, overlap.sizes});
     SameRows rows = compareRows(prover, question);
-    return !rows.condition.isTrue() &&
-           prover.canHold(question.race & rows.condition) == Answer::No &&
-           (!rows.needsWidePitch ||
-            (!lifted.isStrict && mayAssume() &&
-             assume(prover.model, Assumption::PitchCoversRow)));
+    if (rows.condition.isTrue())
+      return race;
+    bool isRefuted =
+        prover.canHold(question.race & rows.condition) == Answer::No;
+    if (rows.widePitches.empty())
+      return isRefuted ? Term() : race;
+    bool areUnconstrained = llvm::all_of(rows.widePitches, [&](Term pitch) {
+      return isUnconstrained(pitch, overlap);
+    });
+    if (lifted.isStrict || !(areUnconstrained || (isRefuted && mayAssume())) ||
+        !assume(prover.model, Assumption::PitchCoversRow))
+      return race;
+    if (areUnconstrained)
+      lifted.widePitches.insert_range(rows.widePitches);
+    return isRefuted ? Term() : race & rows.condition;
   }
 
   /// Whether the two accesses may overlap under `context`, other than through
@@ -164,7 +160,7 @@ private:
   bool mayMeet(Term context, const Overlap &overlap) {
     Term meet = overlap.condition & context;
     return isPossible(meet, overlap) &&
-           !isRefutedByRows(meet, overlap, [] { return true; });
+           narrowByRows(meet, overlap, [] { return true; });
   }
 
   /// Records that `race` could not be refuted, and decides whether a replay may
@@ -174,25 +170,23 @@ private:
            Term race, Term context, std::string detail = "") {
     const Event &first = *a.access.event, &second = *b.access.event;
     std::string name = lifted.nameOf(*first.object);
-    if (Term row = lifted.isStrict || !a.access.isGlobal()
-                       ? Term()
-                       : isInSameFreeRow(overlap);
-        row && assume(prover.model, Assumption::PitchCoversRow)) {
-      if (race = race & row; !isPossible(race, overlap))
-        return false;
-    }
+    Term sizes = overlap.sizes[0] + overlap.sizes[1];
+    auto dependsOnInputs = [&] {
+      return dependsOnArguments(prover, overlap.bothRun & context,
+                                {PotentialFault::Kind::Race,
+                                 &first,
+                                 &second,
+                                 race,
+                                 {overlap.difference, sizes}});
+    };
+    if (race = narrowByRows(race, overlap, dependsOnInputs); !race)
+      return false;
     PotentialPipeFault potential{
         id, &first, &second, race,
         "accesses to " + name +
             " could not be told apart, though no replay shows a race"};
     potential.detail = std::move(detail);
-    Term sizes = overlap.sizes[0] + overlap.sizes[1];
     bool isOpen = overlap.difference.dependsOn(OnArgument | OnData);
-    PotentialFault asRace{PotentialFault::Kind::Race,
-                          &first,
-                          &second,
-                          race,
-                          {overlap.difference, sizes}};
     potential.needsOrdinaryInputs = isOpen;
     // Whether it depends on loads that differ from core to core, or from
     // iteration to iteration, as in a scatter. A replay would have to invent
@@ -205,11 +199,6 @@ private:
                       (part->symbol->dependence & OnData) &&
                       part.dependsOn(id == coreRace ? OnVariables : OnCounter);
                 });
-    auto dependsOnInputs = [&] {
-      return dependsOnArguments(prover, overlap.bothRun & context, asRace);
-    };
-    if (isRefutedByRows(race, overlap, dependsOnInputs))
-      return false;
     if (lifted.isStrict) {
       // Nothing is assumed, and nothing is replayed.
     } else if (first.object->isFamily && overlap.difference.dependsOn(OnData)) {

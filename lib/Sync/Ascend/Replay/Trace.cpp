@@ -56,7 +56,19 @@ public:
     for (Term fact : llvm::concat<const Term>(model.facts, model.threadFacts))
       if (!fact.dependsOn(OnCounter) && !valueOf(fact))
         return std::nullopt;
+    // A load gives the same value, whichever way its offset is computed.
+    for (auto [term, value] : inputs.values)
+      if (!term->operands.empty())
+        isFaithful &= applications.try_emplace(applicationOf(term), value)
+                          .first->second == value;
     run(buildTree(model, steps));
+    // What a tensor with no buffer does is not modelled.
+    if (!lifted.usesWithoutBuffer.empty()) {
+      bool wasWhole = std::exchange(trace.isWhole, true);
+      work = 0;
+      run(buildTree(model, lifted.usesWithoutBuffer));
+      trace.isWhole = wasWhole;
+    }
     if (trace.isWhole)
       trace.atExit = core.finish(lifted);
     return isFaithful ? std::optional(std::move(trace)) : std::nullopt;
@@ -70,7 +82,9 @@ private:
     for (const Node &node : nodes) {
       if (!goesOn())
         return;
-      if (node.step) {
+      if (node.step && node.step->lacksBuffer) {
+        isFaithful = false;
+      } else if (node.step) {
         issue(node);
       } else if (node.loop >= 0) {
         const LoopModel &loop = model.loops[node.loop];
@@ -182,10 +196,11 @@ private:
     if (const auto *unknown = lifted.carried.find(term->symbol);
         unknown != lifted.carried.end())
       return carriedValueOf(term, unknown->second);
-    if (model.slots.contains(term->symbol))
-      if (auto slot = applications.find(applicationOf(term));
-          slot != applications.end())
-        return slot->second;
+    if (auto any = applications.lower_bound({term->symbol, {}});
+        any != applications.end() && any->first.first == term->symbol)
+      if (auto known = applications.find(applicationOf(term));
+          known != applications.end())
+        return known->second;
     isFaithful &= mayChoose(term);
     return std::clamp(inputs.data, term->range.low, term->range.high);
   }
@@ -297,7 +312,8 @@ private:
   /// The queue buffers that have been freed, and not allocated since.
   std::set<SyncObject> freed;
   llvm::DenseMap<Term, int64_t> variables, memo;
-  /// The queue buffers and the carried values of every iteration so far.
+  /// The given loads, and the queue buffers and carried values of every
+  /// iteration so far.
   std::map<Application, int64_t> applications;
   /// The one unmodelled operation whose result has been chosen.
   const Symbol *chosenFunction = nullptr;

@@ -1,0 +1,25 @@
+// Tells a pitch that the caller chooses from one that the code computes.
+//
+//   out[row * pitch + column] = x;   // for each column < width
+//
+// If `pitch` is an argument of its own, the caller can make it cover any row,
+// and may be assumed to. If the kernel or its host code computes it from
+// `width`, as in `width / 2 * 2`, no caller can widen it. Whether it covers a
+// row is then a property of the code, which must be proved.
+#pragma once
+
+#include "Sync/Prover/Prover.h"
+
+namespace kopt {
+
+/// The inputs on which it depends how large `reach` gets where `bothRun` holds.
+/// `rows` are the products with the pitch that it is added to.
+Terms inputsOfWidth(const SyncModel &model, Term reach, ArrayRef<Term> rows,
+                    Term bothRun);
+
+/// Whether the caller can make `pitch` wide without a change to the inputs in
+/// `widths`, and so that `bothRun` still holds.
+bool canCallerWiden(Prover &prover, Term pitch, ArrayRef<Term> widths,
+                    Term bothRun);
+
+} // namespace kopt
