@@ -45,6 +45,13 @@ asPlainOffset(const Linear &sum) {
   return sum.parts[0];
 }
 
+/// A placeholder for a phi may stand for an address, and so may what is
+/// computed from one.
+static bool mayBeAddress(Term part) {
+  return part.dependsOn(OnProbe) &&
+         !Interval::ofSigned(32).contains(part->range);
+}
+
 std::optional<Choice> Choice::find(const Recurrence &recurrence,
                                    ArrayRef<Recurrence> all, Term counter,
                                    ArrayRef<Term> variables) {
@@ -55,20 +62,25 @@ std::optional<Choice> Choice::find(const Recurrence &recurrence,
   // The fixed part of each address that varies, and the factor of the rest.
   SmallVector<std::pair<Term, int64_t>> starts;
   Interval offsets{0, 0};
+  auto changes = [&](Term part, int64_t) {
+    return mentions(part, counter) ||
+           llvm::any_of(all, [&](const Recurrence &other) {
+             return mentions(part, other.probe);
+           });
+  };
   auto collect = [&](Term value) -> Term {
-    for (const Recurrence &other : all) {
-      if (value == other.probe)
+    for (const Recurrence &other : all)
+      if (value == other.probe) {
         sources.insert(&other);
-      if (mentions(value, other.probe))
-        return value == other.probe ? value : Term();
-    }
-    Linear varying = Linear(value).filter(
-        [&](Term part, int64_t) { return mentions(part, counter); });
+        return value;
+      }
+    Linear varying = Linear(value).filter(changes);
     Term start = value - varying.build(pool);
     if (varying.parts.empty()) {
       values.insert(value);
     } else if (auto offset = asPlainOffset(varying);
-               offset && start.dependsOn(OnBase)) {
+               offset && start.dependsOn(OnBase) &&
+               !mayBeAddress(offset->first)) {
       starts.emplace_back(start, offset->second);
       offsets = {std::min(offsets.low, offset->first->range.low),
                  std::max(offsets.high, offset->first->range.high)};

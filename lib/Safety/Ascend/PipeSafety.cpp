@@ -63,8 +63,6 @@ public:
     std::vector<Diagnostic> faults;
     if (std::optional<PotentialPipeFault> use = findUseWithoutBuffer(lifted))
       unknown = {use->reason, "", locationOf(*use->first->instruction)};
-    else if (budget.isSpent())
-      unknown = describeSpent(budget);
     bool isOnChipProved = !unknown;
     for (const Access &access : lifted.accesses)
       for (const Violation &violation : violationsOf(access)) {

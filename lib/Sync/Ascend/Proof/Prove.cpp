@@ -11,17 +11,23 @@ std::optional<PotentialPipeFault> findUseWithoutBuffer(LiftedKernel &lifted) {
   });
   if (lifted.usesWithoutBuffer.empty())
     return std::nullopt;
-  DataflowResult reached = analyzeCore(lifted, lifted.usesWithoutBuffer);
-  if (!reached.potentialFaults.empty())
+  // Most of the budget must be left for the search for races.
+  Budget &budget = lifted.prover.budget;
+  const Event *reached = budget.withPart(/*divisor=*/8, [&]() -> const Event * {
+    DataflowResult result = analyzeCore(lifted, lifted.usesWithoutBuffer);
+    if (!result.potentialFaults.empty())
+      return result.potentialFaults.front().first;
+    return budget.isSpent() ? lifted.usesWithoutBuffer.front().event : nullptr;
+  });
+  if (reached)
     return PotentialPipeFault{
         "",
-        reached.potentialFaults.front().first,
+        reached,
         nullptr,
         {},
         "this tensor or queue may not have been given a buffer"};
   // A repair asks again for each of its variants.
-  if (!lifted.prover.budget.isSpent())
-    lifted.usesWithoutBuffer.clear();
+  lifted.usesWithoutBuffer.clear();
   return std::nullopt;
 }
 

@@ -22,8 +22,7 @@ namespace kopt::pipes {
 std::vector<PotentialPipeFault> findPotentialFaults(LiftedKernel &lifted,
                                                     ArrayRef<Step> steps);
 
-/// The first of LiftedKernel::usesWithoutBuffer that some run may come to. The
-/// answer means nothing if the budget is spent.
+/// The first of LiftedKernel::usesWithoutBuffer that some run may come to.
 std::optional<PotentialPipeFault> findUseWithoutBuffer(LiftedKernel &lifted);
 
 } // namespace kopt::pipes
