@@ -104,6 +104,13 @@ public:
   llvm::DenseSet<const Symbol *> freeValues;
   /// The arguments that the kernel declares to be tiling data.
   llvm::DenseSet<const MemoryObject *> tilingData;
+  /// The proofs of a repair's variants ask mostly the same questions. These are
+  /// the conditions that may hold, and what has been made of each race: by its
+  /// accesses, its condition and `isStrict`.
+  llvm::DenseSet<Term> possible;
+  llvm::DenseMap<std::tuple<const Event *, const Event *, Term, unsigned>,
+                 std::optional<PotentialPipeFault>>
+      judgedRaces;
   bool usesQueues = false, waitsForTask = false, startsTask = false;
   /// Makes the proof do without automatic synchronisation and the assumptions
   /// about pointers and pitches. The search for redundant flags sets it.

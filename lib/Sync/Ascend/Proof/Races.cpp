@@ -116,7 +116,13 @@ private:
   }
 
   bool isPossible(Term condition, const Overlap &overlap) {
-    return prover.canHold(condition, overlap.difference) != Answer::No;
+    if (lifted.possible.contains(condition))
+      return true;
+    if (prover.canHold(condition, overlap.difference) == Answer::No)
+      return false;
+    if (!prover.budget.isSpent())
+      lifted.possible.insert(condition);
+    return true;
   }
 
   /// Whether only the addresses depend on `pitch`, as on a tensor's stride.
@@ -163,11 +169,12 @@ private:
            narrowByRows(meet, overlap, [] { return true; });
   }
 
-  /// Records that `race` could not be refuted, and decides whether a replay may
-  /// confirm it. `context` is the path, or that the cores differ. Returns false
-  /// if the assumption about pitches rules the race out after all.
-  bool add(StringRef id, const Side &a, const Side &b, const Overlap &overlap,
-           Term race, Term context, std::string detail = "") {
+  /// For a race that the solver could not refute, decides whether a replay may
+  /// confirm it. `context` is the path, or that the cores differ. Nothing if
+  /// comparing rows rules the race out after all.
+  std::optional<PotentialPipeFault> judge(StringRef id, const Side &a,
+                                          const Side &b, const Overlap &overlap,
+                                          Term race, Term context) {
     const Event &first = *a.access.event, &second = *b.access.event;
     std::string name = lifted.nameOf(*first.object);
     Term sizes = overlap.sizes[0] + overlap.sizes[1];
@@ -180,12 +187,11 @@ private:
                                  {overlap.difference, sizes}});
     };
     if (race = narrowByRows(race, overlap, dependsOnInputs); !race)
-      return false;
+      return std::nullopt;
     PotentialPipeFault potential{
         id, &first, &second, race,
         "accesses to " + name +
             " could not be told apart, though no replay shows a race"};
-    potential.detail = std::move(detail);
     bool isOpen = overlap.difference.dependsOn(OnArgument | OnData);
     potential.needsOrdinaryInputs = isOpen;
     // Whether it depends on loads that differ from core to core, or from
@@ -228,7 +234,25 @@ private:
                          "function that is not inline";
       potential.remedy = "declaring that function 'inline' would settle it";
     }
-    potentialFaults.push_back(std::move(potential));
+    return potential;
+  }
+
+  /// Records what `judge` makes of `race`. Returns false if it is ruled out.
+  bool add(StringRef id, const Side &a, const Side &b, const Overlap &overlap,
+           Term race, Term context, std::string detail = "") {
+    std::tuple key(a.access.event, b.access.event, race,
+                   unsigned(lifted.isStrict));
+    auto known = lifted.judgedRaces.find(key);
+    std::optional<PotentialPipeFault> potential =
+        known != lifted.judgedRaces.end()
+            ? known->second
+            : judge(id, a, b, overlap, race, context);
+    if (!prover.budget.isSpent())
+      lifted.judgedRaces.try_emplace(key, potential);
+    if (!potential)
+      return false;
+    potential->detail = std::move(detail);
+    potentialFaults.push_back(std::move(*potential));
     return true;
   }
 

@@ -15,6 +15,7 @@
 // may remain is left as it was.
 #include "Sync/Ascend/Proof/Prove.h"
 #include "Sync/Ascend/Repair/Candidates.h"
+#include "Sync/Ascend/Replay/Confirm.h"
 #include "kernel-opt/Sync/Repair.h"
 
 namespace kopt {
@@ -56,6 +57,9 @@ public:
 
   PipeRepair plan() {
     PipeRepair repair;
+    for (Subject &subject : subjects)
+      subject.lifted->skipsGlobalRaces =
+          isGlobalMemoryOutOfReach(*subject.lifted);
     score = judge(changes, /*keepsFaults=*/true);
     SmallVector<const Subject *> unproved;
     for (const Subject &subject : subjects)
@@ -77,15 +81,13 @@ public:
         score = judge(changes, /*keepsFaults=*/true);
       }
     }
-    for (size_t index = changes.size(); index-- > 0;) {
-      std::vector<Change> fewer = changes;
-      fewer.erase(fewer.begin() + index);
-      adopt(fewer);
-    }
+    dropUnneeded();
     for (size_t index = 0; index < changes.size(); ++index)
       if (changes[index].size() == 2 &&
           changes[index][0].second.operation == PipeOp::Set)
         spread(index);
+    // A pair that now crosses a back edge may do the work of another.
+    dropUnneeded();
     repair.plan = toPlan(changes);
     return repair;
   }
@@ -93,6 +95,25 @@ public:
 private:
   /// The search runs many proofs, so it gets this many times the budget of one.
   static constexpr int64_t budgetFactor = 4;
+
+  /// Whether the questions about global memory would spend the search's budget,
+  /// and show no fault. The search then repairs the rest, and leaves global
+  /// memory `unknown`, as it was.
+  bool isGlobalMemoryOutOfReach(LiftedKernel &lifted) {
+    std::vector<Step> steps = lifted.program();
+    std::vector<PotentialPipeFault> found;
+    if (budget.withPart(budgetFactor, [&] {
+          found = findPotentialFaults(lifted, steps);
+          return !budget.isSpent();
+        }))
+      return false;
+    std::erase_if(found, [](const PotentialPipeFault &each) {
+      return !each.first->object || each.first->object->space == Space::Shared;
+    });
+    return budget.withPart(budgetFactor, [&] {
+      return confirm(lifted, steps, found).empty() && !budget.isSpent();
+    });
+  }
 
   Diagnostic describeFailure(const Kernel &kernel) const {
     Diagnostic remark = describeUnrepairable(kernel);
@@ -143,6 +164,14 @@ private:
       return false;
     changes = tried;
     return true;
+  }
+
+  void dropUnneeded() {
+    for (size_t index = changes.size(); index-- > 0;) {
+      std::vector<Change> fewer = changes;
+      fewer.erase(fewer.begin() + index);
+      adopt(fewer);
+    }
   }
 
   /// The lowest id for these pipes that no kernel with this site uses, itself
