@@ -54,6 +54,7 @@ kopt_add_library(Model
     Normalize/DataFlow.cpp
     Normalize/Layout.cpp
     Normalize/MagicDivision.cpp
+    Normalize/MemberArrays.cpp
     Normalize/Normalize.cpp
     Normalize/NormalizeAscend.cpp
     Normalize/Printf.cpp

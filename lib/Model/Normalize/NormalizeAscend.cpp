@@ -13,6 +13,7 @@
 // with unknown effects, so the kernel is not proved.
 #include "kernel-opt/Model/Normalize.h"
 
+#include "Model/Normalize/Steps.h"
 #include "Semantics/PipeKinds.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -343,7 +344,7 @@ static void keepMarkedLoads(Function &kernel) {
 }
 
 void Normalizer::flattenAscend(Function &kernel) {
-  constexpr unsigned mostRounds = 4;
+  constexpr unsigned mostRounds = 6;
   markLoads(*kernel.getParent());
   flatten(kernel);
   keepMarkedLoads(kernel);
@@ -351,6 +352,7 @@ void Normalizer::flattenAscend(Function &kernel) {
     bool isChanged = false;
     for (Instruction &instruction : make_early_inc_range(instructions(kernel)))
       isChanged |= expandSmallArray(instruction);
+    isChanged = isChanged || splitMemberArrays(kernel);
     if (!isChanged)
       break;
     preparer.run(kernel, "dce");

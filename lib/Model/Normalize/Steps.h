@@ -40,4 +40,8 @@ bool isPrintedString(const llvm::Instruction &instruction);
 /// Replaces those marks by loops that read the strings.
 void readPrintedStrings(llvm::Function &kernel);
 
+/// Moves the arrays in local objects to allocas of their own. Returns whether
+/// there was any.
+bool splitMemberArrays(llvm::Function &kernel);
+
 } // namespace kopt

@@ -62,7 +62,8 @@ public:
     std::optional<Uncertainty> unknown;
     std::vector<Diagnostic> faults;
     if (std::optional<PotentialPipeFault> use = findUseWithoutBuffer(lifted))
-      unknown = {use->reason, "", locationOf(*use->first->instruction)};
+      unknown = {use->reason, use->remedy,
+                 locationOf(*use->first->instruction)};
     bool isOnChipProved = !unknown;
     for (const Access &access : lifted.accesses)
       for (const Violation &violation : violationsOf(access)) {

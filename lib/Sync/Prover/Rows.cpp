@@ -66,7 +66,18 @@ Term isInSameRow(Term difference) {
          isInSameRow(split.column);
 }
 
-RowQuestion settleChoices(Prover &prover, RowQuestion question) {
+/// `question` where `facts` hold, which give the values in `known`.
+static RowQuestion rewrite(RowQuestion question, Substitution &known,
+                           Term facts) {
+  for (Term *term :
+       {&question.difference, &question.sizes[0], &question.sizes[1]})
+    *term = known(*term);
+  for (Term *condition : {&question.bothRun, &question.race})
+    *condition = known(*condition) & facts;
+  return question;
+}
+
+RowQuestion settleChoices(Prover &prover, const RowQuestion &question) {
   Terms choices, settled;
   forEachPart({question.difference, question.sizes[0], question.sizes[1]},
               OnArgument | OnData, [&](Term part) {
@@ -86,11 +97,30 @@ RowQuestion settleChoices(Prover &prover, RowQuestion question) {
       settled.push_back(claim);
       known.set(original, prover.pool.number(value));
     }
-  Term facts = allOf(prover.pool, settled);
-  return {known(question.bothRun) & facts,
-          known(question.race) & facts,
-          known(question.difference),
-          {known(question.sizes[0]), known(question.sizes[1])}};
+  return rewrite(question, known, allOf(prover.pool, settled));
+}
+
+SmallVector<RowQuestion> splitByBlocks(const RowQuestion &question) {
+  constexpr size_t mostTests = 4;
+  Terms tests;
+  forEachPart(question.difference, OnBlock | OnThread, [&](Term part) {
+    if ((part.is(Kind::NonPositive) || part.is(Kind::Zero)) &&
+        !part.dependsOn(OnCounter | OnProbe))
+      tests.push_back(part);
+  });
+  SmallVector<RowQuestion> cases;
+  for (unsigned values = 0;
+       tests.size() <= mostTests && values >> tests.size() == 0; ++values) {
+    Substitution known;
+    Term holds = question.race.number(1);
+    for (auto [index, test] : llvm::enumerate(tests)) {
+      bool value = values >> index & 1;
+      holds = holds & (value ? known(test) : ~known(test));
+      known.set(test, test.number(value));
+    }
+    cases.push_back(rewrite(question, known, holds));
+  }
+  return cases.empty() ? SmallVector<RowQuestion>{question} : cases;
 }
 
 /// `sum` as `unit * rest`, where `unit` has the pitches and the number that all
@@ -123,6 +153,21 @@ static std::pair<Term, Term> takeOutUnit(Term sum) {
   return {pool.number(number), floorDiv(sum, number)};
 }
 
+/// In `block * p` against `block' * q`, the second is no index within a row of
+/// `p`, so nothing can be assumed of it. Returns such rows of another pitch in
+/// the column, or 0.
+static Term findRivalRows(const RowSplit &split) {
+  auto isOfOneBlock = [](Term row) {
+    return variablesOf(row, OnBlock).size() == 1;
+  };
+  if (isOfOneBlock(split.row))
+    for (Term pitch : pitchesIn(Linear(split.column)))
+      if (RowSplit other = splitIntoRows(split.column, pitch);
+          isOfOneBlock(other.row))
+        return split.column - other.column;
+  return split.column.number(0);
+}
+
 namespace {
 
 class RowComparer {
@@ -135,9 +180,8 @@ public:
   /// set their width.
   void compare(Term difference, std::array<Term, 2> sizes,
                const Terms &outerWidths) {
-    constexpr size_t mostTries = 2;
     Terms pitches = pitchesIn(Linear(difference));
-    for (Term pitch : ArrayRef(pitches).take_front(mostTries)) {
+    for (Term pitch : ArrayRef(pitches).take_front(question.mostPitchesTried)) {
       RowSplit split = splitIntoRows(difference, pitch);
       Terms widths = outerWidths;
       if (Term row = findZeroRow(split, sizes, widths)) {
@@ -161,20 +205,29 @@ private:
                    Terms &widths) {
     auto [unit, row] = takeOutUnit(split.row);
     const Terms outerWidths = widths;
-    // How far an access reaches past the start of the other, if it is the one
-    // in the lower row, and the pitch is left out.
-    Terms toProve;
-    for (Term reach : {split.column + sizes[0], sizes[1] - split.column}) {
-      Terms own =
-          inputsOfWidth(prover.model, reach, split.products, question.bothRun);
+    Term rivalRows = findRivalRows(split), step = split.pitch * unit;
+    // For each access that the pitch must be proved to cover: that it is in the
+    // lower row, and still reaches the other.
+    SmallVector<std::pair<Term, Term>, 2> toProve;
+    for (int64_t side : {0, 1}) {
+      int64_t sign = side == 0 ? 1 : -1;
+      // How far it reaches past the other's start, if the pitch is left out.
+      Term reach = split.column * sign + sizes[side], rival = rivalRows * sign,
+           isLower = question.bothRun & less(row * sign, 0);
+      Terms own = inputsOfWidth(prover.model, reach - rival, split.products,
+                                question.bothRun);
       widths.append(own);
       own.append(outerWidths);
-      if (!canCallerWiden(prover, split.pitch, own, question.bothRun))
-        toProve.push_back(reach);
+      if (!canCallerWiden(prover, split.pitch, own, question.bothRun) ||
+          !isRefuted(isLower & ~lessEqual(rival, 0), rival))
+        toProve.emplace_back(isLower & less(step, reach), step - reach);
     }
-    if (!llvm::all_of(toProve, [&](Term reach) {
-          return isAtLeast(split.pitch * unit, reach);
-        }))
+    // More rows put the accesses further apart, unless the step is negative.
+    if (!toProve.empty() &&
+        !(llvm::all_of(
+              toProve,
+              [&](auto each) { return isRefuted(each.first, each.second); }) &&
+          isRefuted(question.bothRun & less(step, 0), step)))
       return isRefuted(question.race & ~equal(split.row, 0), split.difference)
                  ? split.row
                  : Term();
@@ -187,12 +240,6 @@ private:
   bool isRefuted(Term condition, Term difference) {
     return prover.canHold(condition & result.condition, difference,
                           /*isQuick=*/true) == Solver::Answer::No;
-  }
-
-  /// Whether every positive multiple of `step` is at least `reach`.
-  bool isAtLeast(Term step, Term reach) {
-    return isRefuted(question.bothRun & less(step, reach), step - reach) &&
-           isRefuted(question.bothRun & less(step, 0), step);
   }
 
   Prover &prover;

@@ -26,11 +26,17 @@ struct RowQuestion {
   /// The start of the first, less that of the second.
   Term difference;
   std::array<Term, 2> sizes;
+  /// How many pitches are tried as the outermost, the commonest first.
+  size_t mostPitchesTried = 1;
 };
 
 /// The same question, without the choices in its addresses that are made the
 /// same way whenever both accesses run, as in `rows > 0 ? rows : 1`.
-RowQuestion settleChoices(Prover &prover, RowQuestion question);
+RowQuestion settleChoices(Prover &prover, const RowQuestion &question);
+
+/// The cases of a question whose addresses test the block, as where the first
+/// blocks take one row more than the others.
+SmallVector<RowQuestion> splitByBlocks(const RowQuestion &question);
 
 struct SameRows {
   /// That both accesses are in the same row of each pitch that covers its row.

@@ -9,7 +9,7 @@ KERNEL covered(GM_ADDR x, GM_ADDR y) {
   Duplicate(b, a.GetValue(0), TILE); // with Duplicate(b, a.GetValue(0) => Abs(b, a: pipe-race
   Exp(b, b, TILE);
   c.SetValue(0, b.GetValue(0));
-  DataCopy(Own(y), c, 8); // with c, => b,: pipe-race
+  DataCopy(Own(y), c, 8); // with DataCopy(Own(y), c, => Abs(b, b, 8); DataCopy(Own(y), b,: pipe-race
 }
 // -----
 __aicore__ inline void Square(LocalTensor<float> a) { // with inline => : pipe-race // with inline => static: pipe-race // with inline => __attribute__((noinline)): pipe-race
@@ -69,4 +69,16 @@ KERNEL raw_scalars(GM_ADDR x, GM_ADDR y) {
   DataCopy(Own(y), c, TILE);
   Order<HardEvent::MTE3_S>(); // without: pipe-race
   Muls(b, b, Peek(y), TILE);
+}
+// -----
+// The scalar unit waits for the copy before it reads, and issues the next copy only then.
+KERNEL through_a_scalar_read(GM_ADDR x, GM_ADDR y, int32_t rows, int32_t length) {
+  TPipe pipe;
+  auto a = Local(pipe, 2);
+  float sum = 0;
+  for (int32_t row = 0; row < rows; ++row) {
+    DataCopy(a[8], Own(x), TILE); // with TILE => length: proved
+    sum += a.GetValue(8); // with (8) => (9): proved // with (8) => (0): pipe-race // with (8) => (8 + TILE): pipe-race // with (8) => (8 + row): pipe-race
+  }
+  Own(y).SetValue(0, sum);
 }

@@ -245,3 +245,31 @@ KERNEL scalar_handover(GM_ADDR work) {
   TPipe pipe;
   DataCopy(Local(pipe), Global(work), TILE); // as it is: unknown
 }
+// -----
+// The object also has an array that a run indexes, so SROA alone cannot promote its tensor.
+struct WithCorners {
+  LocalTensor<float> tile;
+  float corners[24];
+};
+KERNEL member_array(GM_ADDR x, int32_t count) {
+  TPipe pipe;
+  WithCorners work;
+  work.tile = Local(pipe);
+  for (int32_t i = 0; i < count; ++i)
+    work.corners[i] = i;
+  DataCopy(work.tile, Own(x), TILE);
+  Order<HardEvent::MTE2_V>(); // without: pipe-race
+  Muls(work.tile, work.tile, work.corners[count / 2], TILE);
+}
+// -----
+KERNEL undocumented_queue(GM_ADDR x, GM_ADDR y) {
+  TPipe pipe;
+  TQueBind<TPosition::VECIN, TPosition::VECOUT, 1> queue; // with VECOUT => VECCALC: unknown
+  pipe.InitBuffer(queue, 1, TILE * sizeof(float));
+  auto a = queue.AllocTensor<float>();
+  DataCopy(a, Own(x), TILE);
+  queue.EnQue(a);
+  a = queue.DeQue<float>();
+  DataCopy(Own(y), a, TILE);
+  queue.FreeTensor(a);
+}

@@ -43,3 +43,19 @@ KERNEL whole_tensors(GM_ADDR x, GM_ADDR y, GM_ADDR tiling) {
 KERNEL cleared(GM_ADDR y) {
   InitOutput(Own(y), TILE); // with TILE => 2 * TILE: core-race
 }
+// -----
+KERNEL further_forms(GM_ADDR x) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe);
+  auto bits = Local<uint8_t>(pipe);
+  auto offsets = Local<uint32_t>(pipe);
+  uint64_t kept = 0;
+  DataCopy(b, Own(x), TILE);
+  Abs(a, a, B32_DATA_NUM_PER_REPEAT); // with Abs(a, a, B32_DATA_NUM_PER_REPEAT) => bits = a <= b: pipe-race
+  Abs(a, a, 8); // with Abs(a, a, 8) => Sum(a, b, {1, 8, 8}): unknown // with Abs(a, a, 8) => Sum(b, a, {1, 8, 8}): pipe-race
+  Gather(a, a, offsets, 0, 64, 1, 8); // with Gather(a => Gather(b: pipe-race
+  CreateVecIndex(a, 0.f, 64, 1, 1, 8); // with (a => (b: pipe-race
+  RepeatReduceSum(a, a, 1, 64, 0, 1, 1, 8); // with a, 1, => b, 1,: pipe-race
+  GatherMask<float, uint32_t>(a, a, offsets, true, 64, {}, kept); // with (a, a => (a, b: unknown
+  UnPad(a, a, UnPadParams(), UnPadTiling()); // with UnPad(a => UnPad(b: pipe-race
+}

@@ -105,3 +105,22 @@ KERNEL whole_tiles_and_a_tail(GM_ADDR y, int64_t length, int64_t tile) {
   if (length % tile > 0)
     DataCopy(out[tiles * tile], a, length % tile); // with length % tile => tile: unknown
 }
+// -----
+// The first cores take a larger share than the others.
+KERNEL two_shares(GM_ADDR y, uint32_t first, uint32_t large, uint32_t small, uint32_t tiles) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  int64_t core = GetBlockIdx();
+  int64_t start = core < first ? core * large : int64_t(first) * large + (core - first) * small; // with (first) * large => (first) * small: unknown
+  for (int64_t i = 0; i < tiles; ++i)
+    DataCopy(Global(y, (start + i) * TILE), a, TILE);
+}
+// -----
+KERNEL one_more_for_some(GM_ADDR y, uint32_t rest, uint32_t share, uint32_t length) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  int64_t core = GetBlockIdx(), rows = core < rest ? share + 1LL : share;
+  int64_t start = core < rest ? core * rows : core * rows + rest; // with + rest => + rest - 1: unknown
+  for (int64_t i = 0; i < rows; ++i)
+    DataCopy(Global(y, (start + i) * length), a, length);
+}

@@ -180,44 +180,50 @@ private:
                old.inFlight},
               std::move(ranges));
         }
-        for (const Ranges &ranges :
-             where(loop.continues, /*wanted=*/true, old, paths))
-          carry(constants.carriedBy(loop), old.constants,
-                constants.advance(old.constants, loop), ranges,
-                [&](PathConstants::Set next, Ranges part) {
-                  domain.advance(part, loop.counter);
-                  reachHeader({old.core, next, old.inFlight}, std::move(part));
-                });
+        for (const auto &[next, parts] : takeBackEdge(loop, old, paths))
+          for (Ranges ranges : parts) {
+            domain.advance(ranges, loop.counter);
+            reachHeader({old.core, next, old.inFlight}, std::move(ranges));
+          }
       }
     return exits;
   }
 
-  /// Calls `visit` with `next` and each set of values that `unknowns` may have
-  /// in the next iteration, given the constants `now` of this one.
-  void carry(ArrayRef<std::pair<Term, Term>> unknowns, PathConstants::Set now,
-             PathConstants::Set next, const Ranges &ranges,
-             llvm::function_ref<void(PathConstants::Set, Ranges)> visit) {
+  /// The constants with which the next iteration may start, each with the paths
+  /// of this one that lead to them.
+  std::map<PathConstants::Set, Paths>
+  takeBackEdge(const LoopModel &loop, const State &state, const Paths &paths) {
     constexpr Interval fewValues{0, 7};
-    if (unknowns.empty())
-      return visit(next, ranges);
-    Term unknown = unknowns.front().first;
-    auto goOn = [&](std::optional<int64_t> value, const Ranges &part) {
-      carry(unknowns.drop_front(), now, constants.carry(next, unknown, value),
-            part, visit);
-    };
-    domain.forEachCase(constants.simplify(now, unknowns.front().second), ranges,
-                       [&](Term value, const Ranges &part) {
-                         if (value.constant() ||
-                             fewValues.contains(value->range))
-                           domain.forEachValue(value, fewValues, part, goOn);
-                         else
-                           goOn(std::nullopt, part);
-                       });
+    std::map<PathConstants::Set, Paths> cases;
+    for (Ranges &ranges : where(loop.continues, /*wanted=*/true, state, paths))
+      cases[constants.advance(state.constants, loop)].add(std::move(ranges));
+    for (auto [unknown, next] : constants.carriedBy(loop))
+      for (const auto &[set, parts] : std::exchange(cases, {})) {
+        if (budget.isSpent())
+          return {};
+        auto goOn = [&](std::optional<int64_t> value, const Ranges &part) {
+          budget.spend(20 + 4 * part.size());
+          cases[constants.carry(set, unknown, value)].add(part);
+        };
+        for (const Ranges &ranges : parts)
+          domain.forEachCase(
+              constants.simplify(state.constants, next), ranges,
+              [&](Term value, const Ranges &part) {
+                if (value.constant() || fewValues.contains(value->range))
+                  domain.forEachValue(value, fewValues, part, goOn);
+                else
+                  goOn(std::nullopt, part);
+              });
+      }
+    return cases;
   }
 
   States runAccesses(const Node &node, const States &states) {
     States next;
     for (const auto &[state, paths] : states) {
+      if (state.inFlight && node.ownGuards.front().isTrue() &&
+          isAwaitedBy(*node.step->accesses.front(), state))
+        continue;
       State after = state;
       for (auto [access, guard] :
            llvm::zip(node.step->accesses, node.ownGuards)) {
@@ -237,6 +243,35 @@ private:
         put(next, after, ranges);
     }
     return next;
+  }
+
+  /// Whether automatic synchronisation makes the scalar access `later` wait for
+  /// what is in flight, which is then complete before all that follows. It is
+  /// only known to do so if the two certainly overlap.
+  bool isAwaitedBy(const Access &later, const State &state) {
+    const InFlightTracker::Operation &operation =
+        tracker.operationOf(state.inFlight);
+    const Access *earlier = operation.access;
+    if (later.pipe != Pipe::S || !earlier || earlier->pipe == Pipe::S ||
+        earlier->event->object != later.event->object ||
+        (!earlier->writes() && !later.writes()) || !later.rows.isTrue() ||
+        lifted.comparesAllPipes ||
+        isImplicitlyOrdered(*earlier, later, lifted) != true)
+      return false;
+    Term distance = constants.simplify(state.constants, later.event->offset) -
+                    operation.offset;
+    auto [entry, isNew] = awaited.try_emplace({earlier, distance});
+    if (!isNew)
+      return entry->second;
+    // A copy that touches anything touches its first byte.
+    Term reaches =
+        less(distance, lifted.earlier(earlier->certainBytes)) |
+        (earlier->pipe == Pipe::V ? distance.number(0) : equal(distance, 0));
+    return entry->second =
+               distance.constant() >= 0 &&
+               lifted.prover.canHold(lifted.earlier(earlier->event->guard &
+                                                    ~less(earlier->bytes, 1)) &
+                                     ~reaches) == Solver::Answer::No;
   }
 
   /// Checks `access` against the core's state, and adds to `into` a copy of
@@ -413,6 +448,8 @@ private:
   /// Indices into the result's `unorderedPairs`.
   llvm::DenseMap<std::tuple<unsigned, const Access *, Term>, size_t>
       pairNumbers;
+  /// The answers of `isAwaitedBy`, by the earlier access and the distance.
+  llvm::DenseMap<std::pair<const Access *, Term>, bool> awaited;
   std::map<const Node *, States> loopHeaders;
   std::set<std::tuple<const Event *, const Event *, std::string>> reported;
 };

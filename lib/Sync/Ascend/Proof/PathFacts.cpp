@@ -223,6 +223,7 @@ void RangeDomain::forEachCase(
       visit(value, paths);
       continue;
     }
+    prover.budget.spend(50);
     for (bool holds : {false, true}) {
       SmallVector<Ranges, 2> parts;
       assume(condition, holds, paths, parts);

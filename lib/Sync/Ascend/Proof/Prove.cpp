@@ -1,6 +1,7 @@
 #include "Sync/Ascend/Proof/Prove.h"
 
 #include "Sync/Ascend/Proof/Races.h"
+#include "Sync/Ascend/Spelling.h"
 
 namespace kopt::pipes {
 
@@ -25,7 +26,9 @@ std::optional<PotentialPipeFault> findUseWithoutBuffer(LiftedKernel &lifted) {
         reached,
         nullptr,
         {},
-        "this tensor or queue may not have been given a buffer"};
+        "this tensor or queue may not have been given a buffer",
+        "--assume with facts about " +
+            quoteInputsOf(lifted.model, reached->guard) + " may settle it"};
   // A repair asks again for each of its variants.
   lifted.usesWithoutBuffer.clear();
   return std::nullopt;

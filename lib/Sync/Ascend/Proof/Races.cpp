@@ -139,15 +139,27 @@ private:
   /// are unconstrained or if `mayAssume` agrees.
   Term narrowByRows(Term race, const Overlap &overlap,
                     llvm::function_ref<bool()> mayAssume) {
-    if (isInSameRow(overlap.difference).isTrue())
-      return race;
-    RowQuestion question = settleChoices(
-        prover, {overlap.bothRun, race, overlap.difference, overlap.sizes});
-    SameRows rows = compareRows(prover, question);
-    if (rows.condition.isTrue())
-      return race;
-    bool isRefuted =
-        prover.canHold(question.race & rows.condition) == Answer::No;
+    constexpr size_t mostPitchesTried = 4;
+    SameRows rows{pool.number(0)};
+    bool isRefuted = true;
+    SmallVector<RowQuestion> cases =
+        splitByBlocks({overlap.bothRun, race, overlap.difference, overlap.sizes,
+                       mostPitchesTried});
+    for (const RowQuestion &each : cases) {
+      if (cases.size() > 1 &&
+          prover.canHold(each.race, each.difference) == Answer::No)
+        continue;
+      if (isInSameRow(each.difference).isTrue())
+        return race;
+      RowQuestion question = settleChoices(prover, each);
+      SameRows own = compareRows(prover, question);
+      isRefuted = !own.condition.isTrue() &&
+                  prover.canHold(question.race & own.condition) == Answer::No;
+      if (!isRefuted && cases.size() > 1)
+        return race;
+      rows.condition = own.condition;
+      rows.widePitches.append(own.widePitches);
+    }
     if (rows.widePitches.empty())
       return isRefuted ? Term() : race;
     bool areUnconstrained = llvm::all_of(rows.widePitches, [&](Term pitch) {
@@ -219,10 +231,13 @@ private:
     } else if (isOpen ? dependsOnInputs()
                       : !isPossible(race & overlap.isCertain, overlap)) {
       potential.condition = {};
-      potential.reason =
-          "whether accesses meet in " + name + " depends on the arguments";
-      potential.remedy = "--assume with facts about " +
-                         quoteInputsOf(lifted.model, race) + " would settle it";
+      bool hasNames = race.dependsOn(OnArgument);
+      potential.reason = "whether accesses meet in " + name + " depends on " +
+                         (hasNames ? "the arguments" : "values in memory");
+      if (hasNames)
+        potential.remedy = "--assume with facts about " +
+                           quoteInputsOf(lifted.model, race) +
+                           " would settle it";
     } else if (isScattered && id == coreRace) {
       potential.condition = {};
       potential.reason =

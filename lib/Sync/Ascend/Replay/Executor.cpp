@@ -22,6 +22,9 @@ struct PipeState {
   VectorClock known;
   /// What was complete when its last access to each memory started.
   std::array<VectorClock, MemoryCount> lastStart;
+  /// The accesses that automatic synchronisation may make the scalar unit wait
+  /// for, each with the pipe's work up to it.
+  std::vector<std::pair<const Instruction *, VectorClock>> unawaited;
 };
 
 struct Core {
@@ -38,7 +41,11 @@ struct Core {
 class Executor {
 public:
   Executor(LiftedKernel &lifted, ArrayRef<Trace> traces)
-      : lifted(lifted), traces(traces), cores(traces.size()) {}
+      : lifted(lifted), traces(traces), cores(traces.size()) {
+    for (const Access &access : lifted.accesses)
+      if (access.pipe == Pipe::S && lifted.options.hasAutoSync)
+        scalarObjects.insert(access.event->object);
+  }
 
   Execution run(bool isReversed) {
     for (bool isMoving = true; isMoving && !lifted.prover.budget.isSpent();) {
@@ -46,6 +53,8 @@ public:
       for (unsigned index = 0; index < cores.size(); ++index)
         while (advance(isReversed ? cores.size() - 1 - index : index))
           isMoving = true;
+      // A deadlock is reported at the kernel's own waits.
+      isMoving = isMoving || std::exchange(waitsAutomatically, false);
     }
     if (lifted.prover.budget.isSpent() ||
         !llvm::all_of(traces, [](const Trace &trace) { return trace.isWhole; }))
@@ -135,6 +144,55 @@ private:
     state.lastStart[memory] = state.known;
     if (isScalarRead)
       state.known = VectorClockBuilder().add(state.known).add(moment).take();
+    if (access.pipe == Pipe::S)
+      return;
+    if (scalarObjects.contains(access.event->object))
+      state.unawaited.emplace_back(&instruction, VectorClock());
+    // An instruction completes as a whole.
+    for (auto &[own, work] : llvm::reverse(state.unawaited)) {
+      if (own->serial != instruction.serial)
+        break;
+      work = workOf(core, access.pipe);
+    }
+  }
+
+  /// Whether automatic synchronisation makes `scalar` wait for `earlier`. A
+  /// size from the inputs is taken to reach it, since a replay's are seldom
+  /// real.
+  bool mustAwait(const Instruction &scalar, const Instruction &earlier) const {
+    const Access *a = earlier.access, *b = scalar.access;
+    if (!a || a->event->object != b->event->object ||
+        (!a->writes() && !b->writes()) ||
+        isImplicitlyOrdered(*a, *b, lifted) == false)
+      return false;
+    const Footprint &x = earlier.footprint, &y = scalar.footprint;
+    return x.meet(y) || (x.slot == y.slot && x.start <= y.start &&
+                         !(a->bytes.constant() && a->rows.constant()));
+  }
+
+  /// The compiler puts a flag between a scalar access and an instruction that
+  /// it conflicts with, which holds all that is issued later too. Returns false
+  /// while that instruction has not run.
+  bool awaitConflicts(unsigned core, const Instruction &scalar,
+                      VectorClock &known) {
+    for (PipeState &state : cores[core].pipeStates) {
+      lifted.prover.budget.spend((state.queue.size() + state.unawaited.size()) /
+                                 8);
+      if (waitsAutomatically &&
+          llvm::any_of(state.queue, [&](const auto &queued) {
+            return mustAwait(scalar, *queued.first);
+          }))
+        return false;
+      auto last =
+          llvm::find_if(llvm::reverse(state.unawaited), [&](const auto &entry) {
+            return mustAwait(scalar, *entry.first);
+          });
+      if (last == state.unawaited.rend())
+        continue;
+      known = join(known, last->second);
+      state.unawaited.erase(state.unawaited.begin(), last.base());
+    }
+    return true;
   }
 
   bool receive(unsigned core, Channel channel, PipeState &state) {
@@ -191,6 +249,10 @@ private:
     lifted.prover.budget.spend(10);
     const Effect &effect = instruction.effect;
     if (instruction.access) {
+      if (instruction.pipe() == Pipe::S &&
+          scalarObjects.contains(instruction.access->event->object) &&
+          !awaitConflicts(core, instruction, state.known))
+        return false;
       access(core, instruction, state);
     } else if (effect.kind == Do::Signal) {
       cores[core].signals[effect.object].push_back(workOf(core, effect.pipe));
@@ -317,6 +379,9 @@ private:
   ArrayRef<Trace> traces;
   std::vector<Core> cores;
   std::map<std::pair<Channel, unsigned>, SmallVector<unsigned>> feeders;
+  /// What the scalar unit accesses, if automatic synchronisation is on.
+  llvm::DenseSet<const MemoryObject *> scalarObjects;
+  bool waitsAutomatically = true;
   Execution result;
 };
 

@@ -23,6 +23,8 @@ using RmsNormTiling = SoftMaxTiling;
 using DeepNormTiling = SoftMaxTiling;
 using GroupNormTiling = SoftMaxTiling;
 using TopkTiling = SoftMaxTiling;
+using PadTiling = SoftMaxTiling;
+using UnPadTiling = SoftMaxTiling;
 using CopyTransposeTiling = SoftMaxTiling;
 
 namespace AscendC::tiling {

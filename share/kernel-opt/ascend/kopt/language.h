@@ -204,6 +204,9 @@ extern uint64_t tiling_key;
 #define TILING_KEY_VAR tiling_key
 #define TILING_KEY_IS(key) (tiling_key == (key))
 
+inline uint64_t sbitset0(uint64_t bits, int64_t place) { return bits & ~(uint64_t(1) << place); }
+inline uint64_t sbitset1(uint64_t bits, int64_t place) { return bits | uint64_t(1) << place; }
+
 inline void set_flag(pipe_t from, pipe_t to, int id) {
   kopt_model::sync(kopt_model::Set, from, to, id);
 }

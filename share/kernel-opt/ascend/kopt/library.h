@@ -159,6 +159,13 @@ struct SumParams {
   uint32_t outter = 1, inner = 0, n = 0;
 };
 using MeanParams = SumParams;
+struct PadParams {
+  uint16_t leftPad = 0, rightPad = 0;
+  int32_t padValue = 0;
+};
+struct UnPadParams {
+  uint16_t leftPad = 0, rightPad = 0;
+};
 struct CumSumInfo {
   uint32_t outter = 0, inner = 0;
 };
@@ -181,6 +188,10 @@ struct MrgSort4Info {
 };
 template <typename T>
 struct MrgSortSrcList {
+  MrgSortSrcList() {}
+  MrgSortSrcList(const LocalTensor<T> &a, const LocalTensor<T> &b, const LocalTensor<T> &c = {},
+                 const LocalTensor<T> &d = {})
+      : src1(a), src2(b), src3(c), src4(d) {}
   LocalTensor<T> src1, src2, src3, src4;
 };
 /// Sorting keeps a score and an index in 8 bytes.
@@ -214,7 +225,7 @@ KOPT_ANYWHERE(GeGLU)
 KOPT_ANYWHERE(GroupNorm)
 KOPT_ANYWHERE(LayerNorm)
 KOPT_ANYWHERE(LogSoftMax)
-KOPT_ANYWHERE(Mean)
+KOPT_ANYWHERE(Pad)
 KOPT_ANYWHERE(Power)
 KOPT_ANYWHERE(ProposalConcat)
 KOPT_ANYWHERE(ProposalExtract)
@@ -228,10 +239,24 @@ KOPT_ANYWHERE(SoftmaxFlashV2)
 KOPT_ANYWHERE(SoftmaxGrad)
 KOPT_ANYWHERE(Sort)
 KOPT_ANYWHERE(Sort32)
-KOPT_ANYWHERE(Sum)
 KOPT_ANYWHERE(SwiGLU)
 KOPT_ANYWHERE(TopK)
+KOPT_ANYWHERE(UnPad)
 KOPT_ANYWHERE(Xor)
+
+// These also take their parameters in braces.
+#define KOPT_REDUCE_ROWS(name)                                                                     \
+  template <typename = void, typename = void, auto... options, typename T>                         \
+  inline void name(const LocalTensor<T> &to, const LocalTensor<T> &from, const SumParams &) {      \
+    kopt_model::computeAnywhere(to, from);                                                         \
+  }                                                                                                \
+  template <typename = void, typename = void, auto... options, typename T>                         \
+  inline void name(const LocalTensor<T> &to, const LocalTensor<T> &from,                           \
+                   const LocalTensor<uint8_t> &scratch, const SumParams &) {                       \
+    kopt_model::computeAnywhere(to, from, scratch);                                                \
+  }
+KOPT_REDUCE_ROWS(Mean)
+KOPT_REDUCE_ROWS(Sum)
 
 template <typename T, bool isExhaustedSuspension = false, typename... Rest>
 inline void MrgSort(const LocalTensor<T> &to, const MrgSortSrcList<T> &from, const Rest &...) {
@@ -251,6 +276,16 @@ inline void GatherMask(const LocalTensor<T> &to, const LocalTensor<T> &from, con
     kopt_model::compute(kopt_model::anyOf(to), kopt_model::anyOf(from));
   kept = kopt_model::touch(kopt_model::Reads, PIPE_S, to.address, {8, 0, 0, 0});
 }
+
+/// `U` is only there for a caller that names the type of the pattern's elements.
+template <typename T, typename U, typename = std::enable_if_t<std::is_integral_v<U>>>
+inline void GatherMask(const LocalTensor<T> &to, const LocalTensor<T> &from,
+                       const LocalTensor<U> &pattern, bool isCounted, uint32_t mask,
+                       const GatherMaskParams &p, uint64_t &kept) {
+  GatherMask<T, LocalTensor<U>>(to, from, pattern, isCounted, mask, p, kept);
+}
+/// What the last `MrgSort` took from each list is not modelled.
+void GetMrgSortResult(uint16_t &, uint16_t &, uint16_t &, uint16_t &);
 
 // These take lists of addresses, which are not followed.
 struct TransDataTo5HDParams {
@@ -283,5 +318,6 @@ inline To ScalarCast(From value) {
 #undef KOPT_BROADCAST
 #undef KOPT_REDUCE_AXIS
 #undef KOPT_ANYWHERE
+#undef KOPT_REDUCE_ROWS
 
 } // namespace AscendC

@@ -19,6 +19,10 @@ constexpr MatmulConfig GetMDLConfig(Options...) {
   return {};
 }
 template <typename... Options>
+constexpr MatmulConfig GetIBShareNormConfig(Options...) {
+  return {};
+}
+template <typename... Options>
 constexpr MatmulConfig GetBasicConfig(Options...) {
   return {};
 }

@@ -52,6 +52,11 @@ class TQueBind {
                                      : own == kopt_model::L1 && destination != TPosition::C2
                                          ? PIPE_MTE1
                                          : PIPE_M;
+  static constexpr bool isDocumented =
+      isThrough || isOutward || source == TPosition::GM || source == TPosition::CO2 ||
+      storeOf(source) != kopt_model::UB || storeOf(destination) != kopt_model::UB;
+  /// The documentation does not say which pipes any other queue within UB orders.
+  static void queueWithinUB();
 
 public:
   static constexpr kopt_model::Store store = own;
@@ -59,6 +64,8 @@ public:
 
   template <typename T>
   LocalTensor<T> AllocTensor() {
+    if constexpr (!isDocumented)
+      queueWithinUB();
     return {kopt_model::sync(kopt_model::Take, producer, consumer, start), bytes, store, producer};
   }
   template <typename T>

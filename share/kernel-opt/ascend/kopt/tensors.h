@@ -6,6 +6,7 @@
 namespace kopt_model {
 struct TensorOperands {
   View left, right;
+  bool isComparison;
 };
 } // namespace kopt_model
 
@@ -34,6 +35,16 @@ using QuePosition = TPosition;
 constexpr int32_t ONE_BLK_SIZE = 32, ONE_REPEAT_BYTE_SIZE = 256, DEFAULT_BLK_NUM = 8,
                   DEFAULT_REPEAT_STRIDE = 8, MAX_REPEAT_TIMES = 255, BLOCK_CUBE = 16,
                   DEFAULT_BLK_STRIDE = 1, DEFAULT_C0_SIZE = 32, ONE_BYTE_BIT_SIZE = 8;
+// How many elements of 8, 16 or 32 bits a block and a repeat hold.
+constexpr int32_t B8_BYTE_SIZE = 1, B16_BYTE_SIZE = 2, B32_BYTE_SIZE = 4, B64_BYTE_SIZE = 8,
+                  B8_DATA_NUM_PER_BLOCK = 32, B16_DATA_NUM_PER_BLOCK = 16,
+                  B32_DATA_NUM_PER_BLOCK = 8, B8_DATA_NUM_PER_REPEAT = 256,
+                  B16_DATA_NUM_PER_REPEAT = 128, B32_DATA_NUM_PER_REPEAT = 64,
+                  ONE_REPEAT_HALF_SIZE = 128, ONE_REPEAT_FLOAT_SIZE = 64, BRCB_BROADCAST_NUMBER = 8;
+constexpr uint64_t FULL_MASK = ~uint64_t(0);
+struct AscendCUtils {
+  static constexpr int32_t GetBitSize(int32_t bytes) { return bytes * ONE_BYTE_BIT_SIZE; }
+};
 constexpr int16_t GetDataBlockSizeInBytes() { return ONE_BLK_SIZE; }
 
 inline int64_t GetBlockIdx() { return kopt_pipe_core(kopt_model::BlockIndex, 0); }
@@ -200,20 +211,32 @@ public:
     using namespace kopt_model;
     if (!runs(false))
       return;
-    touch(Writes, PIPE_V, view(), {bytes});
-    touch(Reads | SameInstruction, PIPE_V, operands.left, {bytes});
-    touch(Reads | SameInstruction, PIPE_V, operands.right, {bytes});
+    // How much of its operands a comparison takes is not documented.
+    bool compares = operands.isComparison;
+    touch(Writes, PIPE_V, view(), compares ? anyPart(1) : Span{bytes});
+    auto read = [&](const View &from) {
+      touch(Reads | SameInstruction, PIPE_V, from,
+            compares ? Span{from.bytes, 1, 0, 1, HasUnknownReach} : Span{bytes});
+    };
+    read(operands.left);
+    read(operands.right);
   }
-#define KOPT_OPERATOR(symbol)                                                                      \
+#define KOPT_OPERATOR(symbol, isComparison)                                                        \
   kopt_model::TensorOperands operator symbol(const LocalTensor &other) const {                     \
-    return {view(), other.view()};                                                                 \
+    return {view(), other.view(), isComparison};                                                   \
   }
-  KOPT_OPERATOR(+)
-  KOPT_OPERATOR(-)
-  KOPT_OPERATOR(*)
-  KOPT_OPERATOR(/)
-  KOPT_OPERATOR(&)
-  KOPT_OPERATOR(|)
+  KOPT_OPERATOR(+, false)
+  KOPT_OPERATOR(-, false)
+  KOPT_OPERATOR(*, false)
+  KOPT_OPERATOR(/, false)
+  KOPT_OPERATOR(&, false)
+  KOPT_OPERATOR(|, false)
+  KOPT_OPERATOR(<, true)
+  KOPT_OPERATOR(>, true)
+  KOPT_OPERATOR(<=, true)
+  KOPT_OPERATOR(>=, true)
+  KOPT_OPERATOR(==, true)
+  KOPT_OPERATOR(!=, true)
 #undef KOPT_OPERATOR
 
   kopt_model::View view() const { return {address, bytes, true}; }

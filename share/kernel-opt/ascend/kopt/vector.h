@@ -199,6 +199,11 @@ KOPT_TEMPLATE inline void Duplicate(const LocalTensor<T> &to, U, const kopt_mode
 KOPT_TEMPLATE inline void CreateVecIndex(const LocalTensor<T> &to, U, int64_t n) {
   kopt_model::compute(kopt_model::first(to, n));
 }
+KOPT_TEMPLATE inline void CreateVecIndex(const LocalTensor<T> &to, U value,
+                                         const kopt_model::Mask &mask, uint8_t repeats,
+                                         uint16_t blockStride, uint8_t repeatStride) {
+  Duplicate<T, isSetMask>(to, value, mask, repeats, blockStride, repeatStride);
+}
 template <typename T>
 inline void Brcb(const LocalTensor<T> &to, const LocalTensor<T> &from, uint8_t repeats,
                  const BrcbRepeatParams &p) {
@@ -211,6 +216,13 @@ inline void Gather(const LocalTensor<T> &to, const LocalTensor<T> &from,
                    const LocalTensor<uint32_t> &offsets, uint32_t, int64_t n) {
   kopt_model::compute(kopt_model::first(to, n), kopt_model::anyOf(from),
                       kopt_model::first(offsets, n));
+}
+template <typename T>
+inline void Gather(const LocalTensor<T> &to, const LocalTensor<T> &from,
+                   const LocalTensor<uint32_t> &offsets, uint32_t, const kopt_model::Mask &mask,
+                   uint8_t repeats, uint16_t repeatStride) {
+  kopt_model::compute(kopt_model::repeated(to, mask, repeats, 1, repeatStride),
+                      kopt_model::anyOf(from), kopt_model::anyOf(offsets));
 }
 template <typename T>
 inline void Transpose(const LocalTensor<T> &to, const LocalTensor<T> &from) {
@@ -298,6 +310,12 @@ KOPT_REDUCE_REPEATS(PairReduceSum, 128 / sizeof(T), 128 / sizeof(T))
 KOPT_REDUCE_WHOLE(WholeReduceSum, 1)
 KOPT_REDUCE_WHOLE(WholeReduceMax, 2)
 KOPT_REDUCE_WHOLE(WholeReduceMin, 2)
+KOPT_TEMPLATE inline void RepeatReduceSum(const LocalTensor<T> &to, const LocalTensor<T> &from,
+                                          int32_t repeats, int32_t mask, int32_t,
+                                          int32_t blockStride, int32_t toStride,
+                                          int32_t repeatStride) {
+  WholeReduceSum<T, isSetMask>(to, from, mask, repeats, toStride, blockStride, repeatStride);
+}
 
 #define KOPT_REDUCE(name)                                                                          \
   KOPT_TEMPLATE inline void name(const LocalTensor<T> &to, const LocalTensor<T> &from,             \

@@ -19,6 +19,7 @@ class Pipe:
         self.pending = deque()
         self.complete = 0  # The events that are over before its next instruction starts.
         self.started = 0  # Its own accesses so far.
+        self.accesses = []
 
 
 class Counter:
@@ -72,15 +73,25 @@ class Machine:
                 conflicts |= self.adders[cell]
         if unordered := conflicts & ~pipe.complete:
             self.report_races(pipe, unordered)
+            if pipe.name == "S":
+                self.await_conflicts(pipe, unordered)
         for cell in access.reads:
             self.readers[cell] |= access.read_event
         for cell in access.writes:
             (self.adders if access.is_atomic else self.writers)[cell] |= access.write_event
         access.before = pipe.complete
+        pipe.accesses.append(access)
         pipe.started |= access.read_event | access.write_event
         if pipe.name == "S" and not access.writes:
             pipe.complete |= access.read_event
         return True
+
+    def await_conflicts(self, scalar, unordered):
+        """What automatic synchronisation puts before a scalar access precedes all later work."""
+        for name in self.ordered_with["S"][1:]:
+            for access in scalar.siblings[name].accesses:
+                if unordered & (events := access.read_event | access.write_event):
+                    scalar.complete |= access.before | events
 
     def report_races(self, pipe, unordered):
         for other in pipe.siblings.values():
