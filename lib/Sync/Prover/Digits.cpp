@@ -28,12 +28,11 @@ bool hasDigits(Term term) {
   return isFound || divisions > fewDivisions;
 }
 
-static Terms factorsOf(Term part) {
+Terms factorsOf(Term part) {
   return part.is(Kind::Product) ? Terms(ArrayRef(part->operands)) : Terms{part};
 }
 
-/// `a / b`, if both are products and `a` has all the factors of `b`.
-static Term exactQuotient(Term a, Term b) {
+Term exactQuotient(Term a, Term b) {
   auto split = [](Term term) -> std::pair<int64_t, Terms> {
     Linear sum(term);
     if (sum.parts.empty())

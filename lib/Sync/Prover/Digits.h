@@ -27,6 +27,13 @@ struct DigitEquations {
 DigitEquations splitIntoDigits(Prover &prover, Term setting, Term difference,
                                Interval window, Term sameRow);
 
+/// The operands of a product, or else `part` itself.
+Terms factorsOf(Term part);
+
+/// `a / b`, if both are products and `a` has all the factors of `b`. Otherwise
+/// null.
+Term exactQuotient(Term a, Term b);
+
 /// Whether `term` has a product of unknowns, a division by one, or many
 /// divisions of a number as large as the grid.
 bool hasDigits(Term term);

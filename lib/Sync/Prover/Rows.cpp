@@ -1,6 +1,8 @@
 #include "Sync/Prover/Rows.h"
 
+#include "Sync/Prover/ArgumentDependence.h"
 #include "Sync/Prover/CallersPitches.h"
+#include "Sync/Prover/Digits.h"
 #include "llvm/ADT/MapVector.h"
 #include "llvm/ADT/SetVector.h"
 
@@ -42,11 +44,10 @@ static RowSplit splitIntoRows(Term difference, Term pitch) {
   Linear sum(difference);
   RowSplit split{difference, difference.number(0), pitch, difference};
   for (auto [part, coefficient] : sum.parts) {
-    if (!part.is(Kind::Product) || !llvm::is_contained(part->operands, pitch))
+    Term rest = part.is(Kind::Product) ? exactQuotient(part, pitch) : Term();
+    if (!rest)
       continue;
-    Terms factors(ArrayRef(part->operands));
-    *llvm::find(factors, pitch) = pitch.number(1);
-    split.row = split.row + rebuild(part, factors) * coefficient;
+    split.row = split.row + rest * coefficient;
     split.column = split.column - part * coefficient;
     split.products.push_back(part);
   }
@@ -64,6 +65,52 @@ Term isInSameRow(Term difference) {
   RowSplit split = splitIntoRows(difference, pitches[0]);
   return equal(split.row, 0) & isInSameRow(split.row) &
          isInSameRow(split.column);
+}
+
+/// `sum / pitch`, or null unless each summand has that factor.
+static Term divideExactly(Term sum, Term pitch) {
+  Linear parts(sum);
+  Term quotient = sum.number(0);
+  for (auto [part, coefficient] : parts.parts) {
+    Term own = exactQuotient(part, pitch);
+    if (!own)
+      return {};
+    quotient = quotient + own * coefficient;
+  }
+  return parts.constant == 0 ? quotient : Term();
+}
+
+/// `sum` as `unit * rest`, where `unit` has the pitches and the number that all
+/// its summands have as factors.
+static std::pair<Term, Term> takeOutUnit(Term sum) {
+  Linear parts(sum);
+  if (parts.parts.empty())
+    return {sum.number(1), sum};
+  for (Term factor : factorsOf(parts.parts[0].first))
+    if (Term quotient = isPitch(factor) ? divideExactly(sum, factor) : Term()) {
+      auto [unit, rest] = takeOutUnit(quotient);
+      return {unit * factor, rest};
+    }
+  int64_t number = std::gcd(parts.content(), parts.constant);
+  return {sum.number(number), floorDiv(sum, number)};
+}
+
+/// Multiplies out `i * (share + 1)` if `share` is a pitch of `sum` too.
+static Term alignPitches(Term sum) {
+  Terms pitches = pitchesIn(Linear(sum));
+  for (Term pitch : pitches) {
+    Linear parts(pitch);
+    if (!pitch.is(Kind::Sum) || parts.parts.size() != 1 ||
+        !llvm::is_contained(pitches, parts.parts[0].first))
+      continue;
+    for (auto [part, coefficient] : Linear(sum).parts)
+      if (Term rest =
+              part.is(Kind::Product) ? divideExactly(part, pitch) : Term())
+        sum = sum + (rest * parts.parts[0].first * parts.parts[0].second +
+                     rest * parts.constant - part) *
+                        coefficient;
+  }
+  return sum;
 }
 
 /// `question` where `facts` hold, which give the values in `known`.
@@ -97,16 +144,22 @@ RowQuestion settleChoices(Prover &prover, const RowQuestion &question) {
       settled.push_back(claim);
       known.set(original, prover.pool.number(value));
     }
-  return rewrite(question, known, allOf(prover.pool, settled));
+  RowQuestion simpler = rewrite(question, known, allOf(prover.pool, settled));
+  simpler.difference = alignPitches(simpler.difference);
+  return simpler;
 }
 
-SmallVector<RowQuestion> splitByBlocks(const RowQuestion &question) {
+SmallVector<RowQuestion> splitIntoCases(const RowQuestion &question) {
   constexpr size_t mostTests = 4;
   Terms tests;
-  forEachPart(question.difference, OnBlock | OnThread, [&](Term part) {
-    if ((part.is(Kind::NonPositive) || part.is(Kind::Zero)) &&
-        !part.dependsOn(OnCounter | OnProbe))
-      tests.push_back(part);
+  forEachPart(question.difference, OnVariables, [&](Term part) {
+    Term test = part.is(Kind::Select) && isPitch(part->operands[0])
+                    ? part->operands[0]
+                    : part;
+    if ((test.is(Kind::NonPositive) || test.is(Kind::Zero)) &&
+        !test.dependsOn(OnCounter | OnProbe) &&
+        !llvm::is_contained(tests, test))
+      tests.push_back(test);
   });
   SmallVector<RowQuestion> cases;
   for (unsigned values = 0;
@@ -123,40 +176,10 @@ SmallVector<RowQuestion> splitByBlocks(const RowQuestion &question) {
   return cases.empty() ? SmallVector<RowQuestion>{question} : cases;
 }
 
-/// `sum` as `unit * rest`, where `unit` has the pitches and the number that all
-/// its summands have as factors.
-static std::pair<Term, Term> takeOutUnit(Term sum) {
-  TermPool &pool = *sum->pool;
-  Linear parts(sum);
-  auto factorsOf = [](Term part) {
-    return part.is(Kind::Product) ? Terms(ArrayRef(part->operands))
-                                  : Terms{part};
-  };
-  if (parts.parts.empty())
-    return {pool.number(1), sum};
-  for (Term factor : factorsOf(parts.parts[0].first)) {
-    if (!isPitch(factor) || parts.constant != 0 ||
-        !llvm::all_of(llvm::make_first_range(parts.parts), [&](Term part) {
-          return llvm::is_contained(factorsOf(part), factor);
-        }))
-      continue;
-    Term quotient = pool.number(0);
-    for (auto [part, coefficient] : parts.parts) {
-      Terms factors = factorsOf(part);
-      factors.erase(llvm::find(factors, factor));
-      quotient = quotient + llvm::product_of(factors, pool.number(coefficient));
-    }
-    auto [unit, rest] = takeOutUnit(quotient);
-    return {unit * factor, rest};
-  }
-  int64_t number = std::gcd(parts.content(), parts.constant);
-  return {pool.number(number), floorDiv(sum, number)};
-}
-
 /// In `block * p` against `block' * q`, the second is no index within a row of
 /// `p`, so nothing can be assumed of it. Returns such rows of another pitch in
-/// the column, or 0.
-static Term findRivalRows(const RowSplit &split) {
+/// the column, and how many they are, or else zeros.
+static std::pair<Term, Term> findRivalRows(const RowSplit &split) {
   auto isOfOneBlock = [](Term row) {
     return variablesOf(row, OnBlock).size() == 1;
   };
@@ -164,8 +187,8 @@ static Term findRivalRows(const RowSplit &split) {
     for (Term pitch : pitchesIn(Linear(split.column)))
       if (RowSplit other = splitIntoRows(split.column, pitch);
           isOfOneBlock(other.row))
-        return split.column - other.column;
-  return split.column.number(0);
+        return {split.column - other.column, other.row};
+  return {split.column.number(0), split.column.number(0)};
 }
 
 namespace {
@@ -181,6 +204,20 @@ public:
   void compare(Term difference, std::array<Term, 2> sizes,
                const Terms &outerWidths) {
     Terms pitches = pitchesIn(Linear(difference));
+    // Accesses of whole rows are compared as numbers of rows.
+    for (Term pitch : sizes[0].constant() ? Terms() : pitches)
+      if (Term rows = divideExactly(difference, pitch),
+          first = divideExactly(sizes[0], pitch),
+          second = divideExactly(sizes[1], pitch);
+          rows && first && second &&
+          isRefuted(question.bothRun & less(pitch, 1), pitch)) {
+        result.condition =
+            result.condition & less(rows, second) & less(rows * -1, first);
+        result.impliesSameRow = false;
+        Terms widths = outerWidths;
+        widths.append(openValuesOf(pitch));
+        return compare(rows, {first, second}, widths);
+      }
     for (Term pitch : ArrayRef(pitches).take_front(question.mostPitchesTried)) {
       RowSplit split = splitIntoRows(difference, pitch);
       Terms widths = outerWidths;
@@ -205,7 +242,8 @@ private:
                    Terms &widths) {
     auto [unit, row] = takeOutUnit(split.row);
     const Terms outerWidths = widths;
-    Term rivalRows = findRivalRows(split), step = split.pitch * unit;
+    auto [rivalRows, rivalCount] = findRivalRows(split);
+    Term step = split.pitch * unit;
     // For each access that the pitch must be proved to cover: that it is in the
     // lower row, and still reaches the other.
     SmallVector<std::pair<Term, Term>, 2> toProve;
@@ -219,7 +257,7 @@ private:
       widths.append(own);
       own.append(outerWidths);
       if (!canCallerWiden(prover, split.pitch, own, question.bothRun) ||
-          !isRefuted(isLower & ~lessEqual(rival, 0), rival))
+          !isRefuted(isLower & ~lessEqual(rivalCount * sign, 0), rivalCount))
         toProve.emplace_back(isLower & less(step, reach), step - reach);
     }
     // More rows put the accesses further apart, unless the step is negative.
@@ -234,7 +272,7 @@ private:
     if (toProve.size() == sizes.size())
       return row;
     result.widePitches.push_back(split.pitch);
-    return split.row;
+    return isRefuted(question.bothRun & equal(unit, 0), unit) ? row : split.row;
   }
 
   bool isRefuted(Term condition, Term difference) {

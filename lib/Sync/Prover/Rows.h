@@ -31,12 +31,13 @@ struct RowQuestion {
 };
 
 /// The same question, without the choices in its addresses that are made the
-/// same way whenever both accesses run, as in `rows > 0 ? rows : 1`.
+/// same way whenever both accesses run, as in `rows > 0 ? rows : 1`. Pitches
+/// that differ by a constant become one.
 RowQuestion settleChoices(Prover &prover, const RowQuestion &question);
 
-/// The cases of a question whose addresses test the block, as where the first
-/// blocks take one row more than the others.
-SmallVector<RowQuestion> splitByBlocks(const RowQuestion &question);
+/// The cases of a question whose addresses test the inputs or the block, as
+/// where the first blocks take one row more than the others.
+SmallVector<RowQuestion> splitIntoCases(const RowQuestion &question);
 
 struct SameRows {
   /// That both accesses are in the same row of each pitch that covers its row.

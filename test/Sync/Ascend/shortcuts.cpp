@@ -148,3 +148,13 @@ KERNEL no_buffer(GM_ADDR x, int32_t mode) {
   if (mode >= 2)
     DataCopy(buffer.Get<float>(), Own(x), TILE);
 }
+// -----
+// Only the host knows that there are never more than eight buffers.
+struct Ring { uint32_t buffers; };
+KERNEL ids_from_tiling(GM_ADDR tiling) {
+  GET_TILING_DATA_WITH_STRUCT(Ring, ring, tiling);
+  for (uint32_t id = 0; id < ring.buffers && id < 8; ++id) { // with  && id < 8 => : unknown
+    SetFlag<HardEvent::MTE2_V>(id); // with (id) => (id + 8): sync-invalid
+    WaitFlag<HardEvent::MTE2_V>(id);
+  }
+}

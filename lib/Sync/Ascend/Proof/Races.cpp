@@ -143,8 +143,8 @@ private:
     SameRows rows{pool.number(0)};
     bool isRefuted = true;
     SmallVector<RowQuestion> cases =
-        splitByBlocks({overlap.bothRun, race, overlap.difference, overlap.sizes,
-                       mostPitchesTried});
+        splitIntoCases({overlap.bothRun, race, overlap.difference,
+                        overlap.sizes, mostPitchesTried});
     for (const RowQuestion &each : cases) {
       if (cases.size() > 1 &&
           prover.canHold(each.race, each.difference) == Answer::No)

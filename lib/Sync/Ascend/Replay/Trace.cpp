@@ -1,5 +1,6 @@
 #include "Sync/Ascend/Replay/Trace.h"
 
+#include "Model/Lift/GivenValues.h"
 #include "Symbolic/TermEvaluator.h"
 #include "Sync/Ascend/StepTree.h"
 #include "llvm/ADT/SmallVectorExtras.h"
@@ -128,6 +129,8 @@ private:
     Outcome outcome = core.apply(step, next.x, next.y, trace.coreInBlock,
                                  lifted, EarlyWait::Allow);
     if (outcome.misuse) {
+      isFaithful &=
+          outcome.misuse->id != invalid || !hasIdFromLargeTiling(step);
       trace.misuses.push_back(*outcome.misuse);
       trace.isWhole &= outcome.misuse->id == unpaired;
     }
@@ -178,6 +181,23 @@ private:
     if (core.isOutsideTask(access, lifted) && !mayBeTilingData(access))
       trace.misuses.push_back({taskRace, "", &event});
     trace.instructions.push_back(next);
+  }
+
+  /// The host keeps a count of buffers small, so an id that only a large value
+  /// in the tiling data takes out of its range is no fault of the kernel's.
+  bool hasIdFromLargeTiling(const Step &step) const {
+    constexpr int64_t fewBuffers = 4;
+    Terms bounds{step.x};
+    for (Term test : conjunctsOf(step.event->guard))
+      if (llvm::any_of(variablesOf(step.x),
+                       [&](Term each) { return mentions(test, each); }))
+        bounds.push_back(test);
+    Terms inputs = variablesOf(bounds, OnArgument);
+    return llvm::any_of(llvm::make_second_range(model.given->tilingMembers),
+                        [&](Term member) {
+                          return llvm::is_contained(inputs, member) &&
+                                 variables.lookup(member) > fewBuffers;
+                        });
   }
 
   /// An argument with no name, which the scalar unit only reads.

@@ -121,7 +121,7 @@ inline void DataCopy(const To<T> &to, const From<T> &from, const DataCopyParams 
 }
 // The forms with an explicit element type, as in `DataCopy<half>(...)`.
 #define KOPT_TYPED_COPY(To, From)                                                                  \
-  template <typename T, typename Size>                                                             \
+  template <typename T, typename Size = DataCopyParams>                                            \
   inline void DataCopy(const typename kopt_model::Given<To<T>>::Type &to,                          \
                        const typename kopt_model::Given<From<T>>::Type &from, const Size &size) {  \
     DataCopy(to, from, size);                                                                      \

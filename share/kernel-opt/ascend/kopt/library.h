@@ -263,6 +263,11 @@ inline void MrgSort(const LocalTensor<T> &to, const MrgSortSrcList<T> &from, con
   kopt_model::computeAnywhere(to, from.src1, from.src2, from.src3, from.src4);
 }
 
+template <typename T>
+inline void MrgSort(const LocalTensor<T> &to, const MrgSortSrcList<T> &from, const MrgSort4Info &) {
+  MrgSort(to, from);
+}
+
 struct GatherMaskParams {
   uint16_t src0BlockStride = 1, repeatTimes = 0, src0RepeatStride = 8, src1RepeatStride = 8;
 };
