@@ -43,15 +43,15 @@ public:
           if (one->dependence == other->dependence && ++pairs <= mostPairs)
             bound(one - other, factor,
                   multiply(one, factor) - multiply(other, factor));
-    // A loop over `ceil(n / tile)` tiles compares its counter with a quotient,
-    // and all but the last of them must be whole.
+    // A loop over `tiles` tiles compares its counter with that number, and its
+    // offset `k * tile` with `tiles * tile`. The last tile may be short.
     for (auto &[factor, others] : decltype(cofactors)(cofactors))
-      for (Term quotient : others)
+      for (Term count : others)
         for (Term counter : others)
-          if (quotient.is(Kind::Div) && quotient->operands[1] == factor &&
-              !quotient.dependsOn(OnVariables) &&
+          if (count.dependsOn(OnArgument | OnData) &&
+              !count.dependsOn(OnVariables) &&
               counter->dependence == OnCounter && ++pairs <= mostPairs)
-            for (Term left : {quotient - counter, quotient - counter - 1})
+            for (Term left : {count - counter, count - counter - 1})
               bound(left, factor, multiply(left, factor));
     describeParts(allOf(pool, facts));
     return allOf(pool, facts);

@@ -91,6 +91,9 @@ struct GivenValues {
   /// bits.
   std::map<std::tuple<const llvm::Value *, int64_t, unsigned>, Term>
       tilingMembers;
+  /// For each narrow unsigned input, whose term is signed, its value in the
+  /// source.
+  llvm::DenseMap<Term, Term> unsignedValues;
   /// Each argument whose top bit is assumed clear, with the guard of that use.
   llvm::SetVector<std::pair<Term, Term>> unsignedUses;
 

@@ -108,6 +108,7 @@ public:
         continue;
       model.facts.push_back(translate(fact, /*namesParameters=*/true));
       relyOn(model, Assumption::UserFact, fact.str());
+      noteClearedTopBits(model.facts.back());
     }
     replaceConstantTilingMembers();
     return parameters;
@@ -139,6 +140,18 @@ private:
     }
   }
 
+  /// Terms are signed, so `flags > 0` also leaves out the largest values of a
+  /// wide unsigned member.
+  void noteClearedTopBits(Term fact) {
+    for (const TilingMember &member : kernel.tilingMembers)
+      if (Term term = kernelNames.lookup(member.name);
+          member.isUnsigned && term.is(Term::Kind::Apply) &&
+          mentions(fact, term) &&
+          !substitute(fact, term, pool.number(term->range.high)).isFalse())
+        // An Ascend model is never strict, so this is granted.
+        std::ignore = assume(model, Assumption::TopBitIsClear, member.name);
+  }
+
   /// A value that the user gives makes the products that it is in linear.
   void replaceConstantTilingMembers() {
     for (Term fact : conjunctsOf(allOf(pool, model.facts)))
@@ -150,8 +163,10 @@ private:
 
   /// The value of an input as the source and the user's facts see it. Terms are
   /// signed, and of a wide unsigned input the top bit is taken to be clear.
-  static Term asWritten(Term term, unsigned bits, bool isUnsigned) {
-    return isUnsigned && bits < 32 ? asUnsigned(term, bits) : term;
+  Term asWritten(Term term, unsigned bits, bool isUnsigned) {
+    return isUnsigned && bits < 32
+               ? model.given->unsignedValues[term] = asUnsigned(term, bits)
+               : term;
   }
 
   /// Returns whether `fact` is about the elements of an array. One about

@@ -370,4 +370,14 @@ std::optional<bool> isImplicitlyOrdered(const Access &a, const Access &b,
   return true;
 }
 
+std::optional<bool> isAwaitedIfOverlapping(const Access &earlier,
+                                           const Access &scalar,
+                                           const LiftedKernel &lifted) {
+  if (scalar.pipe != Pipe::S || earlier.pipe == Pipe::S ||
+      earlier.event->object != scalar.event->object ||
+      (!earlier.writes() && !scalar.writes()))
+    return false;
+  return isImplicitlyOrdered(earlier, scalar, lifted);
+}
+
 } // namespace kopt::pipes

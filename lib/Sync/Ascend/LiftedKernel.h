@@ -151,4 +151,10 @@ private:
 std::optional<bool> isImplicitlyOrdered(const Access &a, const Access &b,
                                         const LiftedKernel &lifted);
 
+/// Whether automatic synchronisation makes `scalar` wait for `earlier` if they
+/// overlap. Nothing as for `isImplicitlyOrdered`.
+std::optional<bool> isAwaitedIfOverlapping(const Access &earlier,
+                                           const Access &scalar,
+                                           const LiftedKernel &lifted);
+
 } // namespace kopt::pipes

@@ -121,6 +121,10 @@ bool dependsOnArguments(Prover &prover, Term bothRun,
       block && !inAddress.empty())
     ownSizes = {block->count(), 2 * block->count()};
   size_t general = std::min<size_t>(inAddress.size(), 2) + 1;
+  Terms rowPitches;
+  for (auto [part, factor] : Linear(race.differences[0]).parts)
+    if (part.is(Kind::Product))
+      rowPitches.append(part->operands);
   for (unsigned attempt = 0; attempt < general + ownSizes.size(); ++attempt) {
     llvm::MapVector<Term, int64_t> preferred;
     // The amount of a shift is small, unlike a size, unless it makes a pitch.
@@ -130,7 +134,7 @@ bool dependsOnArguments(Prover &prover, Term bothRun,
         for (Term amount : openValuesOf(part))
           if (!model.loopEndings.contains(amount->symbol))
             preferred.try_emplace(
-                amount, attempt == 1 && llvm::is_contained(inAddress, amount)
+                amount, attempt == 1 && llvm::is_contained(rowPitches, part)
                             ? pitchShift
                             : smallShift);
     });

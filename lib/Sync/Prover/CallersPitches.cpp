@@ -157,6 +157,14 @@ static bool isWrittenByKernel(const SyncModel &model, Term pitch) {
   });
 }
 
+static Term exceeds(Term pitch, ArrayRef<Term> widths) {
+  Terms tests;
+  for (Term input : widths)
+    if (input->operands.empty() && !mentions(pitch, input))
+      tests.push_back(less(input, pitch));
+  return allOf(*pitch->pool, tests);
+}
+
 bool canCallerWiden(Prover &prover, Term pitch, ArrayRef<Term> widths,
                     Term bothRun) {
   // If the host limits a pitch to less than this, it means every value.
@@ -167,14 +175,31 @@ bool canCallerWiden(Prover &prover, Term pitch, ArrayRef<Term> widths,
   if (!growsFreely(prover.model, pitch, taken) ||
       isWrittenByKernel(prover.model, pitch))
     return false;
-  // The kernel's tests, the host or the user may keep it from passing a width.
-  Terms isWide = conjunctsOf(bothRun);
+  // A kernel that compares it with a width has itself decided what fits.
+  Terms isWide = conjunctsOf(bothRun), own = openValuesOf(pitch);
   llvm::erase_if(isWide, [](Term test) { return test.dependsOn(OnVariables); });
-  isWide.push_back(~less(pitch, wide));
-  for (Term input : widths)
-    if (input->operands.empty())
-      isWide.push_back(less(input, pitch));
+  llvm::erase_if(own, [&](Term input) { return taken.contains(input); });
+  auto relatesBoth = [&](Term test) {
+    auto isIn = [&](Term input) { return mentions(test, input); };
+    return llvm::any_of(own, isIn) && llvm::any_of(widths, isIn);
+  };
+  if (llvm::any_of(isWide, relatesBoth))
+    return false;
+  // Its other tests, the host or the user may keep it from passing a width.
+  isWide.append(prover.widePitchOrder);
+  isWide.append({~less(pitch, wide), exceeds(pitch, widths)});
   return prover.canHold(allOf(prover.pool, isWide)) != Solver::Answer::No;
+}
+
+void noteWidePitch(Prover &prover, Term pitch, ArrayRef<Term> widths) {
+  if (Term order = exceeds(pitch, widths);
+      !llvm::is_contained(prover.widePitchOrder, order))
+    prover.widePitchOrder.push_back(order);
+}
+
+bool isUnconstrainedPitch(const SyncModel &model, Term pitch, Term bothRun) {
+  return pitch.is(Kind::Apply) &&
+         !mentions(bothRun & allOf(*pitch->pool, model.facts), pitch);
 }
 
 } // namespace kopt

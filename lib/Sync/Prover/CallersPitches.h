@@ -22,4 +22,11 @@ Terms inputsOfWidth(const SyncModel &model, Term reach, ArrayRef<Term> rows,
 bool canCallerWiden(Prover &prover, Term pitch, ArrayRef<Term> widths,
                     Term bothRun);
 
+/// Records that `pitch` is assumed to exceed `widths`. Of two inputs, each can
+/// then not be the pitch of a row whose width is the other.
+void noteWidePitch(Prover &prover, Term pitch, ArrayRef<Term> widths);
+
+/// Whether only addresses depend on `pitch`, as on a tensor's stride.
+bool isUnconstrainedPitch(const SyncModel &model, Term pitch, Term bothRun);
+
 } // namespace kopt

@@ -152,10 +152,12 @@ bool PitchAssumption::refutes(const PotentialFault &race, Term bothRun,
   // digits within them.
   if (!divisors.empty() && freePitches == 0)
     return false;
+  Term otherStart = (*race.other)(race.second->offset);
   SameRows rows = compareRows(
       prover, {bothRun,
                race.condition,
-               race.differences[0],
+               prover.pool.number(1),
+               {race.differences[0] + otherStart, otherStart},
                {race.first->bytes(), (*race.other)(race.second->bytes())}});
   if (!rows.impliesSameRow || sameRow.isTrue() || !isRefutedInRow())
     return false;

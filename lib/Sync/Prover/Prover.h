@@ -80,6 +80,9 @@ public:
   /// A question about a loop's body also covers the threads that never leave
   /// the loop, whose counters run past every bound.
   bool doubtsLoopEnds = false;
+  /// That each pitch which has been assumed to be wide exceeds the inputs that
+  /// set the width of its rows. No further one may contradict these.
+  Terms widePitchOrder;
 
 private:
   Term describeLoopEnd(Term last, const LoopModel &loop,

@@ -95,9 +95,9 @@ static std::pair<Term, Term> takeOutUnit(Term sum) {
   return {sum.number(number), floorDiv(sum, number)};
 }
 
-/// Multiplies out `i * (share + 1)` if `share` is a pitch of `sum` too.
-static Term alignPitches(Term sum) {
-  Terms pitches = pitchesIn(Linear(sum));
+/// Multiplies out `i * (share + 1)` in `sum`, if `share` is one of `pitches`
+/// too.
+static Term alignPitches(Term sum, ArrayRef<Term> pitches) {
   for (Term pitch : pitches) {
     Linear parts(pitch);
     if (!pitch.is(Kind::Sum) || parts.parts.size() != 1 ||
@@ -116,17 +116,18 @@ static Term alignPitches(Term sum) {
 /// `question` where `facts` hold, which give the values in `known`.
 static RowQuestion rewrite(RowQuestion question, Substitution &known,
                            Term facts) {
-  for (Term *term :
-       {&question.difference, &question.sizes[0], &question.sizes[1]})
+  for (Term *term : {&question.starts[0], &question.starts[1],
+                     &question.sizes[0], &question.sizes[1]})
     *term = known(*term);
   for (Term *condition : {&question.bothRun, &question.race})
     *condition = known(*condition) & facts;
+  question.facts = known(question.facts);
   return question;
 }
 
 RowQuestion settleChoices(Prover &prover, const RowQuestion &question) {
   Terms choices, settled;
-  forEachPart({question.difference, question.sizes[0], question.sizes[1]},
+  forEachPart({question.difference(), question.sizes[0], question.sizes[1]},
               OnArgument | OnData, [&](Term part) {
                 if (part.is(Kind::Select) && isPitch(part->operands[0]))
                   choices.push_back(part->operands[0]);
@@ -137,22 +138,24 @@ RowQuestion settleChoices(Prover &prover, const RowQuestion &question) {
     for (bool value : {false, true}) {
       Term condition = known(original), claim = value ? condition : ~condition;
       if (condition.constant() ||
-          prover.canHold(known(question.bothRun) & allOf(prover.pool, settled) &
-                             ~claim,
+          prover.canHold(known(question.bothRun) & question.facts &
+                             allOf(prover.pool, settled) & ~claim,
                          {}, /*isQuick=*/true) != Solver::Answer::No)
         continue;
       settled.push_back(claim);
       known.set(original, prover.pool.number(value));
     }
   RowQuestion simpler = rewrite(question, known, allOf(prover.pool, settled));
-  simpler.difference = alignPitches(simpler.difference);
+  Terms pitches = pitchesIn(Linear(simpler.difference()));
+  for (Term &start : simpler.starts)
+    start = alignPitches(start, pitches);
   return simpler;
 }
 
 SmallVector<RowQuestion> splitIntoCases(const RowQuestion &question) {
   constexpr size_t mostTests = 4;
   Terms tests;
-  forEachPart(question.difference, OnVariables, [&](Term part) {
+  forEachPart(question.difference(), OnVariables, [&](Term part) {
     Term test = part.is(Kind::Select) && isPitch(part->operands[0])
                     ? part->operands[0]
                     : part;
@@ -179,11 +182,15 @@ SmallVector<RowQuestion> splitIntoCases(const RowQuestion &question) {
 /// In `block * p` against `block' * q`, the second is no index within a row of
 /// `p`, so nothing can be assumed of it. Returns such rows of another pitch in
 /// the column, and how many they are, or else zeros.
-static std::pair<Term, Term> findRivalRows(const RowSplit &split) {
+static std::pair<Term, Term> findRivalRows(const RowSplit &split,
+                                           std::array<Term, 2> starts) {
   auto isOfOneBlock = [](Term row) {
     return variablesOf(row, OnBlock).size() == 1;
   };
-  if (isOfOneBlock(split.row))
+  auto countsTheseRows = [&](Term start) {
+    return splitIntoRows(start, split.pitch).row.dependsOn(OnBlock);
+  };
+  if (isOfOneBlock(split.row) && !llvm::all_of(starts, countsTheseRows))
     for (Term pitch : pitchesIn(Linear(split.column)))
       if (RowSplit other = splitIntoRows(split.column, pitch);
           isOfOneBlock(other.row))
@@ -242,11 +249,12 @@ private:
                    Terms &widths) {
     auto [unit, row] = takeOutUnit(split.row);
     const Terms outerWidths = widths;
-    auto [rivalRows, rivalCount] = findRivalRows(split);
+    auto [rivalRows, rivalCount] = findRivalRows(split, question.starts);
     Term step = split.pitch * unit;
     // For each access that the pitch must be proved to cover: that it is in the
     // lower row, and still reaches the other.
     SmallVector<std::pair<Term, Term>, 2> toProve;
+    Terms assumedWidths;
     for (int64_t side : {0, 1}) {
       int64_t sign = side == 0 ? 1 : -1;
       // How far it reaches past the other's start, if the pitch is left out.
@@ -256,9 +264,12 @@ private:
                                 question.bothRun);
       widths.append(own);
       own.append(outerWidths);
-      if (!canCallerWiden(prover, split.pitch, own, question.bothRun) ||
+      if (isCountedBackwards(split) ||
+          !canCallerWiden(prover, split.pitch, own, question.bothRun) ||
           !isRefuted(isLower & ~lessEqual(rivalCount * sign, 0), rivalCount))
         toProve.emplace_back(isLower & less(step, reach), step - reach);
+      else
+        assumedWidths.append(own);
     }
     // More rows put the accesses further apart, unless the step is negative.
     if (!toProve.empty() &&
@@ -272,11 +283,27 @@ private:
     if (toProve.size() == sizes.size())
       return row;
     result.widePitches.push_back(split.pitch);
+    noteWidePitch(prover, split.pitch, assumedWidths);
     return isRefuted(question.bothRun & equal(unit, 0), unit) ? row : split.row;
   }
 
+  /// Whether an access is at `total - pitch` or the like. A pitch that covered
+  /// `total` would then put it out of bounds.
+  bool isCountedBackwards(const RowSplit &split) const {
+    return llvm::any_of(Linear(split.column).parts,
+                        [](const auto &part) { return isPitch(part.first); }) &&
+           llvm::any_of(question.starts, [&](Term start) {
+             Linear rows(splitIntoRows(start, split.pitch).row);
+             return rows.constant <= 0 &&
+                    (rows.constant < 0 || !rows.parts.empty()) &&
+                    llvm::all_of(llvm::make_second_range(rows.parts),
+                                 [](int64_t factor) { return factor < 0; });
+           });
+  }
+
   bool isRefuted(Term condition, Term difference) {
-    return prover.canHold(condition & result.condition, difference,
+    return prover.canHold(condition & question.facts & result.condition,
+                          difference,
                           /*isQuick=*/true) == Solver::Answer::No;
   }
 
@@ -289,7 +316,7 @@ private:
 
 SameRows compareRows(Prover &prover, const RowQuestion &question) {
   RowComparer comparer(prover, question);
-  comparer.compare(question.difference, question.sizes, {});
+  comparer.compare(question.difference(), question.sizes, {});
   return comparer.sameRows();
 }
 

@@ -23,11 +23,13 @@ Term isInSameRow(Term difference);
 struct RowQuestion {
   /// That both run, and that they also race.
   Term bothRun, race;
-  /// The start of the first, less that of the second.
-  Term difference;
-  std::array<Term, 2> sizes;
+  /// What else is known, and says nothing of how the kernel relates its inputs.
+  Term facts;
+  std::array<Term, 2> starts, sizes;
   /// How many pitches are tried as the outermost, the commonest first.
   size_t mostPitchesTried = 1;
+
+  Term difference() const { return starts[0] - starts[1]; }
 };
 
 /// The same question, without the choices in its addresses that are made the

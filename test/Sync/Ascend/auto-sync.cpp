@@ -82,3 +82,18 @@ KERNEL through_a_scalar_read(GM_ADDR x, GM_ADDR y, int32_t rows, int32_t length)
   }
   Own(y).SetValue(0, sum);
 }
+// -----
+// Reading a result waits for the whole instruction, and so for the read of its source.
+KERNEL through_a_result(GM_ADDR x, GM_ADDR y, int32_t rows) {
+  TPipe pipe;
+  auto a = Local(pipe), b = Local(pipe), c = Local(pipe);
+  float sum = 0;
+  for (int32_t row = 0; row < rows; ++row) {
+    DataCopy(a, Own(x), TILE);
+    PipeBarrier<PIPE_MTE2>();
+    Order<HardEvent::MTE2_V>();
+    Abs(b, a, TILE);
+    sum += b.GetValue(0); // with b.Get => c.Get: pipe-race
+  }
+  Own(y).SetValue(0, sum);
+}

@@ -124,3 +124,40 @@ KERNEL one_more_for_some(GM_ADDR y, uint32_t rest, uint32_t share, uint32_t leng
   for (int64_t i = 0; i < rows; ++i)
     DataCopy(Global(y, (start + i) * length), a, length);
 }
+// -----
+// With the lengths swapped, each share would have to be at least the other.
+KERNEL lengths_of_shares(GM_ADDR y, int64_t first, int64_t large, int64_t small) {
+  TPipe pipe;
+  int64_t core = GetBlockIdx();
+  int64_t start = core < first ? core * large : first * large + (core - first) * small;
+  if (first >= 0 && large > 0 && small > 0)
+    DataCopy(Global(y, start), Local(pipe), core < first ? large : small); // with large : small => small : large: unknown
+}
+// -----
+KERNEL tested_share(GM_ADDR y, int64_t share, int64_t tiles) {
+  if (tiles == share)
+    Fill(y, share, tiles); // with , tiles) => , tiles + 1): core-race
+}
+// -----
+// The last core steps back from the end, and so into the share of the one before it.
+KERNEL from_the_end(GM_ADDR y, int64_t share, int64_t total) {
+  TPipe pipe;
+  int64_t core = GetBlockIdx();
+  DataCopy(Global(y, core * share), Local(pipe), TILE); // with core * share => core == 7 ? total - share : core * share: unknown
+}
+// -----
+KERNEL tiles_of_a_share(GM_ADDR y, uint32_t share, uint32_t tiles, uint32_t tile) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  if (share == tiles * tile) // without: proved
+    for (uint32_t i = 0; i < tiles; ++i)
+      DataCopy(Global(y, GetBlockIdx() * share + i * tile), a, tile);
+}
+// -----
+KERNEL dealt_in_turn(GM_ADDR y, int64_t tiles, int64_t tile, int64_t used) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  if (GetBlockIdx() < used) // with < => <=: unknown
+    for (int64_t i = GetBlockIdx(); i < tiles; i += used)
+      DataCopyPad(Global(y, i * tile), a, {1, uint32_t(tile * 4), 0, 0, 0});
+}

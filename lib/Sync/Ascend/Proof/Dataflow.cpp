@@ -222,7 +222,10 @@ private:
     States next;
     for (const auto &[state, paths] : states) {
       if (state.inFlight && node.ownGuards.front().isTrue() &&
-          isAwaitedBy(*node.step->accesses.front(), state))
+          tracker.isAwaitedBy(
+              state.inFlight, *node.step->accesses.front(),
+              constants.simplify(state.constants,
+                                 node.step->accesses.front()->event->offset)))
         continue;
       State after = state;
       for (auto [access, guard] :
@@ -243,35 +246,6 @@ private:
         put(next, after, ranges);
     }
     return next;
-  }
-
-  /// Whether automatic synchronisation makes the scalar access `later` wait for
-  /// what is in flight, which is then complete before all that follows. It is
-  /// only known to do so if the two certainly overlap.
-  bool isAwaitedBy(const Access &later, const State &state) {
-    const InFlightTracker::Operation &operation =
-        tracker.operationOf(state.inFlight);
-    const Access *earlier = operation.access;
-    if (later.pipe != Pipe::S || !earlier || earlier->pipe == Pipe::S ||
-        earlier->event->object != later.event->object ||
-        (!earlier->writes() && !later.writes()) || !later.rows.isTrue() ||
-        lifted.comparesAllPipes ||
-        isImplicitlyOrdered(*earlier, later, lifted) != true)
-      return false;
-    Term distance = constants.simplify(state.constants, later.event->offset) -
-                    operation.offset;
-    auto [entry, isNew] = awaited.try_emplace({earlier, distance});
-    if (!isNew)
-      return entry->second;
-    // A copy that touches anything touches its first byte.
-    Term reaches =
-        less(distance, lifted.earlier(earlier->certainBytes)) |
-        (earlier->pipe == Pipe::V ? distance.number(0) : equal(distance, 0));
-    return entry->second =
-               distance.constant() >= 0 &&
-               lifted.prover.canHold(lifted.earlier(earlier->event->guard &
-                                                    ~less(earlier->bytes, 1)) &
-                                     ~reaches) == Solver::Answer::No;
   }
 
   /// Checks `access` against the core's state, and adds to `into` a copy of
@@ -448,8 +422,6 @@ private:
   /// Indices into the result's `unorderedPairs`.
   llvm::DenseMap<std::tuple<unsigned, const Access *, Term>, size_t>
       pairNumbers;
-  /// The answers of `isAwaitedBy`, by the earlier access and the distance.
-  llvm::DenseMap<std::pair<const Access *, Term>, bool> awaited;
   std::map<const Node *, States> loopHeaders;
   std::set<std::tuple<const Event *, const Event *, std::string>> reported;
 };

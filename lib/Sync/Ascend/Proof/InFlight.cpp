@@ -17,8 +17,7 @@ static InFlight::Bits bit(Pipe pipe) {
   return bit(static_cast<unsigned>(pipe));
 }
 
-InFlightTracker::InFlightTracker(const LiftedKernel &lifted,
-                                 ArrayRef<Step> steps)
+InFlightTracker::InFlightTracker(LiftedKernel &lifted, ArrayRef<Step> steps)
     : lifted(lifted), hasDataBarriers(llvm::any_of(steps, [](const Step &step) {
         return step.is(PipeOp::DataBarrier);
       })) {
@@ -27,9 +26,12 @@ InFlightTracker::InFlightTracker(const LiftedKernel &lifted,
     return step.is(PipeOp::CrossSet) || step.is(PipeOp::StartTask);
   });
   int64_t lastGeneration = 0;
-  for (const Step &step : steps)
+  for (const Step &step : steps) {
     if (step.is(PipeOp::ResetBuffers))
       lastGeneration = step.x->value;
+    for (const Access *access : step.accesses)
+      stepOf[access] = &step;
+  }
   for (const Access &access : lifted.accesses) {
     Bits &own = conflictingPipes[&access];
     if (lastGeneration > 0 && !access.isGlobal() &&
@@ -92,6 +94,45 @@ bool InFlightTracker::completesWith(const InFlight &inFlight, Pipe pipe) const {
   // Matmul works on another core, which no drain of this one waits for.
   return pipe == own || (pipe == Pipe::All && !isMatmul(own)) ||
          precedesWorkOf(inFlight, pipe);
+}
+
+/// Whether `access` touches the byte at `distance` from its start, whenever
+/// `running`, of the same instruction, touches anything.
+bool InFlightTracker::certainlyTouches(const Access &access, Term distance,
+                                       const Access &running) {
+  if (!distance.constant() || distance->value < 0)
+    return false;
+  auto [entry, isNew] = touches.try_emplace({&access, distance, &running});
+  if (!isNew)
+    return entry->second;
+  auto runs = [](const Access &each) {
+    return each.event->guard & ~less(each.bytes, 1) & ~less(each.rows, 1);
+  };
+  // A copy that touches anything touches its first byte.
+  Term reaches = access.pipe != Pipe::V && distance.isFalse()
+                     ? distance.number(1)
+                     : less(distance, access.certainBytes);
+  return entry->second =
+             lifted.prover.canHold(runs(running) & ~(runs(access) & reaches)) ==
+             Solver::Answer::No;
+}
+
+bool InFlightTracker::isAwaitedBy(const InFlight &inFlight, const Access &later,
+                                  Term offset) {
+  const Operation &operation = operationOf(inFlight);
+  if (!operation.access || later.pipe != Pipe::S || !later.rows.isTrue() ||
+      lifted.comparesAllPipes)
+    return false;
+  return llvm::any_of(
+      stepOf.at(operation.access)->accesses, [&](const Access *each) {
+        // Only of the operation's own access is the queue's buffer known.
+        Term start = each == operation.access
+                         ? operation.offset
+                         : lifted.earlier(each->event->offset);
+        return isAwaitedIfOverlapping(*each, later, lifted) == true &&
+               (each == operation.access || !start.dependsOn(OnData)) &&
+               certainlyTouches(*each, offset - start, *operation.access);
+      });
 }
 
 InFlight::Bits InFlightTracker::memoryBitOf(const Access &access) const {

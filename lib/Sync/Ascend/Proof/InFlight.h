@@ -42,7 +42,7 @@ public:
     Pipe pipe() const { return access ? access->pipe : wait->pipe; }
   };
 
-  InFlightTracker(const LiftedKernel &lifted, ArrayRef<Step> steps);
+  InFlightTracker(LiftedKernel &lifted, ArrayRef<Step> steps);
 
   /// Whether `a` and the later `b` race if they overlap and are not
   /// synchronised.
@@ -59,6 +59,11 @@ public:
   /// Whether it is complete once the earlier work of `pipe` is.
   bool completesWith(const InFlight &inFlight, Pipe pipe) const;
 
+  /// Whether automatic synchronisation makes `later`, an access at `offset`,
+  /// wait for the operation's instruction. It is then complete before all that
+  /// follows.
+  bool isAwaitedBy(const InFlight &inFlight, const Access &later, Term offset);
+
   /// Notes an access that certainly runs, and that the operation precedes. A
   /// `DataSyncBarrier` that waits for that access then waits for the operation.
   void noteOrderedAccess(InFlight &inFlight, const Access &access) const;
@@ -69,10 +74,12 @@ public:
 private:
   using Bits = InFlight::Bits;
 
+  bool certainlyTouches(const Access &access, Term distance,
+                        const Access &running);
   Bits memoryBitOf(const Access &access) const;
   Bits bitOf(const SyncObject &object);
 
-  const LiftedKernel &lifted;
+  LiftedKernel &lifted;
   const bool hasDataBarriers;
   /// The pipes that must be ordered after an access before tracking ends. They
   /// include the scalar unit if another core or task may conflict with it.
@@ -83,6 +90,10 @@ private:
       accessNumbers;
   llvm::DenseMap<const Step *, unsigned> waitNumbers;
   std::map<SyncObject, unsigned> objectBits;
+  llvm::DenseMap<const Access *, const Step *> stepOf;
+  /// The answers of `certainlyTouches`.
+  llvm::DenseMap<std::tuple<const Access *, Term, const Access *>, bool>
+      touches;
 };
 
 } // namespace kopt::pipes

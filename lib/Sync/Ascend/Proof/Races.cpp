@@ -3,6 +3,7 @@
 #include "Model/Assumptions.h"
 #include "Sync/Ascend/Spelling.h"
 #include "Sync/Prover/ArgumentDependence.h"
+#include "Sync/Prover/CallersPitches.h"
 #include "Sync/Prover/Rows.h"
 
 namespace kopt::pipes {
@@ -23,10 +24,35 @@ struct Overlap {
   Term bothRun, condition;
   /// The distance between their starts.
   Term difference;
-  std::array<Term, 2> sizes;
   /// That they overlap even if each size that depends on the inputs is 1.
   Term isCertain;
+  /// The two parts of `bothRun`: the kernel's tests, and what is assumed of the
+  /// signs of its inputs.
+  Term ownGuards, signs;
+  std::array<Term, 2> starts, sizes;
 };
+
+/// The length of an access without the cases in which it has overflowed. A
+/// negative count would be gigabytes, which is out of bounds on chip. Appends
+/// to `conditions` what that takes for granted.
+Term withoutOverflow(Term bytes, Terms &conditions) {
+  constexpr int64_t wordValues = int64_t(1) << 32;
+  Substitution plain;
+  forEachPart(bytes, /*dependence=*/0, [&](Term part) {
+    if (part.is(Term::Kind::Mod) &&
+        part->operands[1].constant() == wordValues) {
+      conditions.push_back(within(part->operands[0], 0, wordValues - 1));
+      plain.set(part, part->operands[0]);
+    }
+  });
+  bytes = plain(bytes);
+  for (auto [isNegative, factor] : Linear(bytes).parts)
+    if (isNegative.isTruthValue() && factor > INT32_MAX) {
+      conditions.push_back(~isNegative);
+      bytes = bytes - isNegative * factor;
+    }
+  return bytes;
+}
 
 class RaceFinder {
 public:
@@ -70,15 +96,9 @@ private:
                                ? std::pair(pool.number(0), side->offset)
                                : lifted.splitOffset(side->offset);
       start = start + row * core(access.stride);
-      // A negative count is a length of gigabytes, which is out of bounds on
-      // chip.
-      Term bytes = core(access.bytes);
-      for (auto [isNegative, factor] : Linear(bytes).parts)
-        if (isNegative.isTruthValue() && factor > INT32_MAX &&
-            !isMatmul(access.pipe)) {
-          runs.push_back(~isNegative);
-          bytes = bytes - isNegative * factor;
-        }
+      Term bytes = isMatmul(access.pipe)
+                       ? core(access.bytes)
+                       : withoutOverflow(core(access.bytes), runs);
       runs.append({core(access.event->guard), less(row, core(access.rows)),
                    ~less(bytes, 1)});
       // Accesses are assumed to stay within their buffer.
@@ -94,25 +114,26 @@ private:
                           ? pool.number(1)
                           : sizes.back());
     }
-    Term difference = starts[0] - starts[1],
-         signs = lifted.signsOfInputsIn({difference, sizes[0], sizes[1]}),
-         bothRun = allOf(pool, runs) & a.core(signs) & b.core(signs);
+    Term difference = starts[0] - starts[1], guards = allOf(pool, runs),
+         signs = lifted.signsOfInputsIn({difference, sizes[0], sizes[1]});
+    signs = a.core(signs) & b.core(signs);
+    Term bothRun = guards & signs, zero = pool.number(0);
     // Only a strict proof compares two objects, which may then overlap
     // anywhere.
     if (a.access.event->object != b.access.event->object)
-      return {bothRun,
-              bothRun,
-              pool.number(0),
-              {sizes[0], sizes[1]},
-              pool.number(1)};
+      return {bothRun, bothRun, zero,         pool.number(1),
+              guards,  signs,   {zero, zero}, {sizes[0], sizes[1]}};
     auto meet = [&](ArrayRef<Term> bytes) {
       return less(difference, bytes[1]) & less(difference * -1, bytes[0]);
     };
     return {bothRun,
             bothRun & equal(slots[0], slots[1]) & meet(sizes),
             difference,
-            {sizes[0], sizes[1]},
-            meet(least)};
+            meet(least),
+            guards,
+            signs,
+            {starts[0], starts[1]},
+            {sizes[0], sizes[1]}};
   }
 
   bool isPossible(Term condition, const Overlap &overlap) {
@@ -125,52 +146,57 @@ private:
     return true;
   }
 
-  /// Whether only the addresses depend on `pitch`, as on a tensor's stride.
-  bool isUnconstrained(Term pitch, const Overlap &overlap) const {
-    Terms tests = conjunctsOf(overlap.bothRun);
-    llvm::erase_if(tests,
-                   [](Term test) { return !test.dependsOn(OnVariables); });
-    tests.append(lifted.model.facts);
-    return pitch.is(Term::Kind::Apply) && !mentions(allOf(pool, tests), pitch);
-  }
-
-  /// Compares the addresses row by row, and returns what is left of `race`, or
-  /// null if nothing is. That may take the assumption about pitches, if they
-  /// are unconstrained or if `mayAssume` agrees.
-  Term narrowByRows(Term race, const Overlap &overlap,
-                    llvm::function_ref<bool()> mayAssume) {
-    constexpr size_t mostPitchesTried = 4;
-    SameRows rows{pool.number(0)};
+  /// What comparing the rows shows of a race.
+  struct RowVerdict {
     bool isRefuted = true;
+    /// If not, the part of the race that is left.
+    Term race;
+    /// Either holds only if these are wide.
+    Terms widePitches;
+  };
+
+  RowVerdict compareAllRows(Term race, const Overlap &overlap) {
+    constexpr size_t mostPitchesTried = 4;
+    RowVerdict verdict;
     SmallVector<RowQuestion> cases =
-        splitIntoCases({overlap.bothRun, race, overlap.difference,
+        splitIntoCases({overlap.ownGuards, race, overlap.signs, overlap.starts,
                         overlap.sizes, mostPitchesTried});
     for (const RowQuestion &each : cases) {
       if (cases.size() > 1 &&
-          prover.canHold(each.race, each.difference) == Answer::No)
+          prover.canHold(each.race, each.difference()) == Answer::No)
         continue;
-      if (isInSameRow(each.difference).isTrue())
-        return race;
+      if (isInSameRow(each.difference()).isTrue())
+        return {false, race};
       RowQuestion question = settleChoices(prover, each);
-      SameRows own = compareRows(prover, question);
-      isRefuted = !own.condition.isTrue() &&
-                  prover.canHold(question.race & own.condition) == Answer::No;
-      if (!isRefuted && cases.size() > 1)
-        return race;
-      rows.condition = own.condition;
-      rows.widePitches.append(own.widePitches);
+      SameRows rows = compareRows(prover, question);
+      if (rows.condition.isTrue() ||
+          prover.canHold(question.race & rows.condition) != Answer::No)
+        return cases.size() > 1
+                   ? RowVerdict{false, race}
+                   : RowVerdict{false, race & rows.condition, rows.widePitches};
+      verdict.widePitches.append(rows.widePitches);
     }
-    if (rows.widePitches.empty())
-      return isRefuted ? Term() : race;
-    bool areUnconstrained = llvm::all_of(rows.widePitches, [&](Term pitch) {
-      return isUnconstrained(pitch, overlap);
+    return verdict;
+  }
+
+  /// What is left of `race` if the addresses are compared row by row. That may
+  /// take the assumption about pitches, if they are unconstrained or if
+  /// `mayAssume` agrees.
+  std::optional<Term> narrowByRows(Term race, const Overlap &overlap,
+                                   llvm::function_ref<bool()> mayAssume) {
+    RowVerdict verdict = compareAllRows(race, overlap);
+    if (verdict.widePitches.empty())
+      return verdict.isRefuted ? std::nullopt : std::optional(race);
+    bool areUnconstrained = llvm::all_of(verdict.widePitches, [&](Term pitch) {
+      return isUnconstrainedPitch(lifted.model, pitch, overlap.ownGuards);
     });
-    if (lifted.isStrict || !(areUnconstrained || (isRefuted && mayAssume())) ||
+    if (lifted.isStrict ||
+        !(areUnconstrained || (verdict.isRefuted && mayAssume())) ||
         !assume(prover.model, Assumption::PitchCoversRow))
       return race;
     if (areUnconstrained)
-      lifted.widePitches.insert_range(rows.widePitches);
-    return isRefuted ? Term() : race & rows.condition;
+      lifted.widePitches.insert_range(verdict.widePitches);
+    return verdict.isRefuted ? std::nullopt : std::optional(verdict.race);
   }
 
   /// Whether the two accesses may overlap under `context`, other than through
@@ -198,8 +224,10 @@ private:
                                  race,
                                  {overlap.difference, sizes}});
     };
-    if (race = narrowByRows(race, overlap, dependsOnInputs); !race)
+    std::optional<Term> left = narrowByRows(race, overlap, dependsOnInputs);
+    if (!left)
       return std::nullopt;
+    race = *left;
     PotentialPipeFault potential{
         id, &first, &second, race,
         "accesses to " + name +

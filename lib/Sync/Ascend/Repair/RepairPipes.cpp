@@ -100,9 +100,10 @@ private:
   /// and show no fault. The search then repairs the rest, and leaves global
   /// memory `unknown`, as it was.
   bool isGlobalMemoryOutOfReach(LiftedKernel &lifted) {
+    constexpr int64_t divisorForOneProof = budgetFactor;
     std::vector<Step> steps = lifted.program();
     std::vector<PotentialPipeFault> found;
-    if (budget.withPart(budgetFactor, [&] {
+    if (budget.withPart(divisorForOneProof, [&] {
           found = findPotentialFaults(lifted, steps);
           return !budget.isSpent();
         }))
@@ -110,7 +111,7 @@ private:
     std::erase_if(found, [](const PotentialPipeFault &each) {
       return !each.first->object || each.first->object->space == Space::Shared;
     });
-    return budget.withPart(budgetFactor, [&] {
+    return budget.withPart(divisorForOneProof, [&] {
       return confirm(lifted, steps, found).empty() && !budget.isSpent();
     });
   }

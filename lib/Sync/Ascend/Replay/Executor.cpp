@@ -161,9 +161,7 @@ private:
   /// real.
   bool mustAwait(const Instruction &scalar, const Instruction &earlier) const {
     const Access *a = earlier.access, *b = scalar.access;
-    if (!a || a->event->object != b->event->object ||
-        (!a->writes() && !b->writes()) ||
-        isImplicitlyOrdered(*a, *b, lifted) == false)
+    if (!a || isAwaitedIfOverlapping(*a, *b, lifted) == false)
       return false;
     const Footprint &x = earlier.footprint, &y = scalar.footprint;
     return x.meet(y) || (x.slot == y.slot && x.start <= y.start &&

@@ -1,5 +1,6 @@
 #include "Sync/Ascend/Replay/Inputs.h"
 
+#include "Model/Lift/GivenValues.h"
 #include "Sync/Prover/Concretize.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -39,7 +40,8 @@ std::optional<InputChooser::Choice> InputChooser::choose(Term condition,
                                             ? widePitch
                                             : wish,
                                         value->range.high));
-    condition = condition & ~less(value, 0);
+    if (!model.given->unsignedValues.contains(value))
+      condition = condition & ~less(value, 0);
   }
   std::array cores{model.blockId[0], lifted.anyCore(model.blockId[0])};
   for (auto [index, core] : llvm::enumerate(cores))
@@ -72,7 +74,9 @@ std::string InputChooser::describe(const Inputs &inputs) const {
                           object->name + "'"
                     : term->symbol->name;
     }
-    values.push_back(name + " = " + std::to_string(value));
+    Term written = model.given->unsignedValues.lookup_or(term, term);
+    values.push_back(name + " = " +
+                     substitute(written, term, term.number(value)).str());
   }
   return "with " + llvm::join(values, ", ");
 }
