@@ -14,9 +14,11 @@ class TilingStructFinder {
 public:
   explicit TilingStructFinder(const clang::ParmVarDecl &argument) {
     holders.insert(&argument);
-    for (size_t next = 0; next < holders.size(); ++next)
+    // Searching one function may append the parameters of others.
+    size_t next = 0;
+    while (next < holders.size())
       if (const auto *function =
-              dyn_cast<clang::FunctionDecl>(holders[next]->getDeclContext()))
+              dyn_cast<clang::FunctionDecl>(holders[next++]->getDeclContext()))
         search(function->getBody());
   }
 

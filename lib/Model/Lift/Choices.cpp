@@ -90,9 +90,12 @@ std::optional<Choice> Choice::find(const Recurrence &recurrence,
     return value;
   };
   sources.insert(&recurrence);
-  for (size_t index = 0; index < sources.size(); ++index) {
-    values.insert(sources[index]->initial);
-    if (!replaceAlternatives(sources[index]->next, collect))
+  // Visiting one source may append others.
+  size_t visited = 0;
+  while (visited < sources.size()) {
+    const auto *source = sources[visited++];
+    values.insert(source->initial);
+    if (!replaceAlternatives(source->next, collect))
       return std::nullopt;
   }
   auto unknown = [&](Interval range) {

@@ -161,3 +161,54 @@ KERNEL dealt_in_turn(GM_ADDR y, int64_t tiles, int64_t tile, int64_t used) {
     for (int64_t i = GetBlockIdx(); i < tiles; i += used)
       DataCopyPad(Global(y, i * tile), a, {1, uint32_t(tile * 4), 0, 0, 0});
 }
+// -----
+// The search gives the loops so many paths that they are merged.
+struct Search {
+  __gm__ int64_t *lengths;
+  uint64_t groups;
+  int64_t known = 0, passed = 0;
+  __aicore__ inline int64_t GroupOf(int64_t row) {
+    int64_t end = passed;
+    for (uint64_t group = known; group < groups; ++group) {
+      int64_t length = lengths[group];
+      if (row < end + length) {
+        passed = end;
+        return known = group;
+      }
+      end += length;
+    }
+    return -1;
+  }
+};
+KERNEL rows_after_a_search(GM_ADDR y, GM_ADDR lengths, uint32_t groups, uint32_t rows,
+                           uint32_t tiles, uint32_t pitch, uint32_t steps, uint32_t total) {
+  TPipe pipe;
+  TQue<TPosition::VECOUT, 2> queue;
+  pipe.InitBuffer(queue, 2, TILE * sizeof(float));
+  auto b = Local(pipe);
+  Search search{(__gm__ int64_t *)lengths, groups};
+  int64_t first = GetBlockIdx() * rows, last = first + rows > total ? total : first + rows;
+  for (int64_t row = first; row < last; ++row) {
+    int64_t group = search.GroupOf(row);
+    if (group < 0 || search.lengths[groups + group] < 0)
+      continue;
+    for (int32_t i = 0; i < int32_t(tiles / TILE); ++i) {
+      for (int32_t step = 0; step < steps; ++step)
+        Abs(b, b, TILE);
+      auto a = queue.AllocTensor<float>();
+      Abs(a, b, TILE);
+      queue.EnQue(a);
+      a = queue.DeQue<float>();
+      DataCopy(Global(y, row * pitch + i * TILE), a, TILE); // with i * TILE => i * 8: unknown
+      queue.FreeTensor(a);
+    }
+    if (tiles % TILE != 0) {
+      auto a = queue.AllocTensor<float>();
+      Abs(a, b, TILE);
+      queue.EnQue(a);
+      a = queue.DeQue<float>();
+      DataCopy(Global(y, row * pitch + tiles / TILE * TILE), a, tiles % TILE);
+      queue.FreeTensor(a);
+    }
+  }
+}

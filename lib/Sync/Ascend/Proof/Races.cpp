@@ -322,6 +322,19 @@ private:
     return unordered;
   }
 
+  /// An access that is paired with itself ran in another iteration of some
+  /// loop. Paths that were merged no longer say so.
+  Term areTwoRuns(const UnorderedPair &pair) const {
+    if (pair.earlier != pair.later)
+      return pool.number(1);
+    Terms sameIterations;
+    for (int loop : lifted.model.loopsAround(*pair.later->event)) {
+      Term counter = lifted.model.loops[loop].counter;
+      sameIterations.push_back(equal(counter, lifted.earlier(counter)));
+    }
+    return ~allOf(pool, sameIterations);
+  }
+
   void checkInCore(const UnorderedPair &pair) {
     if (!lifted.isStrict && reported.contains({pair.earlier, pair.later}))
       return;
@@ -331,7 +344,7 @@ private:
     if (overlap.condition.isFalse())
       return;
     for (const Ranges &ranges : pair.paths) {
-      Term path = toTerm(ranges, pool);
+      Term path = toTerm(ranges, pool) & areTwoRuns(pair);
       Term race = withCrossCoreOrder(overlap.condition & path, overlap, a, b,
                                      /*isEitherWay=*/false);
       if (race && add(pipeRace, a, b, overlap, race, path,
