@@ -88,3 +88,21 @@ KERNEL data_barrier(GM_ADDR work) {
     DataCopy(a, Global(work, GetBlockIdx() / 2 * TILE), TILE);
   }
 }
+// -----
+// On an idle pipe, the last wait can take the signal that the loop needs to start.
+KERNEL overtaken_wait(int32_t tiles) {
+  KERNEL_TASK_TYPE_DEFAULT(KERNEL_TYPE_MIX_AIC_1_2);
+  if ASCEND_IS_AIC {
+    for (int32_t i = 0; i < tiles; ++i) {
+      CrossCoreWaitFlag<2, PIPE_FIX>(1);
+      CrossCoreSetFlag<2, PIPE_FIX>(0);
+    }
+    CrossCoreWaitFlag<2, PIPE_FIX>(1); // with FIX => M: sync-deadlock
+  } else {
+    CrossCoreSetFlag<2, PIPE_MTE2>(1);
+    for (int32_t i = 0; i < tiles; ++i) {
+      CrossCoreWaitFlag<2, PIPE_S>(0);
+      CrossCoreSetFlag<2, PIPE_MTE2>(1);
+    }
+  }
+}

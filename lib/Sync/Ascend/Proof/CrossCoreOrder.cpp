@@ -245,6 +245,23 @@ Term CrossCoreOrder::isConsistent(ArrayRef<const SymbolicThread *> cores,
   return allOf(pool, all);
 }
 
+/// Counting gives each wait the signal of its turn in the program. A wait on
+/// another pipe may take that signal first, and so leave the earlier one stuck.
+void CrossCoreOrder::checkOrderOfWaits() {
+  auto waitsOf = [&](const Event *event) {
+    return llvm::make_filter_range(operations, [event](const Operation &each) {
+      return !each.isSend && each.step->event == event;
+    });
+  };
+  for (auto [earlier, later] : dataflow.overtakenWaits)
+    for (const Operation &first : waitsOf(earlier))
+      for (const Operation &second : waitsOf(later))
+        if (first.channel == second.channel)
+          addIfPossible(*second.step, deadlock, second.condition,
+                        "this wait may take the signal of an earlier wait on "
+                        "another pipe");
+}
+
 /// Compares the counts of two cores that have both exited.
 void CrossCoreOrder::checkTotals() {
   const SymbolicThread &self = lifted.prover.self, &other = lifted.anyCore;
@@ -293,6 +310,7 @@ void CrossCoreOrder::checkProgress() {
   if (atPosition.size() == 1 &&
       atPosition.begin()->first.kind == Channel::Kind::Barrier)
     return checkArrivals();
+  checkOrderOfWaits();
   checkTotals();
   ArrayRef<const SymbolicThread *> cores = coresOf(0);
   SignalCounts held = withoutBypassedWaits(atPosition);

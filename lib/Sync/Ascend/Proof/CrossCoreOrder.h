@@ -89,6 +89,7 @@ private:
   Term isConsistent(ArrayRef<const SymbolicThread *> cores,
                     const SignalCounts &counts) const;
 
+  void checkOrderOfWaits();
   void checkTotals();
   void checkArrivals();
 

@@ -308,8 +308,8 @@ private:
       result.unorderedPairs[entry->second].paths.add(ranges);
   }
 
-  /// Notes if `effect` tells another core or task to go ahead while the
-  /// operation in flight may be incomplete.
+  /// Notes if `effect` signals another core or task, or takes a signal, while
+  /// the operation in flight may be incomplete.
   void checkRelease(const Effect &effect, const Step &step,
                     const InFlight &inFlight, const Ranges &ranges) {
     if (tracker.completesWith(inFlight, effect.pipe))
@@ -320,6 +320,8 @@ private:
       result.incompleteAtSend.insert({access, effect.channel});
     else if (effect.kind == Do::Send)
       result.notHeldByWait.insert({operation.wait->event, step.event});
+    else if (effect.kind == Do::Receive && !access)
+      result.overtakenWaits.insert({operation.wait->event, step.event});
     else if (effect.kind == Do::ReleaseTask && access && access->isGlobal() &&
              access->writes())
       report({taskRace, "this write is outside the task", access->event,

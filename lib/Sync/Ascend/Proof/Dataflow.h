@@ -21,6 +21,7 @@
 #include "Sync/Ascend/Effect.h"
 #include "Sync/Ascend/LiftedKernel.h"
 #include "Sync/Ascend/Proof/PathFacts.h"
+#include "llvm/ADT/SetVector.h"
 
 namespace kopt::pipes {
 
@@ -46,6 +47,8 @@ struct DataflowResult {
   /// A cross-core wait that holds only one pipe, with a later access or Send
   /// that may start before the wait is over.
   std::set<std::pair<const Event *, const Event *>> notHeldByWait;
+  /// Such a wait, with a later cross-core wait that may finish before it.
+  llvm::SetVector<std::pair<const Event *, const Event *>> overtakenWaits;
   /// For each access that can run, a bit for each CoreState::atomicModeOf that
   /// it can have.
   llvm::DenseMap<const Access *, unsigned> atomicModes;

@@ -48,6 +48,10 @@ class Access:
         self.reads, self.writes, self.is_atomic = reads, writes, is_atomic
         self.before = None  # The events that precede it, once it has started.
 
+    def conflicts_with(self, other):
+        return not (set(self.writes).isdisjoint([*other.reads, *other.writes])
+                    and set(other.writes).isdisjoint(self.reads))
+
 
 class Machine:
     def __init__(self, has_auto_sync):
@@ -64,6 +68,8 @@ class Machine:
         return self.last_event
 
     def access(self, pipe, access):
+        if pipe.name == "S" and self.has_pending_conflict(pipe, access):
+            return False
         conflicts = 0
         for cell in access.reads:
             conflicts |= self.writers[cell] | self.adders[cell]
@@ -85,6 +91,12 @@ class Machine:
         if pipe.name == "S" and not access.writes:
             pipe.complete |= access.read_event
         return True
+
+    def has_pending_conflict(self, scalar, access):
+        """Whether automatic synchronisation waits for an access that has not even started."""
+        return any(isinstance(earlier, Access) and earlier.conflicts_with(access)
+                   for name in self.ordered_with["S"][1:]
+                   for _, _, earlier in scalar.siblings[name].pending)
 
     def await_conflicts(self, scalar, unordered):
         """What automatic synchronisation puts before a scalar access precedes all later work."""

@@ -73,6 +73,12 @@ def main():
         checks += [(body, set()), *[(body.replace(old, new), {fault}) for old, new, fault in twins]]
     problems = [f"expected {expected}, found {found}:\n{body}" for body, expected in checks
                 if (found := Kernel(PROLOGUE + body, TARGET).faults(15)) != expected]
+    # The copy has not started when the scalar unit reaches its write, which must still wait for it.
+    chain = f"{LOAD} ub.SetValue(0, 1.0); {STORE.replace('gm', 'gm[(core + 1) * TILE]')}"
+    twin = chain.replace("SetValue(0", "SetValue(TILE")
+    for body, expected in (chain, set()), (twin, {"pipe-race"}):
+        if (found := Kernel(PROLOGUE + body, Target("ascend910b", 2, True)).faults(1)) != expected:
+            problems.append(f"expected {expected}, found {found}:\n{body}")
     idioms = [sample for sample in map(Sample, range(200)) if not sample.mutation]
     problems += [f"seed {each.seed} has no mutation, but has {found}" for each in idioms
                  if (found := Kernel(each.body, each.target).faults(4, 3, 1))]
