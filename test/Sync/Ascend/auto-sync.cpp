@@ -97,3 +97,14 @@ KERNEL through_a_result(GM_ADDR x, GM_ADDR y, int32_t rows) {
   }
   Own(y).SetValue(0, sum);
 }
+// -----
+// The barrier has finished the copy's read, so the scalar write need not wait for its write.
+KERNEL after_half_a_copy(GM_ADDR y, int32_t rows) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  for (int32_t row = 0; row < rows; ++row) {
+    a.SetValue(0, 1.f);
+    DataCopy(Own(y), a, TILE);
+    DataSyncBarrier<MemDsbT::ALL>(); // with ALL => UB: unknown
+  }
+}

@@ -125,6 +125,10 @@ bool InFlightTracker::isAwaitedBy(const InFlight &inFlight, const Access &later,
     return false;
   return llvm::any_of(
       stepOf.at(operation.access)->accesses, [&](const Access *each) {
+        // A `DataSyncBarrier` can finish one end of a copy alone. The compiler
+        // then has no reason to wait for the other.
+        if (each != operation.access && hasDataBarriers)
+          return false;
         // Only of the operation's own access is the queue's buffer known.
         Term start = each == operation.access
                          ? operation.offset
