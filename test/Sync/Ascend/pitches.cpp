@@ -212,3 +212,11 @@ KERNEL rows_after_a_search(GM_ADDR y, GM_ADDR lengths, uint32_t groups, uint32_t
     }
   }
 }
+// -----
+// The high word has the number of copies, and the low word their length.
+KERNEL packed_length(GM_ADDR y, uint64_t packed) {
+  TPipe pipe;
+  auto a = Local(pipe);
+  if (GetBlockIdx() == 0 && packed >> 32 != 0) // with == 0 => < 2: unknown
+    DataCopyPad(Global(y), a, {1, uint32_t(packed), 0, 0, 0});
+}

@@ -41,7 +41,8 @@ Term withoutOverflow(Term bytes, Terms &conditions) {
   forEachPart(bytes, /*dependence=*/0, [&](Term part) {
     if (part.is(Term::Kind::Mod) &&
         part->operands[1].constant() == wordValues) {
-      conditions.push_back(within(part->operands[0], 0, wordValues - 1));
+      // A larger value is cut to its low word, which is no longer than it.
+      conditions.push_back(~less(part->operands[0], 0));
       plain.set(part, part->operands[0]);
     }
   });
